@@ -1,0 +1,15 @@
+"""Names for the array shapes used throughout.
+
+A table is stored variable by variable, `(columns, rows)`, so that each column is contiguous.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
+Cube: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]

@@ -1,0 +1,53 @@
+"""The command line. Commands import the library only when they run."""
+
+import os
+import signal
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+from gapfit import __version__
+from gapfit.cli.demo import demo
+from gapfit.cli.validate import validate
+from gapfit.errors import GapfitError
+
+app = App(
+    name="gapfit",
+    help="Build and validate clinical prediction models when data are missing.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+app.command(demo)
+app.command(validate)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        _complain(f"{error} See gapfit --help.")
+        return 2
+    except GapfitError as error:
+        _complain(str(error))
+        return 1
+    return 0
+
+
+def _complain(message: str) -> None:
+    print("gapfit: error:", " ".join(message.split()), file=sys.stderr)
+
+
+def _stop(*_: object) -> None:
+    # An exception raised while LLVM is compiling would be swallowed, or shown as a traceback.
+    os.write(sys.stderr.fileno(), b"\ngapfit: stopped.\n")
+    os._exit(128 + signal.SIGINT)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, _stop)
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

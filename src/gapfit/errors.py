@@ -1,0 +1,45 @@
+"""What gapfit raises. Every message is one line that gives the cause, then the remedy."""
+
+from collections.abc import Collection, Iterable
+from numbers import Integral
+
+
+class GapfitError(Exception):
+    """The root of every error that gapfit raises on purpose."""
+
+
+class DataError(GapfitError, ValueError):
+    """The data cannot be read or used as they are."""
+
+
+class FormulaError(GapfitError, ValueError):
+    """The formula cannot be understood, or does not fit the data."""
+
+
+class SettingError(GapfitError, ValueError):
+    """An option has a value that it cannot take."""
+
+
+class UserCodeError(GapfitError):
+    """A caller's own function or estimator failed, or returned something unusable."""
+
+
+class GapfitWarning(UserWarning):
+    """A notice about a plain value, such as a Series of risks, which has nowhere to print it."""
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    """Quote items for a message, cutting a long list short."""
+    quoted = [repr(item) for item in items]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def require_choice(setting: str, value: object, choices: Collection[str | None]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise SettingError(f"{setting} cannot be {value!r}; choose from {listed(choices, 20)}.")
+
+
+def require_count(setting: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise SettingError(f"{setting} cannot be {value!r}; give a whole number from {least} up.")

@@ -1,0 +1,1 @@
+"""Filling gaps: the chained sampler, its methods, and stored models for new patients."""

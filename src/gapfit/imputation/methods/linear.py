@@ -1,0 +1,58 @@
+"""Bayesian linear regression (van Buuren 2018, algorithm 3.1)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.imputation.chains import Chains, Variable
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.numerics.chains import draw_regression, linear_predictors
+
+
+def regress(
+    chains: Chains, target: Variable, predictors: Indices, rng: np.random.Generator
+) -> tuple[Matrix, Matrix, Vector]:
+    """Each chain's estimate, drawn coefficients and drawn residual spread, all standardised."""
+    slot = target.slots.start
+    return draw_regression(
+        chains.x, chains.products, predictors, slot, target.missing, PRIOR_PRECISION, rng
+    )
+
+
+class _Normal(NamedTuple):
+    predictors: Indices
+    beta: Matrix
+    spread: Vector
+    target: Variable
+    low: float
+    high: float
+
+    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+        from scipy.special import ndtr, ndtri
+
+        centre, scale = self.target.centre, self.target.scale
+        mean = centre + scale * linear_predictors(chains.x, self.predictors, self.beta, rows)
+        spread = scale * np.maximum(self.spread, 1e-12)[:, None]
+        below, above = ndtr((self.low - mean) / spread), ndtr((self.high - mean) / spread)
+        level = np.clip(below + uniforms * (above - below), 1e-16, 1 - 1e-16)
+        return np.clip(mean + spread * ndtri(level), self.low, self.high)
+
+
+@dataclass(frozen=True)
+class Linear:
+    bounded: bool = False  # truncate the normal to the observed range
+
+    def fit(
+        self,
+        chains: Chains,
+        target: Variable,
+        predictors: Indices,
+        previous: object,
+        rng: np.random.Generator,
+    ) -> _Normal:
+        _, drawn, spread = regress(chains, target, predictors, rng)
+        known = target.values
+        low, high = (known.min(), known.max()) if self.bounded else (-np.inf, np.inf)
+        return _Normal(predictors, drawn, spread, target, low, high)

@@ -1,0 +1,123 @@
+"""Imputation models for new patients. They know no outcome, and hold no patient's row.
+
+They are fitted to the completed development data, and describe the predictors jointly, so that
+they serve any pattern of gaps. `numerics.completion` gives the model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.data.schema import Column
+from gapfit.imputation.methods.multinomial import fit_classes
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.numerics.completion import complete_rows
+from gapfit.numerics.location import fit_location, normal_scores, score_table
+from gapfit.numerics.newton import EXACT
+
+_GRID = np.linspace(-3.0, 3.0, 25)  # the normal scores at which quantiles are kept
+_GRID_LEVELS = np.array([NormalDist().cdf(score) for score in _GRID])
+_GRID_MASSES = np.array([NormalDist().pdf(score) for score in _GRID])
+_NEVER = -500.0  # the logit of a level that did not occur
+
+
+@dataclass(frozen=True)
+class StoredImputer:
+    categorical: Indices  # places of the categorical columns, in the order of their chain
+    levels: Indices
+    logits: Matrix  # a row for each level, over the intercept and the indicators before it
+    continuous: Indices
+    quantiles: Matrix  # a row for each continuous column
+    scores: Matrix  # the normal score of each quantile
+    means: Matrix  # of the scores, over the intercept and all indicators
+    covariance: Matrix
+    normals: Matrix  # (continuous columns, draws), shared by all patients
+    fewest_rows_at_once: ClassVar[int] = 1
+
+    @property
+    def draws(self) -> int:
+        return self.normals.shape[1]
+
+    def complete(self, values: Matrix) -> Cube:
+        """Equally likely completions of each row, shaped (columns, rows, draws)."""
+        return complete_rows(
+            values,
+            normal_scores(values[self.continuous], self.quantiles, self.scores),
+            self.categorical,
+            self.levels,
+            self.logits,
+            self.continuous,
+            self.means,
+            self.covariance,
+            self.quantiles,
+            _GRID,
+            self.normals,
+        )
+
+
+def fit_stored(columns: Sequence[Column], completed: Cube, draws: int) -> StoredImputer:
+    """Fit to completed tables shaped (columns, tables, rows)."""
+    copies = completed.shape[1]
+    values = completed.reshape(len(columns), -1)
+    widths = np.array([len(column.levels) for column in columns])
+    # The widest model comes first, where it has the fewest predictors.
+    categorical = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths)]
+    continuous = (widths == 0).nonzero()[0]
+    blocks = [columns[place].indicators(values[place]) for place in categorical]
+    indicators = np.concatenate([np.ones((1, values.shape[1])), *blocks])
+
+    logits = np.zeros((widths.sum(), len(indicators)))
+    logits[:, 0] = _NEVER
+    known, first = 1, 0
+    for place in categorical:
+        fit = fit_classes(indicators[None, :known], values[place], 1 / copies, EXACT)
+        rows = first + fit.labels.astype(np.int64)
+        logits[rows[0], 0] = 0.0
+        logits[rows[1:], :known] = fit.beta.reshape(-1, known)
+        known, first = known + widths[place] - 1, first + widths[place]
+
+    measured = values[continuous]
+    quantiles, scores = score_table(np.sort(measured), _GRID_LEVELS, _GRID, _GRID_MASSES)
+    z = normal_scores(measured, quantiles, scores)
+    means, covariance = fit_location(indicators, z, scores, copies, PRIOR_PRECISION)
+    normals = _stratified_normals(continuous.size, draws)
+    return StoredImputer(
+        categorical,
+        widths[categorical],
+        logits,
+        continuous,
+        quantiles,
+        scores,
+        means,
+        covariance,
+        normals,
+    )
+
+
+@cache
+def _stratified_normals(dimensions: int, draws: int) -> Matrix:
+    """Points that integrate a smooth function of independent normals well.
+
+    Each dimension has one point in each equally likely slice. Neighbours mirror each other, which
+    makes odd moments exact, and the points are then whitened, which makes second moments exact.
+    """
+    pairs = (draws + 1) // 2
+    sizes = np.array([NormalDist().inv_cdf(0.5 + (i + 0.5) / (2 * pairs)) for i in range(pairs)])
+    rng = np.random.default_rng(0)
+    points = np.empty((dimensions, pairs))
+    block = max(1, pairs // 2)  # no more dimensions than this can be made orthogonal gently
+    for dimension in range(dimensions):
+        earlier = points[dimension - dimension % block : dimension]
+        options = rng.permuted(np.tile(sizes, (100, 1)), axis=1) * rng.choice([-1, 1], (100, pairs))
+        overlaps = options @ earlier.T
+        # Draws are shared out among categories in order, so spread must not trend along them.
+        trend = options**2 @ np.linspace(-1, 1, pairs)
+        best = np.argmin((overlaps**2).sum(axis=1) + trend**2)
+        point = options[best] - overlaps[best] @ earlier / pairs
+        points[dimension] = point / np.sqrt(np.mean(point**2))
+    return np.stack([points, -points], axis=2).reshape(dimensions, 2 * pairs)

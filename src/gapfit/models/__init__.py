@@ -1,0 +1,1 @@
+"""Recipes that turn development data into risks: terms, outcomes, learners and strategies."""

@@ -1,0 +1,105 @@
+"""A recipe made of the user's own two functions."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Indices, Mask, Vector
+from gapfit.data.frames import as_frame, column_names, loose
+from gapfit.data.schema import Level
+from gapfit.errors import SettingError
+from gapfit.models.cohort import Cohort, gather_cohort
+from gapfit.models.recipe import DEFAULT_SEED, fit_in_full
+from gapfit.models.user_code import call_noting_warnings, checked_risks
+from gapfit.notices import Log, Notice
+
+
+class CustomModel:
+    """Any modelling procedure, missing data included, written as two functions.
+
+    Args:
+        outcome: The name of the outcome column.
+        fit: `fit(data)` returns anything. It gets a pandas frame of training rows.
+        predict: `predict(anything, data)` returns a risk per row. Its frame has no outcome column.
+        event: The outcome's value that is the event, unless that is 1, true or yes.
+    """
+
+    label: ClassVar[str] = "your own fit and predict functions"
+
+    def __init__(
+        self,
+        *,
+        outcome: Hashable,
+        fit: Callable[[pd.DataFrame], Any],
+        predict: Callable[[Any, pd.DataFrame], Any],
+        event: Level | None = None,
+    ) -> None:
+        if not (callable(fit) and callable(predict)):
+            raise SettingError("fit and predict must be functions: fit(data), predict(fit, data).")
+        self._outcome, self._fit, self._predict, self._event = outcome, fit, predict, event
+
+    @property
+    def title(self) -> str:
+        return f"a custom model of {self._outcome}"
+
+    def fit(self, data: Any) -> "FittedCustom":
+        log = Log()
+        development = self.develop(data, None, log)
+        return development.release(fit_in_full(development, DEFAULT_SEED, log), log.notices())
+
+    def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
+        cohort = gather_cohort(data, self._outcome, self._event, cluster, log)
+        return _Development(cohort, self._fit, self._predict)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCustom:
+    state: Any  # whatever the user's fit function returned
+    outcome: str
+    notices: tuple[Notice, ...]
+    _predict: Callable[[Any, pd.DataFrame], Any]
+
+    def predict(self, data: Any) -> pd.Series:
+        frame, log = as_frame(data), Log()
+        risks = pd.Series(self.risks(frame, log), frame.index, name="risk")
+        risks.attrs["notices"] = log.warn()
+        return risks
+
+    def risks(self, frame: pd.DataFrame, log: Log) -> Vector:
+        names = column_names(frame)
+        spelling = str if self.outcome in names else loose
+        visible = [spelling(name) != spelling(self.outcome) for name in names]
+        blind = frame.loc[:, visible].reset_index(drop=True).copy()
+        what = "Your predict function"
+        returned = call_noting_warnings(what, log, self._predict, self.state, blind)
+        if isinstance(returned, pd.Series) and returned.index.sort_values().equals(blind.index):
+            returned = returned.sort_index()  # risks gathered group by group come back reordered
+        return checked_risks(what, returned, len(blind))
+
+
+@dataclass(frozen=True)
+class _Development:
+    cohort: Cohort
+    user_fit: Callable[[pd.DataFrame], Any]
+    user_predict: Callable[[Any, pd.DataFrame], Any]
+    built_in: ClassVar[bool] = False
+
+    @property
+    def covered(self) -> Mask:
+        return np.ones(self.cohort.y.size, bool)
+
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any:
+        training = self.cohort.frame.iloc[rows].reset_index(drop=True)
+        return call_noting_warnings("Your fit function", log, self.user_fit, training)
+
+    def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
+        return self.release(fit, ()).risks(self.cohort.frame.iloc[rows], log)
+
+    def parameters(self, fit: Any) -> None:
+        return None
+
+    def release(self, fit: Any, notices: tuple[Notice, ...]) -> FittedCustom:
+        return FittedCustom(fit, self.cohort.outcome.name, notices, self.user_predict)

@@ -1,0 +1,127 @@
+"""From terms and completed values to the matrix that a learner sees."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Vector
+from gapfit.data.schema import Column
+from gapfit.errors import DataError, FormulaError, listed
+from gapfit.models.terms import Factor, Term
+from gapfit.notices import Log
+from gapfit.numerics.splines import place_knots, restricted_cubic
+
+
+@dataclass(frozen=True)
+class Basis:
+    """A factor tied to its column."""
+
+    factor: Factor
+    column: Column
+    place: int
+    first_level: int | None  # None for numbers; 1 when level 0 is the reference; otherwise 0
+    knots: tuple[float, ...] = ()
+
+    def numbers(self, values: Vector) -> Vector:
+        if self.column.levels:
+            codes = np.arange(len(self.column.levels))
+            values = np.interp(values, codes, np.array(self.column.levels, float))
+        return self.factor.transform(values)
+
+    def expand(self, values: Matrix) -> Matrix:
+        if self.first_level is not None:
+            return self.column.indicators(values[self.place], self.first_level)
+        x = self.numbers(values[self.place])
+        return restricted_cubic(x, np.array(self.knots)) if self.knots else x[None]
+
+    @property
+    def names(self) -> list[str]:
+        label = self.factor.label
+        if self.first_level is not None:
+            return [f"{label}={level}" for level in self.column.levels[self.first_level :]]
+        return [label + "'" * order for order in range(max(1, len(self.knots) - 1))]
+
+
+@dataclass(frozen=True)
+class Design:
+    terms: tuple[tuple[Basis, ...], ...]
+
+    @classmethod
+    def of(cls, terms: Sequence[Term], columns: Sequence[Column]) -> "Design":
+        places = {column.name: place for place, column in enumerate(columns)}
+        margins = {frozenset(factor.column for factor in term) for term in terms} | {frozenset()}
+
+        def tie(factor: Factor, term: Term) -> Basis:
+            column = columns[places[factor.column]]
+            if factor.needs_numbers and column.levels and not column.has_numeric_levels:
+                raise FormulaError(
+                    f"{factor.label!r} needs numbers, but {column.name!r} holds "
+                    f"{listed(column.levels)}; use the column as it is."
+                )
+            two_numbers = column.kind == "binary" and column.has_numeric_levels
+            if not factor.as_levels and (factor.needs_numbers or not column.levels or two_numbers):
+                return Basis(factor, column, places[column.name], None)
+            # As in R, a level can be the reference only if the term without it is in the model.
+            rest = frozenset(other.column for other in term if other != factor)
+            return Basis(factor, column, places[column.name], int(rest in margins))
+
+        return cls(tuple(tuple(tie(factor, term) for factor in term) for term in terms))
+
+    @cached_property
+    def bases(self) -> tuple[Basis, ...]:
+        return tuple(dict.fromkeys(basis for term in self.terms for basis in term))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(
+            ":".join(parts)
+            for term in self.terms
+            for parts in itertools.product(*(basis.names for basis in term))
+        )
+
+    @cached_property
+    def places(self) -> list[int]:
+        """The columns that it uses."""
+        return sorted({basis.place for term in self.terms for basis in term})
+
+    def with_knots(self, values: Matrix, log: Log) -> "Design":
+        """Place knots by the observed values, so that every imputation shares them."""
+        placed = {}
+        for basis in self.bases:
+            if isinstance(wanted := basis.factor.knots, tuple):
+                placed[basis] = replace(basis, knots=wanted)
+            elif wanted:
+                x = basis.numbers(values[basis.place])
+                knots = tuple(place_knots(x[~np.isnan(x)], wanted).tolist())
+                if len(knots) < wanted:
+                    message = "There were too few distinct values of {} for all its knots."
+                    log.add("fewer-knots", message, [basis.factor.label])
+                placed[basis] = replace(basis, knots=knots)
+        if not placed:
+            return self
+        return Design(tuple(tuple(placed.get(b, b) for b in term) for term in self.terms))
+
+    def without(self, absent: Sequence[bool]) -> "Design":
+        """The terms that need none of the absent columns."""
+        return Design(tuple(t for t in self.terms if not any(absent[b.place] for b in t)))
+
+    def build(self, values: Matrix) -> Matrix:
+        """(columns, rows) to (terms, rows). The columns that it uses must be complete."""
+        blocks = [values[:0]]
+        for first, *others in self.terms:
+            block = first.expand(values)
+            for basis in others:
+                block = (block[:, None] * basis.expand(values)).reshape(-1, values.shape[1])
+            blocks.append(block)
+        matrix = np.concatenate(blocks, out=np.empty((len(self.names), values.shape[1])))
+        if self._can_overflow and not np.isfinite(matrix).all():
+            name = self.names[np.isfinite(matrix).all(axis=1).argmin()]
+            raise DataError(f"{name!r} is undefined for some imputed values; simplify that term.")
+        return matrix
+
+    @cached_property
+    def _can_overflow(self) -> bool:
+        return any(basis.factor.steps for term in self.terms for basis in term)

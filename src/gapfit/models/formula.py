@@ -1,0 +1,135 @@
+"""From a formula's text to its terms. The only module that uses formulaic, as a parser alone."""
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gapfit.data.frames import find_name
+from gapfit.errors import FormulaError
+from gapfit.models.factors import parse_factor
+from gapfit.models.terms import Factor, Term
+
+MOST_TERMS = 2000
+# A quoted name, a number, or a bare name that is neither a function nor a keyword argument.
+_WORD = re.compile(r"`([^`]+)`|\d+\.?\d*(?:[eE][-+]?\d+)?|([^\W\d][\w.]*+)(?!\s*[(=])|\w+")
+
+
+class Formula:
+    """A parsed formula, whose names are not yet matched with columns."""
+
+    def __init__(self, text: str) -> None:
+        from formulaic.errors import FormulaicError
+        from formulaic.parser import DefaultFormulaParser
+
+        if not isinstance(text, str) or "~" not in text:
+            raise FormulaError(f"{text!r} is no formula; write one like 'died ~ age + sex'.")
+        self.text = " ".join(text.split())
+        self._names: list[str] = []
+        # Python's grammar would rewrite or refuse many column names, and reads ^ as xor.
+        masked = _WORD.sub(self._mask, text).replace("^", "**").replace("\n", " ")
+        try:
+            tree = DefaultFormulaParser(include_intercept=False).get_ast(masked)
+        except (FormulaicError, SyntaxError, RecursionError):
+            raise FormulaError(
+                f"Cannot read the formula {self.text!r}; check its brackets and operators, "
+                "and put `backticks` around names that hold spaces or signs."
+            ) from None
+        if _symbol(tree) != "~" or len(tree.args) != 2 or _kind(tree.args[0]) != "NAME":
+            raise FormulaError(
+                f"The left of {self.text!r} must be one outcome column, as in 'died ~ age + sex'."
+            )
+        self.outcome = self._unmask(tree.args[0].token)
+        self._right = tree.args[1]
+
+    def _mask(self, word: re.Match[str]) -> str:
+        if not (name := word[1] or word[2]):
+            return word[0]
+        self._names.append(name)
+        return f"_{len(self._names) - 1}"
+
+    def _unmask(self, word: str) -> str:
+        if not re.fullmatch(r"_\d+", word):
+            raise FormulaError(f"Cannot read {self.text!r}; put `backticks` around odd names.")
+        return self._names[int(word[1:])]
+
+    def terms(self, columns: Sequence[str], others: Callable[[set[str]], list[str]]) -> list[Term]:
+        """The terms, main effects first. `others(removed)` gives the columns that `.` means."""
+
+        def factor(code: str) -> Factor:
+            return parse_factor(code, lambda word: find_name(columns, self._unmask(word)))
+
+        def expand(node: Any, removed: frozenset[str] = frozenset()) -> list[Term]:
+            symbol, parts = _symbol(node), getattr(node, "args", [])
+            if _kind(node) in ("NAME", "PYTHON"):
+                return [(factor(node.token),)]
+            if _kind(node) == "VALUE" and node.token == "1":
+                return []
+            if symbol == ".":
+                return [(Factor(name, name),) for name in others(set(removed))]
+            if symbol == "+":
+                return _distinct([t for part in _summands(node) for t in expand(part, removed)])
+            if symbol == "-":
+                if not (unwanted := expand(parts[-1])) or len(parts) == 1:
+                    raise FormulaError("A risk model needs its intercept; remove the -1 or 0.")
+                names = {term[0].column for term in unwanted if len(term) == 1}
+                gone = {frozenset(term) for term in unwanted}
+                return [t for t in expand(parts[0], removed | names) if frozenset(t) not in gone]
+            if symbol in (":", "*"):
+                left, right = (expand(part, removed) for part in parts)
+                return _distinct([*(left + right if symbol == "*" else []), *_cross(left, right)])
+            if symbol == "**" and re.fullmatch(r"[\d.]+", getattr(parts[1], "token", "")):
+                return _power(expand(parts[0], removed), parts[1].token)
+            raise FormulaError(
+                f"{symbol or node.token!r} has no meaning in {self.text!r}; join terms with "
+                "+ - : or *, wrap arithmetic in I(), and put `backticks` around odd names."
+            )
+
+        return sorted(expand(self._right), key=len)
+
+
+def _symbol(node: Any) -> str | None:
+    return node.operator.symbol if hasattr(node, "operator") else None
+
+
+def _kind(node: Any) -> str | None:
+    return node.kind.name if hasattr(node, "kind") else None
+
+
+def _summands(node: Any) -> list[Any]:
+    """The parts of a sum, found without recursion, since sums can be long."""
+    parts = []
+    while _symbol(node) == "+":
+        node, *rest = node.args
+        parts += rest
+    return [node, *reversed(parts)]
+
+
+def _distinct(terms: list[Term]) -> list[Term]:
+    first: dict[frozenset[Factor], Term] = {}
+    for term in terms:
+        first.setdefault(frozenset(term), term)
+    return list(first.values())
+
+
+def _cross(left: list[Term], right: list[Term]) -> list[Term]:
+    if len(left) * len(right) > 2 * MOST_TERMS:
+        raise FormulaError(f"The formula has over {MOST_TERMS} terms; name fewer interactions.")
+    return [tuple(dict.fromkeys(a + b)) for a, b in itertools.product(left, right)]
+
+
+def _power(terms: list[Term], exponent: str) -> list[Term]:
+    """`x^2` is the square of x, and `(a + b)^2` is every interaction of up to two."""
+    power = float(exponent)
+    if len(terms) == 1 and len(terms[0]) == 1:
+        (factor,) = terms[0]
+        if not factor.knots and not factor.as_levels:
+            steps = (*factor.steps, ("power", power))
+            return [(replace(factor, steps=steps, label=f"{factor.label}^{exponent}"),)]  # type: ignore[arg-type]
+    elif power.is_integer() and power >= 1:
+        crossed = terms
+        for _ in range(min(int(power), len(terms)) - 1):
+            crossed = _distinct(crossed + _cross(crossed, terms))
+        return crossed
+    raise FormulaError(f"Cannot raise these terms to the power {exponent}; raise one column.")

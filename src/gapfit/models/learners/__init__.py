@@ -1,0 +1,41 @@
+"""Learners, a file each. A learner turns completed design matrices into a predictor of risk."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.models.design import Design
+from gapfit.notices import Log
+
+
+class Cases(NamedTuple):
+    """What a learner knows about its rows, apart from their predictors."""
+
+    y: Vector
+    groups: Indices  # copies of a row, and rows of a cluster, share a group
+    seed: int
+
+    def subset(self, rows: Indices) -> "Cases":
+        return Cases(self.y[rows], self.groups[rows], self.seed)
+
+
+class Predictor(Protocol):
+    @property
+    def coefficients(self) -> Vector | None:
+        """The intercept, then one for each term, if it is a regression."""
+
+    def predict(self, matrix: Matrix, log: Log) -> Matrix:
+        """(terms, rows) to (members, rows): the risks from each model that it holds."""
+
+
+@runtime_checkable
+class Learner(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def built_in(self) -> bool:
+        """Whether it is a compiled regression, rather than the user's code."""
+
+    def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
+        """Fit to batches of imputations of the same rows, each shaped (terms, tables, rows)."""

@@ -1,0 +1,100 @@
+"""Any scikit-learn classifier or pipeline, refitted to each imputation."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Cube, Matrix
+from gapfit.errors import SettingError
+from gapfit.models.design import Design
+from gapfit.models.learners import Cases, Predictor
+from gapfit.models.learners.logistic import Logistic
+from gapfit.models.user_code import call_noting_warnings, checked_risks
+from gapfit.notices import Log
+
+_ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A scikit-learn classifier. It is given a frame with a named column for each term.
+
+    Args:
+        estimator: Anything with `fit`, `predict_proba` and `get_params`. It is never changed.
+        labels: Pass a category as one column of labels, rather than as indicators. By default
+            this is done for a pipeline that holds one of scikit-learn's encoders.
+    """
+
+    estimator: Any
+    _: KW_ONLY
+    labels: bool | None = None
+    built_in: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.estimator, type) or not hasattr(self.estimator, "get_params"):
+            raise SettingError(
+                f"{self.estimator!r} is no learner; pass gapfit.Logistic() or an instance of a "
+                "scikit-learn classifier, or wrap your own functions in gapfit.CustomModel."
+            )
+        if not hasattr(self.estimator, "predict_proba"):
+            raise SettingError(
+                f"{self.label} has no predict_proba, so it gives no risks; "
+                "use a classifier that has, or wrap it in CalibratedClassifierCV."
+            )
+
+    @property
+    def label(self) -> str:
+        return type(self.estimator).__name__
+
+    def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
+        from sklearn.base import clone
+
+        if not design.names or cases.y.min() == cases.y.max():
+            log.add("rate-only", "With no predictor or one class only, the event rate was used.")
+            flat = np.zeros((len(design.names), 1, cases.y.size))
+            return Logistic().learn([flat], design, cases, Log())
+        settings = self.estimator.get_params()
+        unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
+        encodes = any(type(value).__name__ in _ENCODERS for value in settings.values())
+        labels = encodes if self.labels is None else self.labels
+        rng, members = np.random.default_rng(cases.seed), []
+        for batch in tables:
+            for matrix in batch.transpose(1, 0, 2):
+                member = clone(self.estimator)
+                member.set_params(**{key: int(rng.integers(2**31)) for key in unseeded})
+                frame = _frame(matrix, design, labels)
+                call_noting_warnings(self.label, log, member.fit, frame, cases.y.astype(int))
+                members.append(member)
+        return _Ensemble(self.label, tuple(members), design, labels)
+
+
+@dataclass(frozen=True)
+class _Ensemble:
+    label: str
+    members: tuple[Any, ...]
+    design: Design
+    labels: bool
+    coefficients: ClassVar[None] = None
+
+    def predict(self, matrix: Matrix, log: Log) -> Matrix:
+        risks = np.empty((len(self.members), matrix.shape[1]))
+        for row, member in zip(risks, self.members, strict=True):
+            frame = _frame(matrix, self.design, self.labels)  # afresh: a step may change it
+            chances = call_noting_warnings(self.label, log, member.predict_proba, frame)
+            row[:] = checked_risks(self.label, np.asarray(chances)[..., -1], row.size)
+        return risks
+
+
+def _frame(matrix: Matrix, design: Design, labels: bool) -> pd.DataFrame:
+    frame = pd.DataFrame(matrix.T, columns=design.names, copy=True)
+    for basis, *others in design.terms if labels else ():
+        if basis.first_level is not None and basis.names and not others:
+            codes = frame[basis.names].to_numpy() @ np.arange(1, len(basis.column.levels))
+            place = frame.columns.get_loc(basis.names[0])
+            frame = frame.drop(columns=basis.names)
+            levels = pd.Categorical.from_codes(codes.astype(int), basis.column.levels)
+            frame.insert(place, basis.column.name, levels)
+    return frame

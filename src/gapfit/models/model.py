@@ -1,0 +1,116 @@
+"""A prediction model's settings: a formula, a strategy for missing data, and a learner."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.inference import Declared
+from gapfit.data.schema import Level
+from gapfit.errors import DataError, require_choice
+from gapfit.models.cohort import Cohort, gather_cohort
+from gapfit.models.fitted import Coverage, Fitted
+from gapfit.models.formula import Formula
+from gapfit.models.learners import Cases, Learner
+from gapfit.models.learners.classifier import Classifier
+from gapfit.models.learners.logistic import Logistic
+from gapfit.models.predictors import Predictors, choose_predictors, describe_predictors
+from gapfit.models.recipe import DEFAULT_SEED, fit_in_full
+from gapfit.models.strategies import STRATEGIES
+from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, Strategy
+from gapfit.notices import Log, Notice
+
+
+@dataclass(frozen=True)
+class Model:
+    """The whole recipe for a risk model. It holds settings only, and `fit` leaves it unchanged.
+
+    Args:
+        formula: Such as `"died ~ age + log(bili) + rcs(albumin, 3)"`.
+        missing: `"multiple"`, `"stacked"`, `"pattern"`, `"complete-case"` or a strategy object.
+        learner: `Logistic(...)`, or any scikit-learn classifier or pipeline.
+        event: The outcome's value that is the event, unless that is 1, true or yes.
+        types: For any column, `"continuous"`, `"binary"`, `"unordered"`, `"ordered"`, or its
+            levels from lowest to highest. Other columns' types are inferred.
+    """
+
+    formula: str
+    _: KW_ONLY
+    missing: str | Strategy = "multiple"
+    learner: Any = field(default_factory=Logistic)
+    event: Level | None = None
+    types: Mapping[Hashable, Declared] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._parts()
+
+    def _parts(self) -> tuple[Strategy, Learner]:
+        strategy = self.missing
+        if isinstance(strategy, type) or not isinstance(strategy, Strategy):
+            require_choice("missing", strategy, STRATEGIES)
+            strategy = STRATEGIES[str(strategy)]()
+        is_learner = isinstance(self.learner, Learner) and not isinstance(self.learner, type)
+        return strategy, self.learner if is_learner else Classifier(self.learner)
+
+    @property
+    def title(self) -> str:
+        return " ".join(self.formula.split())
+
+    @property
+    def label(self) -> str:
+        strategy, learner = self._parts()
+        return f"{learner.label}; {strategy.label}"
+
+    def fit(self, data: Any, *, seed: int = DEFAULT_SEED) -> Fitted:
+        """Fit to the rows of a pandas or polars frame whose outcome is known."""
+        log = Log()
+        development = self.develop(data, None, log)
+        fit = fit_in_full(development, seed, log)
+        return development.release(fit, log.notices())
+
+    def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
+        strategy, learner = self._parts()
+        formula = Formula(self.formula)
+        cohort = gather_cohort(data, formula.outcome, self.event, cluster, log)
+        predictors = choose_predictors(formula, cohort, self.types, log)
+        values = predictors.encode(cohort.frame)
+        describe_predictors(predictors.columns, values, log)
+        covered = strategy.covers(values)
+        if not covered.all():
+            share = f"{np.count_nonzero(covered)} of {covered.size} rows"
+            if not cohort.outcome.effective_events(cohort.y[covered]):
+                raise DataError(
+                    f"Only {share} are complete, and they do not hold both outcomes; "
+                    "use missing='multiple', or fewer predictors."
+                )
+            log.add("rows-not-covered", f"The model covers {share}; the rest get no risk.")
+        blueprint = Blueprint(predictors.columns, predictors.design, cohort.outcome, learner)
+        fitter = strategy.prepare(blueprint)
+        return _Development(self, cohort, covered, learner.built_in, predictors, values, fitter)
+
+
+@dataclass(frozen=True)
+class _Development:
+    model: Model
+    cohort: Cohort
+    covered: Mask
+    built_in: bool
+    predictors: Predictors
+    values: Matrix
+    fitter: Fitter
+
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Fit:
+        cases = Cases(self.cohort.y[rows], self.cohort.groups[rows], int(rng.integers(2**63)))
+        return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
+
+    def predict(self, fit: Fit, rows: Indices, log: Log) -> Vector:
+        return fit.predict(self.values.take(rows, axis=1), log)
+
+    def parameters(self, fit: Fit) -> int | None:
+        return fit.parameters() if self.built_in else None
+
+    def release(self, fit: Fit, notices: tuple[Notice, ...]) -> Fitted:
+        coverage = Coverage.of(self.predictors.columns, self.values[:, self.covered])
+        return Fitted(self.model.title, self.model.label, notices, self.predictors, coverage, fit)

@@ -1,0 +1,58 @@
+"""An event that did or did not happen, coded 1 or 0."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.data.schema import Column, Level, distinct_values, level_key, plain
+from gapfit.errors import DataError, listed
+
+_EVENT_OF_PAIR: dict[frozenset[str | float], str | float] = {
+    frozenset([0.0, 1.0]): 1.0,
+    frozenset(["no", "yes"]): "yes",
+}
+
+
+@dataclass(frozen=True)
+class BinaryOutcome:
+    name: str
+
+    @property
+    def auxiliaries(self) -> tuple[Column, ...]:
+        return (Column(self.name, "binary", (0, 1)),)
+
+    def auxiliary_values(self, y: Vector) -> Matrix:
+        return y[None]
+
+    def strata(self, y: Vector) -> Indices:
+        return y.astype(np.int64)
+
+    def effective_events(self, y: Vector) -> int:
+        events = int(np.count_nonzero(y))
+        return min(events, y.size - events)
+
+
+def read_binary(name: str, series: pd.Series, event: Level | None) -> Vector:
+    """1 for the event, 0 for the other value, and NaN where the outcome is unknown."""
+    codes, distinct = distinct_values(series)
+    keys = [level_key(value) for value in distinct]
+    classes = dict(zip(keys, distinct, strict=True))
+    found = listed(classes.values()) or "nothing"
+    if len(classes) > 2:
+        raise DataError(
+            f"The outcome {name!r} holds {found}, but must have two values; "
+            "recode it, and leave unknown outcomes blank."
+        )
+    if len(classes) < 2:
+        raise DataError(
+            f"The outcome {name!r} holds only {found}; rows with and without the event are needed."
+        )
+    key = _EVENT_OF_PAIR.get(frozenset(classes)) if event is None else level_key(plain(event))
+    if key not in classes:
+        raise DataError(
+            f"The outcome {name!r} holds {found}; say which of them is the event with event= "
+            "(--event)."
+        )
+    return np.array([*(float(other == key) for other in keys), np.nan])[codes]

@@ -1,0 +1,118 @@
+"""Matching a formula with the development data: which columns it uses, and as what types."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Matrix
+from gapfit.data.frames import column_names, find_column, find_name
+from gapfit.data.inference import Declared, infer_column, unusable
+from gapfit.data.schema import Column, locate
+from gapfit.errors import DataError, FormulaError
+from gapfit.models.cohort import Cohort
+from gapfit.models.design import Design
+from gapfit.models.formula import MOST_TERMS, Formula
+from gapfit.models.terms import Term
+from gapfit.notices import Log
+
+_NEARLY_THE_SAME = 0.99  # the correlation from which a pair of columns is named
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """The columns that a model reads. The outcome is never among them."""
+
+    columns: tuple[Column, ...]
+    design: Design
+
+    def encode(self, frame: pd.DataFrame) -> Matrix:
+        """(columns, rows). The frame is indexed by each row's place in the caller's data."""
+        series = [find_column(frame, column.name) for column in self.columns]
+        values = np.array([c.encode(s) for c, s in zip(self.columns, series, strict=True)])
+        for basis in self.design.bases:
+            if basis.factor.steps:
+                column = values[basis.place]
+                with np.errstate(all="ignore"):
+                    undefined = ~np.isfinite(basis.numbers(column)) & ~np.isnan(column)
+                if undefined.any():
+                    raise DataError(
+                        f"{locate(basis.column.name, series[basis.place], undefined)}, for which "
+                        f"{basis.factor.label} is undefined; correct it or change that term."
+                    )
+        return values
+
+
+def choose_predictors(
+    formula: Formula, cohort: Cohort, types: Mapping[Hashable, Declared], log: Log
+) -> Predictors:
+    frame, names = cohort.frame, column_names(cohort.frame)
+    declared = {find_name(names, name): kind for name, kind in types.items()}
+
+    def others(removed: set[str]) -> list[str]:
+        swept = []
+        for name in names:
+            if name not in {cohort.outcome.name, cohort.cluster, *removed}:
+                reason = unusable(name, find_column(frame, name), named=False)
+                if reason is None or name in declared:
+                    swept.append(name)
+                else:
+                    log.add("column-left-out", f"Left {{}} out of the model: {reason}.", [name])
+        return swept
+
+    terms = formula.terms(names, others)
+    columns = _infer_columns(terms, cohort, declared, log)
+    design = Design.of(terms, columns)
+    if len(design.names) > MOST_TERMS:
+        raise FormulaError(f"The formula has over {MOST_TERMS} coefficients; use fewer terms.")
+    return Predictors(columns, design)
+
+
+def _infer_columns(
+    terms: Sequence[Term], cohort: Cohort, declared: Mapping[str, Declared], log: Log
+) -> tuple[Column, ...]:
+    factors = [factor for term in terms for factor in term]
+    if not factors:
+        raise FormulaError("The formula leaves no predictor; name at least one usable column.")
+    columns = []
+    for name in dict.fromkeys(factor.column for factor in factors):
+        if name == cohort.outcome.name:
+            raise FormulaError(f"The outcome {name!r} cannot also be a predictor; remove it.")
+        series, kind = find_column(cohort.frame, name), declared.get(name)
+        if any(factor.as_levels for factor in factors if factor.column == name):
+            if kind == "continuous":
+                raise FormulaError(f"{name!r} is declared continuous; remove its C().")
+            if kind is None and not isinstance(series.dtype, pd.CategoricalDtype):
+                kind = "unordered"
+        reason = unusable(name, series, named=True)
+        if reason == "empty":
+            raise DataError(f"Column {name!r} is empty; remove it from the formula.")
+        if reason and kind is None:
+            raise DataError(
+                f"Column {name!r} looks like {reason}; remove it from the formula, "
+                "derive a number from it, or declare its type with types= (--type)."
+            )
+        columns.append(infer_column(name, series, kind, log))
+    return tuple(columns)
+
+
+def describe_predictors(columns: Sequence[Column], values: Matrix, log: Log) -> None:
+    """Note how each column was understood, and the pairs that nearly repeat each other."""
+    kinds = {
+        column.name: f"{column.name} ({column.kind}"
+        + (f", {len(column.levels)} levels)" if len(column.levels) > 2 else ")")
+        for column in columns
+        if column.levels
+    }
+    rest = "The rest are continuous." if len(kinds) < len(columns) else ""
+    found = f"Categories: {', '.join(kinds.values())}. {rest}".strip()
+    log.add("types", found if kinds else "Every predictor is continuous.")
+    constant = [c.name for c in columns if len(c.levels) == 1 or (not c.levels and c.low == c.high)]
+    if constant:
+        log.add("constant", "Every known value of {} is the same, so it has no effect.", constant)
+    numeric = [place for place, column in enumerate(columns) if len(column.levels) <= 2]
+    correlations = pd.DataFrame(values[numeric].T).corr(min_periods=10).to_numpy()
+    for a, b in np.argwhere(np.triu(np.abs(correlations) > _NEARLY_THE_SAME, 1)):
+        pair = f"{columns[numeric[a]].name} and {columns[numeric[b]].name}"
+        log.add("collinear", "Nearly the same information is in {}; one may do.", [pair])

@@ -1,0 +1,68 @@
+"""What validation needs from a model of any kind."""
+
+from collections.abc import Hashable
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Indices, Mask, Vector
+from gapfit.errors import require_count
+from gapfit.models.cohort import Cohort
+from gapfit.notices import Log, Notice
+
+DEFAULT_SEED = 1
+
+
+def generator(seed: int, *key: int) -> np.random.Generator:
+    """The random numbers of one task. They depend on no other task, nor on who runs it."""
+    require_count("seed", seed, least=0)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+class FittedModel(Protocol):
+    @property
+    def notices(self) -> tuple[Notice, ...]: ...
+
+    def predict(self, data: Any) -> pd.Series: ...
+
+
+class Development(Protocol):
+    """A model's settings joined with its data, so that it can be fitted to any of the rows."""
+
+    @property
+    def cohort(self) -> Cohort: ...
+
+    @property
+    def covered(self) -> Mask:
+        """The rows that get a risk."""
+
+    @property
+    def built_in(self) -> bool:
+        """Whether it is a compiled regression, with none of the user's code."""
+
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any: ...
+
+    def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
+        """Risks for rows of the cohort, reached as a new patient's are: without the outcome."""
+
+    def parameters(self, fit: Any) -> int | None:
+        """The number of coefficients, if it is a regression."""
+
+    def release(self, fit: Any, notices: tuple[Notice, ...]) -> FittedModel:
+        """Wrap the fit to the full data for use on new patients."""
+
+
+@runtime_checkable
+class Recipe(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+    def develop(self, data: Any, cluster: Hashable | None, log: Log) -> Development: ...
+
+
+def fit_in_full(development: Development, seed: int, log: Log) -> Any:
+    return development.fit(np.arange(development.cohort.y.size), generator(seed), log)

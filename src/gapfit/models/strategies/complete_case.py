@@ -1,0 +1,59 @@
+"""Listwise deletion."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.errors import DataError
+from gapfit.models.learners import Cases
+from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
+from gapfit.notices import Log
+
+
+@dataclass(frozen=True)
+class CompleteCase(Strategy):
+    """Fit to the complete rows. An incomplete patient gets no risk."""
+
+    label: ClassVar[str] = "complete cases"
+
+    def covers(self, values: Matrix) -> Mask:
+        return _complete(values)
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        return partial(_fit, blueprint)
+
+
+def _complete(values: Matrix) -> Mask:
+    return ~np.isnan(values).any(axis=0)
+
+
+def _fit(
+    blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
+) -> Fit:
+    rows = _complete(values).nonzero()[0]
+    if not rows.size:
+        raise DataError("No row is complete; use missing='multiple', or fewer predictors.")
+    values = values[:, rows]
+    design = blueprint.design.with_knots(values, log)
+    return _CompleteFit(blueprint.learn_complete(design, values, cases.subset(rows), log))
+
+
+@dataclass(frozen=True)
+class _CompleteFit:
+    equation: Equation
+
+    def predict(self, values: Matrix, log: Log) -> Vector:
+        risks, complete = np.full(values.shape[1], np.nan), _complete(values)
+        if complete.any():
+            risks[complete] = self.equation.predict(values[:, complete], log)[0]
+        return risks
+
+    def coefficients(self) -> pd.Series:
+        return self.equation.coefficients()
+
+    def parameters(self) -> int:
+        return len(self.equation.design.names)

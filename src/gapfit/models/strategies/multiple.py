@@ -1,0 +1,32 @@
+"""Multiple imputation, with stored models for new patients."""
+
+from dataclasses import dataclass
+
+from gapfit.arrays import Cube
+from gapfit.imputation.sampler import Sampler
+from gapfit.imputation.stored import fit_stored
+from gapfit.models.strategies.chained import ChainedStrategy, Imputer
+from gapfit.models.strategies.protocol import Blueprint
+
+
+@dataclass(frozen=True)
+class MultipleImputation(ChainedStrategy):
+    """Chained equations at development; outcome-free models, with no patient rows, afterwards.
+
+    Args:
+        m: Imputations of the development data.
+        iterations: Cycles of each chain.
+        draws: Completions of a new patient to average over.
+        average: `"risk"`, `"logit"`, or `"vote"` for the share of risks above one half.
+        methods: A method for any column, in place of its type's default.
+        donors: Candidates in predictive mean matching.
+    """
+
+    @property
+    def label(self) -> str:
+        return f"multiple imputation (m = {self.m})"
+
+    def imputer(
+        self, blueprint: Blueprint, sampler: Sampler, completed: Cube, seed: int
+    ) -> Imputer:
+        return fit_stored(blueprint.columns, completed, int(self.draws))

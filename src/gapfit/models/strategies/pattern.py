@@ -1,0 +1,180 @@
+"""A model for each pattern of missing values (Mercaldo and Blume 2020)."""
+
+import itertools
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from numbers import Real
+from typing import ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.frames import find_name
+from gapfit.data.patterns import split_by_pattern
+from gapfit.errors import DataError, FormulaError, SettingError, listed
+from gapfit.models.design import Design
+from gapfit.models.formula import Formula
+from gapfit.models.learners import Cases
+from gapfit.models.strategies.protocol import Blueprint, Equation, Fitter, Strategy
+from gapfit.notices import Log
+
+Pattern: TypeAlias = tuple[bool, ...]  # which predictors are missing
+
+_FEWEST_ROWS_PER_COLUMN = 2  # below this, even borrowed rows cannot carry a submodel
+
+
+@dataclass(frozen=True)
+class PatternSubmodels(Strategy):
+    """Fit each pattern on its own rows, or if they are few, on all rows that have its variables.
+
+    The fit holds the development rows, to serve patterns that it has not met.
+
+    Args:
+        rows_per_predictor: A pattern is fitted on its own rows when it has at least this many
+            for each predictor of the whole model.
+        formulas: The right-hand side for a pattern, keyed by the name or names that it lacks.
+            Other patterns use every term that they can.
+    """
+
+    rows_per_predictor: float = 2
+    _: KW_ONLY
+    formulas: Mapping[Hashable, str] = field(default_factory=dict)
+    label: ClassVar[str] = "pattern submodels"
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.rows_per_predictor, Real) and self.rows_per_predictor > 0):
+            raise SettingError("rows_per_predictor must be a positive number.")
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        chosen = dict(_parse(blueprint, lacking, text) for lacking, text in self.formulas.items())
+        enough = self.rows_per_predictor * len(blueprint.columns)
+        return partial(_PatternFit, blueprint, chosen, enough)
+
+
+def _parse(blueprint: Blueprint, lacking: Hashable, text: str) -> tuple[Pattern, Design]:
+    names = [column.name for column in blueprint.columns]
+    given = lacking if isinstance(lacking, Iterable) and not isinstance(lacking, str) else [lacking]
+    try:
+        absent = {find_name(names, name) for name in given}
+        formula = Formula(text if "~" in text else f"y ~ {text}")
+        terms = formula.terms(names, lambda _: [name for name in names if name not in absent])
+    except DataError as error:
+        raise FormulaError(f"A pattern may use only the model's predictors. {error}") from None
+    for factor in itertools.chain(*terms):
+        if factor.column in absent:
+            raise FormulaError(f"The pattern without {listed(absent)} cannot use {factor.label!r}.")
+        if factor.as_levels and not blueprint.columns[names.index(factor.column)].levels:
+            raise FormulaError(f"{factor.column!r} is continuous in the model; remove its C().")
+    return tuple(name in absent for name in names), Design.of(terms, blueprint.columns)
+
+
+class _Submodel(NamedTuple):
+    equation: Equation
+    rows: Indices
+    log: Log
+
+
+class _PatternFit:
+    """Submodels are fitted when first needed. The result is the same whenever that is."""
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        chosen: Mapping[Pattern, Design],
+        enough: float,
+        values: Matrix,
+        cases: Cases,
+        rng: np.random.Generator,
+        log: Log,
+    ) -> None:
+        self._blueprint, self._values, self._cases = blueprint, values, cases
+        self._design = blueprint.design.with_knots(values, log)
+        self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
+        self._gaps = np.isnan(values)
+        self._rows = split_by_pattern(self._gaps)
+        self._own = {
+            pattern
+            for pattern, rows in self._rows.items()
+            if rows.size >= enough and self._learnable(rows)
+        }
+        self._submodels: dict[tuple[Pattern, bool], _Submodel] = {}
+
+    def predict(self, values: Matrix, log: Log) -> Vector:
+        risks = np.empty(values.shape[1])
+        for pattern, rows in split_by_pattern(np.isnan(values)).items():
+            submodel = self._submodel(pattern, pattern in self._own)
+            self._apply(submodel, values, rows, risks, log)
+            if pattern in self._own and (strangers := self._strangers(submodel, values, rows)).size:
+                message = (
+                    "A level absent from a pattern's own rows was scored from all usable rows."
+                )
+                log.add("pattern-level", message)
+                self._apply(self._submodel(pattern, False), values, strangers, risks, log)
+        return risks
+
+    @staticmethod
+    def _apply(submodel: _Submodel, values: Matrix, rows: Indices, risks: Vector, log: Log) -> None:
+        risks[rows] = submodel.equation.predict(values.take(rows, axis=1), log)[0]
+        log.extend(submodel.log)
+
+    def _strangers(self, submodel: _Submodel, values: Matrix, rows: Indices) -> Indices:
+        """The rows with a level that the submodel never saw, and would take for the reference."""
+        strange = np.zeros(rows.size, bool)
+        for place in submodel.equation.design.places:
+            if levels := len(self._blueprint.columns[place].levels):
+                seen = np.bincount(self._values[place, submodel.rows].astype(int), minlength=levels)
+                strange |= seen[values[place, rows].astype(int)] == 0
+        return rows[strange]
+
+    def _submodel(self, pattern: Pattern, own: bool) -> _Submodel:
+        if (pattern, own) not in self._submodels:
+            log, design = Log(), self._design_of(pattern)
+            if own:
+                rows = self._rows[pattern]
+            else:
+                design, rows = self._borrow(design, log)
+                if pattern not in self._own:
+                    message = "Rare patterns were fitted on all rows that have their variables."
+                    log.add("pattern-rare", message)
+            values, cases = self._values.take(rows, axis=1), self._cases.subset(rows)
+            equation = self._blueprint.learn_complete(design, values, cases, log)
+            self._submodels[pattern, own] = _Submodel(equation, rows, log)
+        return self._submodels[pattern, own]
+
+    def _design_of(self, pattern: Pattern) -> Design:
+        return self._chosen.get(pattern) or self._design.without(pattern)
+
+    def _borrow(self, design: Design, log: Log) -> tuple[Design, Indices]:
+        """All rows that have the design's columns, giving up columns until those are enough."""
+        places, absent = list(design.places), [False] * len(self._gaps)
+        lacking = self._gaps[places].sum(axis=0)
+        while lacking.any():
+            rows = (lacking == 0).nonzero()[0]
+            if rows.size >= _FEWEST_ROWS_PER_COLUMN * len(places) and self._learnable(rows):
+                break
+            # Give up the column that does most to complete the nearly complete rows.
+            place = places.pop(int((self._gaps[places] * 0.25**lacking).sum(axis=1).argmax()))
+            lacking, absent[place] = lacking - self._gaps[place], True
+            message = "Too few rows had all of a pattern's variables, so it did without {}."
+            log.add("pattern-reduced", message, [self._blueprint.columns[place].name])
+        if any(absent):
+            design = design.without(absent)
+        return design, (~self._gaps[design.places].any(axis=0)).nonzero()[0]
+
+    def _learnable(self, rows: Indices | Mask) -> bool:
+        return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0
+
+    def coefficients(self) -> pd.DataFrame:
+        """A row for each pattern of the development data."""
+        names, table = [column.name for column in self._blueprint.columns], {}
+        for pattern in self._rows:
+            lacks = ", ".join(itertools.compress(names, pattern))
+            submodel = self._submodel(pattern, pattern in self._own)
+            table[f"without {lacks}" if lacks else "complete"] = submodel.equation.coefficients()
+        order = dict.fromkeys(name for row in table.values() for name in row.index)
+        return pd.DataFrame(table, list(order)).T
+
+    def parameters(self) -> int:
+        return sum(1 + len(self._design_of(pattern).names) for pattern in self._rows) - 1

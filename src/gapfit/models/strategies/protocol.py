@@ -1,0 +1,75 @@
+"""What a strategy for missing data is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.data.schema import Column
+from gapfit.errors import SettingError
+from gapfit.models.design import Design
+from gapfit.models.learners import Cases, Learner, Predictor
+from gapfit.models.outcomes import Outcome
+from gapfit.notices import Log
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What is fixed once, from the formula and the full data. Everything else is refitted."""
+
+    columns: tuple[Column, ...]
+    design: Design
+    outcome: Outcome
+    learner: Learner
+
+    def learn_complete(self, design: Design, values: Matrix, cases: Cases, log: Log) -> "Equation":
+        """Fit to rows that have every column of the design."""
+        predictor = self.learner.learn([design.build(values)[:, None]], design, cases, log)
+        return Equation(design, predictor)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A fitted rule for patients who have every column that it uses."""
+
+    design: Design
+    predictor: Predictor
+
+    def predict(self, values: Matrix, log: Log) -> Matrix:
+        """Risks shaped (members, rows)."""
+        return self.predictor.predict(self.design.build(values), log)
+
+    def coefficients(self) -> pd.Series:
+        if self.predictor.coefficients is None:
+            raise SettingError("This learner has no coefficients; only gapfit.Logistic has.")
+        names = ["(Intercept)", *self.design.names]
+        return pd.Series(self.predictor.coefficients, names, name="coefficient", copy=True)
+
+
+class Fit(Protocol):
+    def predict(self, values: Matrix, log: Log) -> Vector:
+        """Each row's risk, or NaN if it has none. It depends on that row alone."""
+
+    def coefficients(self) -> pd.Series | pd.DataFrame: ...
+
+    def parameters(self) -> int:
+        """How many coefficients it estimates, beside one intercept."""
+
+
+Fitter: TypeAlias = Callable[[Matrix, Cases, np.random.Generator, Log], Fit]
+
+
+@runtime_checkable
+class Strategy(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    def covers(self, values: Matrix) -> Mask:
+        """The rows that it gives a risk for."""
+        return np.ones(values.shape[1], bool)
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        """Do once whatever is the same in every resample, such as parsing."""

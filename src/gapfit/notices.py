@@ -1,0 +1,63 @@
+"""Structured records of everything that gapfit decided, dropped or rescued."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from gapfit.errors import GapfitWarning, listed
+
+
+@dataclass(frozen=True)
+class Notice:
+    code: str
+    message: str
+    subjects: tuple[str, ...] = ()  # the columns or terms that it is about
+    in_full_data: bool = True
+    resamples: int = 0  # how many resamples it arose in
+
+    def __str__(self) -> str:
+        if not self.resamples:
+            return self.message
+        where = "the full data and " if self.in_full_data else ""
+        plural = "s" if self.resamples > 1 else ""
+        return f"{self.message} (In {where}{self.resamples} resample{plural}.)"
+
+
+class Log:
+    """Collects the notices of one fit. Repeats merge, and their subjects are united."""
+
+    def __init__(self) -> None:
+        self.entries: dict[tuple[str, str], dict[str, None]] = {}
+
+    def add(self, code: str, message: str, subjects: Iterable[str] = ()) -> None:
+        """Record a notice. The subjects take the place of `{}` in the message."""
+        self.entries.setdefault((code, message), {}).update(dict.fromkeys(subjects))
+
+    def extend(self, other: "Log") -> None:
+        for (code, message), subjects in other.entries.items():
+            self.add(code, message, subjects)
+
+    def notices(self, resamples: Sequence["Log"] = ()) -> tuple[Notice, ...]:
+        """Summarise this log, together with those of any resamples, one notice per kind."""
+        merged = Log()
+        for log in (self, *resamples):
+            merged.extend(log)
+        counts = Counter(key for log in resamples for key in log.entries)
+        return tuple(
+            Notice(
+                code,
+                message.replace("{}", listed(subjects), 1) if subjects else message,
+                tuple(subjects),
+                in_full_data=(code, message) in self.entries,
+                resamples=counts[code, message],
+            )
+            for (code, message), subjects in merged.entries.items()
+        )
+
+    def warn(self) -> tuple[Notice, ...]:
+        """Issue the notices as warnings, on behalf of the public function that calls this."""
+        notices = self.notices()
+        for notice in notices:
+            warnings.warn(str(notice), GapfitWarning, stacklevel=3)
+        return notices

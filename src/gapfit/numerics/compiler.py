@@ -1,0 +1,70 @@
+"""How kernels are compiled and cached. The only module that imports Numba.
+
+Kernels are written as plain loops: array expressions, slice assignment and `np.linalg` each add
+seconds of compilation. Callers pass writable, contiguous float64 and int64 arrays, so that each
+kernel compiles for one signature.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": {"contract"}}
+
+
+def _cache_folder() -> str:
+    # Numba checks only a kernel's own file, and would reuse code with a stale helper inside.
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return str(Path(numba.config.CACHE_DIR or user_cache_path("gapfit"), digest[:16]))
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = others
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def reduction(function: Function) -> Function:
+    """Compile a helper whose sums may be reordered, which lets them use vector instructions."""
+    options = _OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
+    return numba.njit(no_cpython_wrapper=True, **options)(function)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once, when a kernel is not in the cache."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if not self.announced and module.startswith(__package__):
+            self.announced = True
+            print(
+                "gapfit: compiling for this machine. Later runs reuse the result.", file=sys.stderr
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

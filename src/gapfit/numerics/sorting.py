@@ -1,0 +1,52 @@
+"""A bucket sort. It takes linear time on smooth data, where comparison sorts mispredict."""
+
+import numpy as np
+
+from gapfit.arrays import Indices, Vector
+from gapfit.numerics.compiler import helper
+
+_NEARLY_SORTED = 24  # buckets up to this size are left to the closing insertion sort
+
+
+@helper
+def sort_with_order(keys: Vector, order: Indices) -> None:
+    """Sort finite keys in place, stably, and write where each came from into `order`."""
+    size = keys.size
+    for i in range(size):
+        order[i] = i
+    pending = np.empty((size // _NEARLY_SORTED + 1, 2), np.int64)
+    ends, bucket, old_order = np.empty((3, size + 1), np.int64)
+    old_keys = np.empty(size)
+    pending[0, 0], pending[0, 1] = 0, size
+    waiting = 1 if size > _NEARLY_SORTED else 0
+    while waiting:
+        waiting -= 1
+        start, count = pending[waiting, 0], pending[waiting, 1]
+        part, part_order = keys[start:], order[start:]
+        low = high = part[0]
+        for i in range(count):
+            low = part[i] if part[i] < low else low
+            high = part[i] if part[i] > high else high
+            old_keys[i], old_order[i], ends[i + 1] = part[i], part_order[i], 0
+        scale = (count - 1) / (high - low)
+        if not 0.0 < scale < np.inf:
+            continue
+        ends[0] = 0
+        for i in range(count):
+            bucket[i] = int((old_keys[i] - low) * scale)
+            ends[bucket[i] + 1] += 1
+        for i in range(count):
+            if ends[i + 1] > _NEARLY_SORTED:
+                pending[waiting, 0], pending[waiting, 1] = start + ends[i], ends[i + 1]
+                waiting += 1
+            ends[i + 1] += ends[i]
+        for i in range(count):
+            place = ends[bucket[i]]
+            ends[bucket[i]] += 1
+            part[place], part_order[place] = old_keys[i], old_order[i]
+    for i in range(1, size):
+        key, origin, place = keys[i], order[i], i
+        while place > 0 and keys[place - 1] > key:
+            keys[place], order[place] = keys[place - 1], order[place - 1]
+            place -= 1
+        keys[place], order[place] = key, origin

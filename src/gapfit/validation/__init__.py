@@ -1,0 +1,1 @@
+"""Scoring risks, and correcting the scores by resampling the whole recipe."""

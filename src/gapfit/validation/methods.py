@@ -1,0 +1,78 @@
+"""The validation methods, and the choice among them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Vector
+
+# From here up the optimism bootstrap is close to unbiased (Austin and Steyerberg 2017).
+ENOUGH_EVENTS_PER_PARAMETER = 20
+_IN_BAG = 0.632
+
+
+@dataclass(frozen=True)
+class Method:
+    """Each resample gives a score on its `tested_on` rows, less its training score if `paired`.
+
+    The corrected score is a weighted sum of the apparent score and the mean of those.
+    """
+
+    name: str
+    label: str
+    tested_on: Literal["original", "out-of-bag", "held-out"] | None
+    paired: bool = False
+    weight: float = 1.0
+    adapts: bool = False  # the weight grows with overfitting
+
+    @property
+    def uses_folds(self) -> bool:
+        return self.tested_on == "held-out"
+
+    @property
+    def uses_apparent(self) -> bool:
+        return self.paired or self.weight < 1
+
+    def correct(self, apparent: Vector, resampled: Matrix, weight: float | None = None) -> Matrix:
+        if self.paired:
+            return apparent + resampled
+        weight = self.weight if weight is None else weight
+        return resampled if weight == 1 else (1 - weight) * apparent + weight * resampled
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("boot_optimism", "optimism bootstrap", "original", paired=True),
+        Method("boot_simple", "simple bootstrap", "original"),
+        Method(".632", ".632 bootstrap", "out-of-bag", weight=_IN_BAG),
+        Method(".632+", ".632+ bootstrap", "out-of-bag", weight=_IN_BAG, adapts=True),
+        Method("cv_optimism", "cross-validated optimism", "held-out", paired=True),
+        Method("cv_average", "cross-validation", "held-out"),
+        Method("none", "apparent performance only", None),
+    )
+}
+
+
+def overfitting(apparent: Vector, out_of_bag: Matrix, uninformed: Vector) -> tuple[Matrix, Matrix]:
+    """The .632+ weight, and what it adds to the .632 estimate (Efron and Tibshirani 1997)."""
+    room = uninformed - apparent
+    with np.errstate(all="ignore"):
+        rate = np.where(np.abs(room) > 1e-9, np.clip((out_of_bag - apparent) / room, 0, 1), 0.0)
+    weight = _IN_BAG / (1 - (1 - _IN_BAG) * rate)
+    return weight, (weight - _IN_BAG) * rate * np.nan_to_num(room)
+
+
+def default_method(events: int, parameters: int | None) -> tuple[Method, str]:
+    """The method that is honest for this model and these data, and why."""
+    if parameters is None:
+        reason = "the optimism bootstrap can flatter a learner that is not a plain regression"
+        return METHODS["cv_average"], reason
+    # Rounded down, so that the figure shown is on the same side of the limit.
+    ratio = np.floor(10 * events / max(parameters, 1)) / 10
+    counted = f"{events} events for {parameters} parameters is {ratio:g} each"
+    if ratio >= ENOUGH_EVENTS_PER_PARAMETER:
+        return METHODS["boot_optimism"], f"{counted}, enough for the optimism bootstrap"
+    reason = f"{counted}, and the optimism bootstrap needs {ENOUGH_EVENTS_PER_PARAMETER}"
+    return METHODS["cv_average"], reason

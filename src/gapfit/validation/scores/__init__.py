@@ -1,0 +1,1 @@
+"""How well risks match outcomes: a file for each outcome type."""

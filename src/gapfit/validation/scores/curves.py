@@ -1,0 +1,53 @@
+"""Calibration curves: the event rate as a smooth function of predicted risk."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Vector
+from gapfit.numerics.binary_fit import fit_binary
+from gapfit.numerics.logistic import logistic_risks, standardize
+from gapfit.numerics.lowess import lowess
+from gapfit.numerics.smoothing import smooth_logistic
+from gapfit.numerics.splines import place_knots, restricted_cubic
+from gapfit.numerics.thin_plate import leading_eigenvectors, spline_basis
+
+BASIS_SIZE = 10
+_KNOTS = 5
+
+
+class Groups(NamedTuple):
+    """Patients grouped by their distinct, rising risks."""
+
+    risks: Vector
+    events: Vector
+    trials: Vector
+    x: Matrix  # ones, and the standardised logit of risk
+    line: Vector  # the logistic regression of the outcome on x
+    separated: bool
+
+
+def _gam(groups: Groups) -> Vector:
+    """As mgcv's gam(y ~ s(logit p, k = 10), family = binomial)."""
+    logits = groups.x[1]
+    if not groups.separated and logits[0] < logits[-1]:
+        values, vectors = leading_eigenvectors(logits, BASIS_SIZE)
+        if values.size > 2:
+            basis, penalty = spline_basis(logits, values, vectors)
+            return smooth_logistic(basis, penalty, groups.events[None], groups.trials, groups.line)
+    return logistic_risks(groups.x[1:], groups.line)
+
+
+def _rcs(groups: Groups) -> Vector:
+    logits = groups.x[1]
+    knots = place_knots(np.repeat(logits, groups.trials.astype(np.int64)), _KNOTS)
+    x = standardize(restricted_cubic(logits, knots)[:, None])[0]
+    return logistic_risks(x[0, 1:], fit_binary(x, groups.events, groups.trials).beta[0])
+
+
+def _lowess(groups: Groups) -> Vector:
+    return lowess(groups.risks, groups.events, groups.trials)
+
+
+CURVES: dict[str, Callable[[Groups], Vector]] = {"gam": _gam, "rcs": _rcs, "lowess": _lowess}

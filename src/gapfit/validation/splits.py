@@ -1,0 +1,151 @@
+"""Which rows each resample trains on. A split is only row numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Indices, Mask
+from gapfit.data.folds import deal_folds
+from gapfit.errors import DataError, SettingError, require_count
+from gapfit.models.cohort import Cohort
+from gapfit.models.recipe import generator
+
+DEFAULT_BOOTSTRAPS = 200
+DEFAULT_FOLDS = 10
+DEFAULT_REPEATS = 10
+_DEALING = 0  # the random stream for folds; resamples have stream 1
+
+
+def is_count(value: Any) -> bool:
+    return value is None or isinstance(value, Number | str)
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Samples of whole clusters with replacement, or the caller's own samples."""
+
+    count: int
+    groups: Indices
+    given: Sequence[Indices] | None = None
+
+    @classmethod
+    def plan(cls, cohort: Cohort, resamples: Any) -> "Bootstrap":
+        if is_count(resamples):
+            count = DEFAULT_BOOTSTRAPS if resamples is None else resamples
+            require_count("resamples", count)
+            return cls(int(count), cohort.groups)
+        given = _given_samples(cohort, resamples)
+        return cls(len(given), cohort.groups, given)
+
+    @cached_property
+    def _clusters(self) -> int:
+        return int(self.groups.max()) + 1
+
+    def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
+        if self.given is not None:
+            return self.given[number]
+        drawn = np.bincount(rng.integers(self._clusters, size=self._clusters), None, self._clusters)
+        return np.arange(self.groups.size).repeat(drawn[self.groups])
+
+
+@dataclass(frozen=True)
+class Folds:
+    fold_of_row: Indices  # (repeats, rows)
+    folds: int
+
+    @classmethod
+    def plan(
+        cls, cohort: Cohort, covered: Mask, folds: Any, repeats: Any, resamples: Any, seed: int
+    ) -> "Folds":
+        if not is_count(resamples):
+            raise SettingError("Cross-validation takes your own splits as folds=, not resamples=.")
+        if not is_count(folds):
+            if repeats is not None or resamples is not None:
+                raise SettingError("Your own folds settle the repeats; drop repeats and resamples.")
+            return cls(*_given_folds(cohort, folds))
+        folds, repeats = _fold_counts(folds, repeats, resamples)
+        events = cohort.outcome.effective_events(cohort.y[covered])
+        clusters = int(cohort.groups.max()) + 1
+        for count, what in ((events, "cases of the rarer outcome"), (clusters, "clusters")):
+            if count < folds:
+                raise DataError(
+                    f"{count} {what} are too few for {folds} folds; "
+                    "ask for fewer with folds= (--folds)."
+                )
+        # Rows that get no risk are a stratum apart, so that each fold has its share of the rest.
+        strata = np.where(covered, cohort.outcome.strata(cohort.y), -1)
+        streams = (generator(seed, _DEALING, repeat) for repeat in range(repeats))
+        return cls(np.array([deal_folds(strata, cohort.groups, folds, s) for s in streams]), folds)
+
+    @property
+    def repeats(self) -> int:
+        return len(self.fold_of_row)
+
+    @property
+    def count(self) -> int:
+        return self.repeats * self.folds
+
+    def held_out(self, number: int) -> Mask:
+        repeat, fold = divmod(number, self.folds)
+        return self.fold_of_row[repeat] == fold
+
+    def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
+        return (~self.held_out(number)).nonzero()[0]
+
+
+def _fold_counts(folds: Any, repeats: Any, resamples: Any) -> tuple[int, int]:
+    """`resamples` counts fits, so it is rounded up to whole repeats."""
+    if resamples is not None:
+        require_count("resamples", resamples, least=2)
+        if repeats is not None:
+            raise SettingError("resamples and repeats both say how much to run; give one of them.")
+    if folds is None:
+        folds = min(DEFAULT_FOLDS, resamples or DEFAULT_FOLDS)
+    require_count("folds", folds, least=2)
+    if repeats is None:
+        repeats = DEFAULT_REPEATS if resamples is None else -(-resamples // folds)
+    require_count("repeats", repeats)
+    return int(folds), int(repeats)
+
+
+def _given_samples(cohort: Cohort, resamples: Any) -> list[Indices]:
+    if isinstance(resamples, pd.DataFrame):
+        resamples = resamples.to_numpy().T
+    samples, size = [np.asarray(sample) for sample in resamples], cohort.rows_given
+    if not samples or not all(
+        s.ndim == 1 and s.size and s.dtype.kind in "iu" and s.min() >= 0 and s.max() < size
+        for s in samples
+    ):
+        raise SettingError(
+            f"resamples must be a count, or lists of row numbers from 0 to {size - 1}."
+        )
+    if len(samples) == size and max(sample.size for sample in samples) < size / 2:
+        raise SettingError("resamples seems to hold a sample in each column; transpose it.")
+    place = np.full(size, -1)
+    place[cohort.frame.index] = np.arange(cohort.y.size)
+    kept = [rows[rows >= 0] for rows in (place[sample] for sample in samples)]
+    if not all(rows.size for rows in kept):
+        raise SettingError("One of the resamples holds no row with an outcome; remove it.")
+    return kept
+
+
+def _given_folds(cohort: Cohort, folds: Any) -> tuple[Indices, int]:
+    labels = np.atleast_2d(folds.to_numpy().T if isinstance(folds, pd.DataFrame) else folds)
+    if labels.ndim != 2 or labels.shape[1] != cohort.rows_given:
+        raise SettingError(
+            f"folds must be a count, a label for each of the {cohort.rows_given} rows, "
+            "or one such list for each repeat."
+        )
+    codes = np.array([pd.factorize(row[cohort.frame.index], sort=True)[0] for row in labels])
+    counts = set((codes.max(axis=1) + 1).tolist())
+    if codes.min() < 0 or len(counts) > 1 or min(counts) < 2:
+        raise SettingError("Give every row a fold, and every repeat the same two or more folds.")
+    first_of_group = np.unique(cohort.groups, return_index=True)[1]
+    if (codes != codes[:, first_of_group[cohort.groups]]).any():
+        raise SettingError(f"Your folds split a cluster of {cohort.cluster!r}; keep each whole.")
+    return codes.astype(np.int64), counts.pop()

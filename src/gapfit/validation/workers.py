@@ -1,0 +1,77 @@
+"""Running numbered tasks on several cores, in order, with a progress bar."""
+
+import sys
+import warnings
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+_SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a prompt Ctrl-C
+
+
+def run_tasks(
+    task: Callable[[int], Result],
+    count: int,
+    seconds_each: float,
+    jobs: int | None,
+    compiled: bool,
+    progress: bool | None,
+) -> Generator[Result, None, None]:
+    """Yield each task's result. Closing the generator stops the work.
+
+    Compiled tasks release the GIL, and share threads. A user's code may hold the GIL or keep
+    global state, so it runs on one core, or if `jobs` asks for more, in processes.
+    """
+    if progress is None:
+        progress = sys.stderr.isatty() or "ipykernel" in sys.modules
+    if jobs is None:
+        jobs = -1 if compiled else 1
+    size = max(1, min(int(_SECONDS_PER_BATCH / seconds_each), count // 16))
+    batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
+    with ExitStack() as stack:
+        if jobs == 1:
+            finished = (_run_batch(task, batch, compiled) for batch in batches)
+        else:
+            from joblib import Parallel, delayed
+
+            parallel = Parallel(
+                jobs,
+                prefer="threads" if compiled else "processes",
+                return_as="generator",
+                batch_size=1,
+                max_nbytes=None,
+            )
+            finished = parallel(delayed(_run_batch)(task, batch, compiled) for batch in batches)
+        stack.callback(_cancel, finished)
+        if progress:
+            from tqdm import tqdm
+
+            bar = stack.enter_context(tqdm(total=count, desc="Resampling", unit="fit", leave=False))
+        for results in finished:
+            yield from results
+            if progress:
+                bar.update(len(results))
+
+
+def _run_batch(task: Callable[[int], Result], numbers: range, compiled: bool) -> list[Result]:
+    with one_library_thread(not compiled):
+        return [task(number) for number in numbers]
+
+
+def one_library_thread(wanted: bool) -> ExitStack:
+    """Hold BLAS and OpenMP to one thread, since their rounding depends on how many they have."""
+    stack = ExitStack()
+    if wanted:
+        from threadpoolctl import threadpool_limits
+
+        stack.enter_context(threadpool_limits(1))
+    return stack
+
+
+def _cancel(finished: Generator[Result, None, None]) -> None:
+    with warnings.catch_warnings():
+        # joblib warns when results go unused, which is the purpose of stopping.
+        warnings.simplefilter("ignore")
+        finished.close()
