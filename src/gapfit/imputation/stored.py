@@ -14,15 +14,15 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.schema import Column
-from gapfit.imputation.methods.multinomial import fit_classes
+from gapfit.imputation.methods.multinomial import Response
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.numerics.completion import complete_rows
 from gapfit.numerics.location import fit_location, normal_scores, score_table
-from gapfit.numerics.newton import EXACT
 
 _GRID = np.linspace(-3.0, 3.0, 25)  # the normal scores at which quantiles are kept
 _GRID_LEVELS = np.array([NormalDist().cdf(score) for score in _GRID])
 _GRID_MASSES = np.array([NormalDist().pdf(score) for score in _GRID])
+_TOLERANCE = 1e-3
 _NEVER = -500.0  # the logit of a level that did not occur
 
 
@@ -75,10 +75,11 @@ def fit_stored(columns: Sequence[Column], completed: Cube, draws: int) -> Stored
     logits[:, 0] = _NEVER
     known, first = 1, 0
     for place in categorical:
-        fit = fit_classes(indicators[None, :known], values[place], 1 / copies, EXACT)
-        rows = first + fit.labels.astype(np.int64)
+        response = Response.of(values[place], 1 / copies)
+        beta, _ = response.fit(indicators[None, :known], _TOLERANCE)
+        rows = first + response.labels.astype(np.int64)
         logits[rows[0], 0] = 0.0
-        logits[rows[1:], :known] = fit.beta.reshape(-1, known)
+        logits[rows[1:], :known] = beta.reshape(-1, known)
         known, first = known + widths[place] - 1, first + widths[place]
 
     measured = values[continuous]

@@ -10,6 +10,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
+from gapfit.numerics.elementary import exp
 from gapfit.numerics.linalg import (
     add_scaled,
     cholesky,
@@ -75,7 +76,7 @@ def combine_rows(x: Matrix, columns: Indices, beta: Vector, rows: Indices, out: 
     for a in range(columns.size):
         column, coefficient = x[columns[a]], beta[a]
         for i in range(rows.size):
-            out[i] += coefficient * column[rows[i]]
+            out[i] += coefficient * column[np.uintp(rows[i])]
 
 
 @kernel
@@ -103,7 +104,8 @@ def draw_regression(
     target: int,
     left_out: Indices,
     ridge: float,
-    rng: np.random.Generator,
+    normals: Matrix,
+    chi_squares: Vector,
 ) -> tuple[Matrix, Matrix, Vector]:
     """Bayesian linear regression: the estimate, a posterior draw, and the drawn residual spread.
 
@@ -112,7 +114,6 @@ def draw_regression(
     chains, size = x.shape[0], predictors.size
     estimate, drawn, spread = np.empty((chains, size)), np.empty((chains, size)), np.empty(chains)
     part, factor = np.empty((size + 1, left_out.size)), np.empty((size + 1, size + 1))
-    freedom = x.shape[2] - left_out.size - size
     for chain in range(chains):
         for a in range(size + 1):
             gather(x[chain, predictors[a] if a < size else target], left_out, part[a])
@@ -125,11 +126,10 @@ def draw_regression(
                 factor[a, a] += ridge
         # With the target last, the factor's last row holds the fit and its residual.
         cholesky(factor)
-        chi_square = 2.0 * rng.standard_gamma(0.5 * freedom if freedom > 1 else 0.5)
-        spread[chain] = factor[size, size] / math.sqrt(chi_square)
+        spread[chain] = factor[size, size] / math.sqrt(chi_squares[chain])
         for a in range(size):
             estimate[chain, a] = factor[size, a]
-            drawn[chain, a] = factor[size, a] + spread[chain] * rng.standard_normal()
+            drawn[chain, a] = factor[size, a] + spread[chain] * normals[chain, a]
         solve_upper(factor, estimate[chain])
         solve_upper(factor, drawn[chain])
     return estimate, drawn, spread
@@ -151,7 +151,7 @@ def draw_classes(
             for k in range(labels.size):
                 top = logits[k, i] if logits[k, i] > top else top
             for k in range(labels.size):
-                total += math.exp(logits[k, i] - top)
+                total += exp(logits[k, i] - top)
                 odds[k] = total
             chosen = 0
             for k in range(labels.size - 1):

@@ -39,15 +39,24 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = others
 
 
-def helper(function: Function) -> Function:
-    """Compile a function that only kernels call."""
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call, and that makes arrays of its own."""
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def helper(function: Function, **options: Any) -> Function:
+    """Compile a routine that makes no array, and so can go without reference counting."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS | options)(function)
 
 
 def reduction(function: Function) -> Function:
     """Compile a helper whose sums may be reordered, which lets them use vector instructions."""
-    options = _OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
-    return numba.njit(no_cpython_wrapper=True, **options)(function)
+    return helper(function, fastmath={"contract", "reassoc", "nsz"})
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper that must become part of the loop that calls it."""
+    return helper(function, forceinline=True)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, reduction
 
@@ -33,7 +35,7 @@ def copy(source: Vector, out: Vector) -> None:
 @helper
 def gather(source: Vector, rows: Indices, out: Vector) -> None:
     for i in range(rows.size):
-        out[i] = source[rows[i]]
+        out[i] = source[np.uintp(rows[i])]
 
 
 @helper

@@ -8,15 +8,17 @@ import math
 
 import numpy as np
 
-from gapfit.arrays import Cube, Matrix, Vector
-from gapfit.numerics.compiler import helper, kernel
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.numerics.compiler import helper, kernel, routine
+from gapfit.numerics.elementary import LARGEST_EXPONENT, exp, expit, log
 from gapfit.numerics.linalg import add_scaled, copy, cross_products, dot, fill
 from gapfit.numerics.newton import MOST_STEPS, newton_step
 
-_LARGEST_LOGIT = 600.0
+# Each Newton step under separation moves the nearest row's logit by about 1, for ever.
+_STILL_DRIFTING = 0.5
 
 
-@helper
+@routine
 def derivatives(
     x: Matrix,
     events: Matrix,
@@ -39,12 +41,12 @@ def derivatives(
         for a in range(size):
             add_scaled(x[a], beta[k * size + a], work)
         for i in range(rows):
-            work[i] = work[i] if work[i] < _LARGEST_LOGIT else _LARGEST_LOGIT
-            chance[k, i] = math.exp(work[i])
+            work[i] = work[i] if work[i] < LARGEST_EXPONENT else LARGEST_EXPONENT
+            chance[k, i] = exp(work[i])
             total[i] += chance[k, i]
         loss -= dot(work, events[k])
     for i in range(rows):
-        work[i] = math.log(total[i])
+        work[i] = log(total[i])
     loss += dot(work, trials)
     for k in range(classes):
         for i in range(rows):
@@ -63,7 +65,7 @@ def derivatives(
     return loss
 
 
-@helper
+@routine
 def maximise(
     x: Matrix,
     events: Matrix,
@@ -87,63 +89,96 @@ def maximise(
     return np.inf
 
 
+@helper
+def still_drifting(x: Matrix, beta: Vector, factor: Matrix, loss: float, step: Vector) -> bool:
+    """Whether a fit from zero ended in separation.
+
+    The last step becomes each coefficient's drift: how far that step moved any row's logit.
+    """
+    total = 0.0
+    for a in range(beta.size):
+        column, reach = x[a % x.shape[0]], 0.0
+        for i in range(column.size):
+            reach = abs(column[i]) if abs(column[i]) > reach else reach
+        # A coefficient that moved before it lost its pivot lost it to vanishing weights.
+        lost = loss == np.inf or (factor[a, a] == 0.0 and beta[a] != 0.0)
+        step[a] = np.inf if lost else abs(step[a]) * reach
+        total += step[a]
+    return not total < _STILL_DRIFTING
+
+
 @kernel
 def fit_logistic(
-    x: Cube,
-    events: Matrix,
-    trials: Vector,
-    offset: Vector,
-    penalty: Matrix,
-    tolerance: float,
-    beta: Matrix,
-) -> tuple[Cube, Matrix]:
+    x: Cube, events: Matrix, trials: Vector, ridge: float, tolerance: float, beta: Matrix
+) -> tuple[Cube, Matrix, Indices]:
     """Fit one model to each table of x, starting from beta and overwriting it.
 
-    Returns the Cholesky factors of the information, and the drift of each coefficient: how far
-    its last step moved any row's logit. Under separation the drift never dies down.
+    The first column is the intercept, which the ridge spares. Returns the Cholesky factors of the
+    information, the drifts, and the tables in which the outcome is separated.
     """
     tables, size, rows = x.shape
-    factors = np.empty((tables, beta.shape[1], beta.shape[1]))
-    drift = np.empty((tables, beta.shape[1]))
-    chance = np.empty((events.shape[0], rows))
+    count = beta.shape[1]
+    factors, drift = np.empty((tables, count, count)), np.empty((tables, count))
+    chance, no_offset = np.empty((events.shape[0], rows)), np.empty(rows)
+    penalty, separated, found = np.empty((count, count)), np.empty(tables, np.int64), 0
+    fill(no_offset, 0.0)
+    for a in range(count):
+        fill(penalty[a], 0.0)
+        penalty[a, a] = ridge if a % size else 0.0
     for t in range(tables):
+        table, step, factor = x[t], drift[t], factors[t]
         loss = maximise(
-            x[t], events, trials, offset, penalty, tolerance, beta[t], drift[t], chance, factors[t]
+            table, events, trials, no_offset, penalty, tolerance, beta[t], step, chance, factor
         )
-        for a in range(beta.shape[1]):
-            column, reach = x[t, a % size], 0.0
-            for i in range(rows):
-                reach = abs(column[i]) if abs(column[i]) > reach else reach
-            drift[t, a] = abs(drift[t, a]) * reach if loss < np.inf else np.inf
-    return factors, drift
+        if ridge == 0.0 and still_drifting(table, beta[t], factor, loss, step):
+            separated[found] = t
+            found += 1
+    return factors, drift, separated[:found]
+
+
+@helper
+def standardize_column(column: Vector, ones: Vector) -> tuple[float, float]:
+    """Centre and scale in place. Returns the mean and the factor, which is 0 for a constant."""
+    first = column[0]
+    add_scaled(ones, -first, column)  # leaves a constant at exactly zero
+    shift = dot(column, ones) / column.size
+    add_scaled(ones, -shift, column)
+    squares = dot(column, column)
+    factor = math.sqrt(column.size / squares) if squares > 0.0 else 0.0
+    for i in range(column.size):
+        column[i] *= factor
+    return first + shift, factor
 
 
 @kernel
-def standardize(design: Cube) -> tuple[Cube, Vector, Vector]:
+def standardize(design: Cube) -> tuple[Cube, Matrix, Matrix]:
     """Turn (terms, tables, rows) into (tables, intercept and terms, rows) of unit variance.
 
-    Also returns each term's mean and the factor that scaled it, which is 0 for a constant.
+    Also returns each table's means, and the factors that scaled its terms.
     """
     terms, tables, rows = design.shape
     x = np.empty((tables, terms + 1, rows))
-    means, factors = np.empty(terms), np.empty(terms)
+    means, factors = np.empty((tables, terms)), np.empty((tables, terms))
     for t in range(tables):
         fill(x[t, 0], 1.0)
-    for a in range(terms):
-        first, shift, squares = design[a, 0, 0], 0.0, 0.0
-        for t in range(tables):
-            for i in range(rows):
-                x[t, a + 1, i] = design[a, t, i] - first
-            shift += dot(x[t, a + 1], x[t, 0]) / (tables * rows)
-        for t in range(tables):
-            add_scaled(x[t, 0], -shift, x[t, a + 1])
-            squares += dot(x[t, a + 1], x[t, a + 1])
-        factor = math.sqrt(tables * rows / squares) if squares > 0.0 else 0.0
-        for t in range(tables):
-            for i in range(rows):
-                x[t, a + 1, i] *= factor
-        means[a], factors[a] = first + shift, factor
+        for a in range(terms):
+            copy(design[a, t], x[t, a + 1])
+            means[t, a], factors[t, a] = standardize_column(x[t, a + 1], x[t, 0])
     return x, means, factors
+
+
+@kernel
+def add_in_original_units(beta: Matrix, means: Matrix, factors: Matrix, total: Vector) -> bool:
+    """Add up the tables' coefficients. Returns whether any term went without one."""
+    unused = False
+    for t in range(beta.shape[0]):
+        total[0] += beta[t, 0]
+        for a in range(1, beta.shape[1]):
+            slope = beta[t, a] * factors[t, a - 1]
+            total[a] += slope
+            total[0] -= slope * means[t, a - 1]
+            unused |= slope == 0.0
+    return unused
 
 
 @kernel
@@ -154,5 +189,5 @@ def logistic_risks(design: Matrix, coefficients: Vector) -> Vector:
     for a in range(design.shape[0]):
         add_scaled(design[a], coefficients[a + 1], risks)
     for i in range(risks.size):
-        risks[i] = 1.0 / (1.0 + math.exp(-risks[i]))
+        risks[i] = expit(risks[i])
     return risks

@@ -29,13 +29,29 @@ def rank_donors(
 
 
 @helper
-def _count_below(ordered: Vector, value: float) -> int:
-    start, count = 0, ordered.size
-    while count > 1:
-        half = count >> 1
-        start += half * (ordered[start + half - 1] < value)
-        count -= half
-    return start + (ordered[start] < value)
+def _count_below(ordered: Vector, values: Vector, counts: Indices) -> None:
+    """Binary searches in step with each other, so that none waits on its own last comparison."""
+    for i in range(values.size):
+        counts[i] = 0
+    span = ordered.size + 1
+    while span > 1:
+        half = span >> 1
+        probes = ordered[half - 1 :]
+        for i in range(values.size):
+            counts[i] += half & -np.int64(probes[np.uintp(counts[i])] < values[i])
+        span -= half
+
+
+@helper
+def _find_ties(ordered: Vector, starts: Indices, stops: Indices) -> None:
+    """The run of equal values that each place belongs to."""
+    last = ordered.size - 1
+    starts[0], stops[last] = 0, last + 1
+    for i in range(last):
+        starts[i + 1] = i + 1 - (i + 1 - starts[i]) * (ordered[i + 1] == ordered[i])
+        j = np.uintp(last - i - 1)
+        following = np.uintp(last - i)
+        stops[j] = last - i + (stops[following] - last + i) * (ordered[j] == ordered[following])
 
 
 @kernel
@@ -50,26 +66,24 @@ def match_donors(
     donors: int,
 ) -> Matrix:
     """Give each row the value of one of its nearest donors, with ties broken anew for each."""
-    out, wanted = np.empty(uniforms.shape), np.empty(rows.size)
     pool = means.shape[1]
     donors = donors if donors < pool else pool
+    out, wanted = np.empty(uniforms.shape), np.empty(rows.size)
+    first, turning_points = np.empty(rows.size, np.int64), np.empty(pool - donors)
+    starts, stops = np.empty(pool, np.int64), np.empty(pool, np.int64)
     for chain in range(x.shape[0]):
-        ordered = means[chain]
+        ordered, values = means[chain], donated[chain]
         combine_rows(x[chain], columns, beta[chain], rows, wanted)
+        # The nearest donors are adjacent, and their window moves up by one each time the wanted
+        # mean passes the midpoint of the donor that would leave and the one that would enter.
+        entering = ordered[donors:]
+        for j in range(turning_points.size):
+            turning_points[j] = 0.5 * (ordered[j] + entering[j])
+        _count_below(turning_points, wanted, first)
+        _find_ties(ordered, starts, stops)
         for i in range(rows.size):
-            # The nearest donors are adjacent. Slide their window up while that brings it closer.
-            above = _count_below(ordered, wanted[i])
-            lowest = above - donors if above > donors else 0
-            first = lowest
-            for j in range(lowest, above if above < pool - donors else pool - donors):
-                first += wanted[i] - ordered[j] > ordered[j + donors] - wanted[i]
             position = uniforms[chain, i] * donors
-            chosen = first + int(position)
-            mean = ordered[chosen]
-            tied_below = chosen > 0 and ordered[chosen - 1] == mean
-            if tied_below or (chosen + 1 < pool and ordered[chosen + 1] == mean):
-                start = _count_below(ordered, mean)
-                ties = _count_below(ordered, np.nextafter(mean, np.inf)) - start
-                chosen = start + int((position - int(position)) * ties)
-            out[chain, i] = donated[chain, chosen]
+            chosen = np.uintp(first[i] + int(position))
+            among_ties = int((position - int(position)) * (stops[chosen] - starts[chosen]))
+            out[chain, i] = values[np.uintp(starts[chosen] + among_ties)]
     return out

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.numerics.compiler import helper, kernel
+from gapfit.numerics.compiler import helper, kernel, routine
+from gapfit.numerics.elementary import expit
 from gapfit.numerics.linalg import (
     add_scaled,
     cholesky,
@@ -21,6 +22,7 @@ from gapfit.numerics.linalg import (
     solve_upper,
 )
 from gapfit.numerics.logistic import maximise
+from gapfit.numerics.thin_plate import leading_eigenvectors, spline_basis
 
 _STARTING_SHRINKAGE = 0.6  # the share of the curved degrees of freedom removed at the start
 _STRIDE = 1.5
@@ -51,7 +53,7 @@ def _weigh(unit: Matrix, rho: float, penalty: Matrix) -> None:
         add_scaled(unit[a], math.exp(rho), penalty[a])
 
 
-@helper
+@routine
 def _starting_rho(basis: Matrix, unit: Matrix, weights: Vector) -> float:
     size = basis.shape[0]
     information, factor = np.empty((size, size)), np.empty((size, size))
@@ -69,7 +71,7 @@ def _starting_rho(basis: Matrix, unit: Matrix, weights: Vector) -> float:
     return rho
 
 
-@helper
+@routine
 def _slope_of_aic(
     basis: Matrix,
     trials: Vector,
@@ -107,19 +109,23 @@ def _slope_of_aic(
 
 
 @kernel
-def smooth_logistic(
-    basis: Matrix, unit: Matrix, events: Matrix, trials: Vector, line: Vector
-) -> Vector:
-    """The fitted probabilities. `line` is the fit of the first two, unpenalised, columns."""
+def smooth_logistic(x: Vector, events: Matrix, trials: Vector, line: Vector, size: int) -> Vector:
+    """The fitted probabilities at rising x, from at most `size` columns, given the straight fit."""
+    straight = np.empty(x.size)
+    for i in range(x.size):
+        straight[i] = expit(line[0] + line[1] * x[i])
+    values, vectors = leading_eigenvectors(x, size)
+    if values.size < 3:
+        return straight
+    basis, unit = spline_basis(x, values, vectors)
     size, rows = basis.shape
     beta, step, direction = np.empty(size), np.empty(size), np.empty(size)
     penalty, factor = np.empty((size, size)), np.empty((size, size))
-    chance, straight, no_offset = np.empty((1, rows)), np.empty(rows), np.empty(rows)
+    chance, no_offset = np.empty((1, rows)), np.empty(rows)
     fill(beta, 0.0)
     copy(line, beta)
     fill(no_offset, 0.0)
     for i in range(rows):
-        straight[i] = 1.0 / (1.0 + math.exp(-line[0] - line[1] * basis[1, i]))
         chance[0, i] = trials[i] * (0.01 + straight[i] * (1.0 - straight[i]))
     rho = _starting_rho(basis, unit, chance[0])
 
@@ -154,5 +160,5 @@ def smooth_logistic(
     for a in range(size):
         add_scaled(basis[a], beta[a], fitted)
     for i in range(rows):
-        fitted[i] = 1.0 / (1.0 + math.exp(-fitted[i]))
+        fitted[i] = expit(fitted[i])
     return fitted

@@ -3,12 +3,12 @@
 import numpy as np
 
 from gapfit.arrays import Indices, Vector
-from gapfit.numerics.compiler import helper
+from gapfit.numerics.compiler import routine
 
 _NEARLY_SORTED = 24  # buckets up to this size are left to the closing insertion sort
 
 
-@helper
+@routine
 def sort_with_order(keys: Vector, order: Indices) -> None:
     """Sort finite keys in place, stably, and write where each came from into `order`."""
     size = keys.size
@@ -33,17 +33,18 @@ def sort_with_order(keys: Vector, order: Indices) -> None:
             continue
         ends[0] = 0
         for i in range(count):
-            bucket[i] = int((old_keys[i] - low) * scale)
-            ends[bucket[i] + 1] += 1
+            bucket[i] = np.int32((old_keys[i] - low) * scale)
+        for i in range(count):
+            ends[np.uintp(bucket[i] + 1)] += 1
         for i in range(count):
             if ends[i + 1] > _NEARLY_SORTED:
                 pending[waiting, 0], pending[waiting, 1] = start + ends[i], ends[i + 1]
                 waiting += 1
             ends[i + 1] += ends[i]
         for i in range(count):
-            place = ends[bucket[i]]
-            ends[bucket[i]] += 1
-            part[place], part_order[place] = old_keys[i], old_order[i]
+            slot = np.uintp(ends[np.uintp(bucket[i])])
+            ends[np.uintp(bucket[i])] += 1
+            part[slot], part_order[slot] = old_keys[i], old_order[i]
     for i in range(1, size):
         key, origin, place = keys[i], order[i], i
         while place > 0 and keys[place - 1] > key:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from typing import TypeVar
 
+import numpy as np
+
 Result = TypeVar("Result")
 
 _SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a prompt Ctrl-C
@@ -28,6 +30,9 @@ def run_tasks(
         progress = sys.stderr.isatty() or "ipykernel" in sys.modules
     if jobs is None:
         jobs = -1 if compiled else 1
+    # Freeing one large block teaches glibc to keep smaller ones. Otherwise it returns each
+    # resample's arrays to the system, and faulting them back in takes a quarter of the time.
+    np.empty(30 << 20, np.uint8)
     size = max(1, min(int(_SECONDS_PER_BATCH / seconds_each), count // 16))
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     with ExitStack() as stack:

@@ -15,9 +15,17 @@ def regress(
     chains: Chains, target: Variable, predictors: Indices, rng: np.random.Generator
 ) -> tuple[Matrix, Matrix, Vector]:
     """Each chain's estimate, drawn coefficients and drawn residual spread, all standardised."""
-    slot = target.slots.start
+    normals = rng.standard_normal((chains.count, predictors.size))
+    chi_squares = rng.chisquare(max(target.observed.size - predictors.size, 1), chains.count)
     return draw_regression(
-        chains.x, chains.products, predictors, slot, target.missing, PRIOR_PRECISION, rng
+        chains.x,
+        chains.products,
+        predictors,
+        target.slots.start,
+        target.missing,
+        PRIOR_PRECISION,
+        normals,
+        chi_squares,
     )
 
 

@@ -12,44 +12,37 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.imputation.chains import Chains, Variable
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
-from gapfit.numerics.binary_fit import ridge_penalty
 from gapfit.numerics.chains import draw_classes, perturb, select
 from gapfit.numerics.logistic import fit_logistic
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
 
 
-class ClassFit(NamedTuple):
+class Response(NamedTuple):
     labels: Vector  # the codes that occur; the first is the reference
-    beta: Matrix
-    factors: Cube
+    events: Matrix
+    trials: Vector
 
+    @classmethod
+    def of(cls, codes: Vector, weight: float = 1.0) -> "Response":
+        labels = np.bincount(codes.astype(np.int64)).nonzero()[0].astype(float)
+        return cls(labels, weight * (codes == labels[1:, None]), np.full(codes.size, weight))
 
-def fit_classes(
-    x: Cube, codes: Vector, weight: float, tolerance: float, start: Matrix | None = None
-) -> ClassFit:
-    tables, size, rows = x.shape
-    counts = np.bincount(codes.astype(np.int64))
-    labels = counts.nonzero()[0]
-    if start is None:
-        beta = np.zeros((tables, (labels.size - 1) * size))
-        beta[:, ::size] = np.log(counts[labels[1:]] / counts[labels[0]])
-    else:
-        beta = start.copy()
-    events = weight * (codes == labels[1:, None])
-    penalty = ridge_penalty(size, PRIOR_PRECISION, labels.size - 1)
-    trials, no_offset = np.full(rows, weight), np.zeros(rows)
-    factors, _ = fit_logistic(x, events, trials, no_offset, penalty, tolerance, beta)
-    return ClassFit(labels.astype(float), beta, factors)
+    def fit(self, x: Cube, tolerance: float, start: Matrix | None = None) -> tuple[Matrix, Cube]:
+        """Each table's coefficients, and the Cholesky factors of their precision."""
+        tables, size, _ = x.shape
+        beta = np.zeros((tables, len(self.events) * size)) if start is None else start.copy()
+        return beta, fit_logistic(x, self.events, self.trials, PRIOR_PRECISION, tolerance, beta)[0]
 
 
 class _Classes(NamedTuple):
     predictors: Indices
+    response: Response
     estimate: Matrix
     drawn: Matrix
-    labels: Vector
 
     def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
-        return draw_classes(chains.x, self.predictors, self.drawn, rows, uniforms, self.labels)
+        labels = self.response.labels
+        return draw_classes(chains.x, self.predictors, self.drawn, rows, uniforms, labels)
 
 
 @dataclass(frozen=True)
@@ -62,8 +55,8 @@ class Multinomial:
         previous: _Classes | None,
         rng: np.random.Generator,
     ) -> _Classes:
+        response = previous.response if previous else Response.of(target.values)
         x = select(chains.x, predictors, target.observed)
-        start = previous.estimate if previous else None
-        labels, beta, factors = fit_classes(x, target.values, 1.0, ENOUGH_FOR_A_DRAW, start)
+        beta, factors = response.fit(x, ENOUGH_FOR_A_DRAW, previous.estimate if previous else None)
         drawn = perturb(beta, factors, rng.standard_normal(beta.shape))
-        return _Classes(predictors, beta, drawn, labels)
+        return _Classes(predictors, response, beta, drawn)

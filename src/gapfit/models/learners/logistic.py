@@ -1,5 +1,6 @@
 """Logistic regression: plain, with a ridge penalty, or with Firth's."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
@@ -13,9 +14,9 @@ from gapfit.errors import SettingError, require_choice
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases
 from gapfit.notices import Log
-from gapfit.numerics.binary_fit import fit_binary, ridge_penalty
+from gapfit.numerics.binary_fit import fit_binary
 from gapfit.numerics.firth import fit_firth
-from gapfit.numerics.logistic import fit_logistic, logistic_risks, standardize
+from gapfit.numerics.logistic import add_in_original_units, fit_logistic, logistic_risks, standardize
 
 _TUNING_FOLDS = 10
 _TUNING_TABLES = 3
@@ -65,20 +66,17 @@ class Logistic:
                 strength = _tune(x[:_TUNING_TABLES], cases)
             if self.penalty == "firth":
                 beta = np.array([fit_firth(table, cases.y[None], trials) for table in x])
-                aliased = (beta == 0.0).any(axis=0)
             else:
-                beta, separated, aliased = fit_binary(x, cases.y, trials, float(strength or 0))
-                if separated.any():
-                    named = np.array(design.names)[separated[1:]].tolist() or ["(Intercept)"]
+                beta, infinite = fit_binary(x, cases.y, trials, float(strength or 0))
+                if infinite:
+                    named = [design.names[a - 1] for a in sorted(infinite) if a] or ["(Intercept)"]
                     message = "The outcome was perfectly predicted by {}; Firth's penalty was used."
                     log.add("separation", message, named)
-            if (unused := aliased[1:] | (factors == 0.0)).any():
+            if add_in_original_units(beta, means, factors, total):
+                unused = itertools.compress(design.names, (beta[:, 1:] == 0.0).any(axis=0))
                 message = "{} was constant or repeated other terms, and was given no effect."
-                log.add("term-unused", message, np.array(design.names)[unused].tolist())
-            summed = beta.sum(axis=0)
-            summed[1:] *= factors
-            summed[0] -= (summed[1:] * means).sum()
-            total, count = total + summed, count + len(beta)
+                log.add("term-unused", message, unused)
+            count += len(beta)
         return Pooled(total / count)
 
 
@@ -88,13 +86,13 @@ def _tune(x: Cube, cases: Cases) -> float:
     rng = np.random.default_rng(cases.seed)
     fold_of_row = deal_folds(cases.y.astype(np.int64), cases.groups, _TUNING_FOLDS, rng)
     held_out = [fold_of_row == fold for fold in np.unique(fold_of_row)]
-    betas, no_offset = np.zeros((len(held_out), tables, size)), np.zeros(rows)
+    betas = np.zeros((len(held_out), tables, size))
     deviances: list[float] = []
     for strength in rows * _STRENGTHS_PER_ROW:
-        logits, penalty = np.empty((tables, rows)), ridge_penalty(size, strength)
+        logits = np.empty((tables, rows))
         for out, beta in zip(held_out, betas, strict=True):
             trials = (~out).astype(float)
-            fit_logistic(x, (cases.y * trials)[None], trials, no_offset, penalty, 1e-3, beta)
+            fit_logistic(x, (cases.y * trials)[None], trials, strength, 1e-3, beta)
             logits[:, out] = np.einsum("tj,tji->ti", beta, x[:, :, out])
         deviances.append(float((np.logaddexp(0.0, logits) - cases.y * logits).sum()))
         if len(deviances) - np.argmin(deviances) > 6:

@@ -1,5 +1,6 @@
 """The scores for a binary outcome."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,10 +10,9 @@ from gapfit.arrays import Matrix, Vector
 from gapfit.errors import SettingError, UserCodeError, require_choice
 from gapfit.models.user_code import call
 from gapfit.notices import Log
-from gapfit.numerics.binary_fit import fit_binary
-from gapfit.numerics.logistic import fit_logistic, standardize
-from gapfit.numerics.newton import EXACT
-from gapfit.numerics.ranks import NEAREST_TO_CERTAIN, concordance_and_brier, summarise_gaps, tally
+from gapfit.numerics.firth import fit_firth
+from gapfit.numerics.ranks import summarise_gaps
+from gapfit.numerics.recalibration import NEAREST_TO_CERTAIN, recalibrate
 from gapfit.validation.scores.curves import BASIS_SIZE, CURVES, Groups
 from gapfit.validation.scores.protocol import Curve, Predictions, Score, Scored
 
@@ -41,7 +41,7 @@ class BinaryScorer:
             log.add("few-risks", "There were few distinct risks, so a simpler curve was fitted.")
         observed = self._smooth(groups) if groups.risks.size > 2 else groups.events / groups.trials
         curve = Curve(groups.risks, observed - groups.risks, groups.trials)
-        values[self.distances] = _summarise(np.abs(curve.gaps)[None], curve.patients)[0]
+        values[self.distances] = summarise_gaps(curve.gaps[None], curve.patients)[0]
         return Scored(values, curve)
 
     def score_fold(self, predictions: Predictions) -> Vector:
@@ -64,33 +64,32 @@ class BinaryScorer:
         return values
 
     def measure(self, risks: Vector, gaps: Matrix, patients: Vector) -> Matrix:
-        return _summarise(np.abs(np.clip(gaps, -risks, 1 - risks)), patients)
+        return summarise_gaps(np.clip(gaps, -risks, 1 - risks), patients)
 
     def _without_curve(
         self, predictions: Predictions, counts: Vector, log: Log
     ) -> tuple[Vector, Groups | None]:
         values = np.full(len(self.names), np.nan)
-        table = tally(predictions.risks, predictions.y, counts, predictions.order)
-        values[:2] = concordance_and_brier(table)
-        if np.isnan(values[0]):
+        table, line, (concordance, brier, shift, mean, factor), separated = recalibrate(
+            predictions.risks, predictions.y, counts, predictions.order
+        )
+        values[:2] = concordance, brier
+        if math.isnan(concordance):
             log.add("one-class", "A sample held one outcome only, so most scores had no value.")
             return values, None
-        risks, logits, events, trials = table
+        risks, events, trials, x = table[0], table[1], table[2], table[3:]
         if risks[0] < NEAREST_TO_CERTAIN or risks[-1] > 1 - NEAREST_TO_CERTAIN:
             log.add("certain-risks", "Risks at 0 or 1 were moved in by 1e-8 to take their logits.")
-        x, (mean,), (factor,) = standardize(logits[None, None])
-        (line,), separated, _ = fit_binary(x, events, trials)
-        if is_separated := bool(separated.any()):
+        if separated:
             message = "Risks separated the outcomes perfectly; Firth's penalty kept Slope finite."
             log.add("risks-separate", message)
+            line = fit_firth(x, events[None], trials)
         if factor:
             values[2:4] = line[0] - line[1] * factor * mean, line[1] * factor
         else:
             log.add("one-risk", "Everyone had the same risk, so Intercept and Slope had no value.")
-        shift = np.zeros((1, 1))
-        fit_logistic(x[:, :1], events[None], trials, logits, np.zeros((1, 1)), EXACT, shift)
-        values[4] = shift[0, 0]
-        return values, Groups(risks, events, trials, x[0], line, is_separated)
+        values[4] = shift
+        return values, Groups(risks, events, trials, x, line, separated)
 
     def _add_extra(
         self, values: Vector, predictions: Predictions, counts: Vector, pooled_too: bool
@@ -103,10 +102,6 @@ class BinaryScorer:
                 if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
                     raise UserCodeError(f"The score {name!r} must return one number.")
                 values[place] = value if np.isfinite(value) else np.nan
-
-
-def _summarise(distances: Matrix, patients: Vector) -> Matrix:
-    return summarise_gaps(distances, patients, np.argsort(distances))
 
 
 def _checked(extra: Mapping[str, Score | Callable[..., Any]]) -> dict[str, Score]:

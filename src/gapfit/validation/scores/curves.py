@@ -11,7 +11,6 @@ from gapfit.numerics.logistic import logistic_risks, standardize
 from gapfit.numerics.lowess import lowess
 from gapfit.numerics.smoothing import smooth_logistic
 from gapfit.numerics.splines import place_knots, restricted_cubic
-from gapfit.numerics.thin_plate import leading_eigenvectors, spline_basis
 
 BASIS_SIZE = 10
 _KNOTS = 5
@@ -31,19 +30,16 @@ class Groups(NamedTuple):
 def _gam(groups: Groups) -> Vector:
     """As mgcv's gam(y ~ s(logit p, k = 10), family = binomial)."""
     logits = groups.x[1]
-    if not groups.separated and logits[0] < logits[-1]:
-        values, vectors = leading_eigenvectors(logits, BASIS_SIZE)
-        if values.size > 2:
-            basis, penalty = spline_basis(logits, values, vectors)
-            return smooth_logistic(basis, penalty, groups.events[None], groups.trials, groups.line)
-    return logistic_risks(groups.x[1:], groups.line)
+    if groups.separated or logits[0] == logits[-1]:
+        return logistic_risks(groups.x[1:], groups.line)
+    return smooth_logistic(logits, groups.events[None], groups.trials, groups.line, BASIS_SIZE)
 
 
 def _rcs(groups: Groups) -> Vector:
     logits = groups.x[1]
     knots = place_knots(np.repeat(logits, groups.trials.astype(np.int64)), _KNOTS)
     x = standardize(restricted_cubic(logits, knots)[:, None])[0]
-    return logistic_risks(x[0, 1:], fit_binary(x, groups.events, groups.trials).beta[0])
+    return logistic_risks(x[0, 1:], fit_binary(x, groups.events, groups.trials)[0][0])
 
 
 def _lowess(groups: Groups) -> Vector:
