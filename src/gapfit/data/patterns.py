@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from gapfit.arrays import Indices, Mask
+from gapfit.arrays import Indices, Mask, Matrix
+
+
+def complete_rows(values: Matrix) -> Mask:
+    return np.asarray(~np.isnan(values).any(axis=0))
+
+
+def incomplete_columns(values: Matrix) -> Mask:
+    return np.asarray(np.isnan(values).any(axis=1))
 
 
 def split_by_pattern(gaps: Mask) -> dict[tuple[bool, ...], Indices]:

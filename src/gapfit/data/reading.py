@@ -1,4 +1,4 @@
-"""Reading a delimited text file into a frame: where the table is, and what its columns are called."""
+"""Reading a delimited text file: where its table is, and what the columns are called."""
 
 import csv
 import io

@@ -1,7 +1,6 @@
 """A column's type and levels, and its values as numbers: level codes, with NaN for a gap."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -50,7 +49,7 @@ class Column:
 
 def level_key(value: Level) -> str | float:
     """What two spellings of one level share: `Male` and `male `; 1, `1.0` and true."""
-    if isinstance(value, Real):
+    if not isinstance(value, str):
         return float(value)
     text = loose(value)
     if text in ("true", "false"):

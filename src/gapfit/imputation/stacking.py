@@ -5,10 +5,14 @@ them, and the new rows need only follow their models. All new rows share their r
 each column has a stream of its own, so a row's imputations do not depend on the other rows.
 """
 
+from itertools import chain
+from typing import NamedTuple
+
 import numpy as np
 
-from gapfit.arrays import Cube, Matrix
-from gapfit.imputation.chains import Chains
+from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.data.patterns import incomplete_columns
+from gapfit.imputation.chains import Chains, Variable
 from gapfit.imputation.sampler import Sampler
 
 
@@ -17,8 +21,7 @@ def impute_stacked(
 ) -> Cube:
     """Completions of new rows, `copies` from each of m chains, shaped (columns, rows, draws)."""
     columns, rows = new.shape
-    stacked = np.repeat(new, copies, axis=1)
-    needed = np.isnan(new).any(axis=1)
+    stacked, needed = np.repeat(new, copies, axis=1), incomplete_columns(new)
     visits = [v for v in sampler.variables if v.missing.size or needed[v.place]]
     shared = _stratified_uniforms(columns * (iterations + 2), m * copies, seed)
     shared = shared.reshape(columns, iterations + 2, m, copies)
@@ -26,25 +29,29 @@ def impute_stacked(
     for count in sampler.batch_sizes(m):
         development = Chains(sampler.variables, sampler.values, count)
         followers = Chains(sampler.variables, stacked, count)
-        numbers = [iter(column[:, first : first + count]) for column in shared]
-
-        def uniforms(place: int, numbers=numbers, gaps=followers.missing) -> Matrix:  # type: ignore[no-untyped-def]
-            return np.tile(next(numbers[place]), gaps[place].size // copies)
-
-        for variable in visits:
-            if needed[variable.place]:
-                known = np.sort(variable.values) if variable.values.size else [variable.column.low]
-                picks = (uniforms(variable.place) * len(known)).astype(np.int64)
-                followers.store(variable, np.take(known, picks))
         streams = [np.random.default_rng([seed, 1, first, place]) for place in range(columns)]
-        for variable, model in sampler.run(development, visits, iterations, streams):
-            if needed[variable.place]:
-                gaps = followers.missing[variable.place]
-                followers.store(variable, model.draw(followers, gaps, uniforms(variable.place)))
+        numbers = [iter(column[:, first : first + count]) for column in shared]
+        starts = [(variable, _AnyObserved(variable)) for variable in visits]
+        for variable, model in chain(starts, sampler.run(development, visits, iterations, streams)):
+            if (gaps := followers.missing[variable.place]).size:
+                uniforms = np.tile(next(numbers[variable.place]), gaps.size // copies)
+                followers.store(variable, model.draw(followers, gaps, uniforms))
         completed = followers.completed().reshape(columns, count, rows, copies)
         batches.append(completed.transpose(0, 2, 1, 3).reshape(columns, rows, -1))
         first += count
     return np.concatenate(batches, axis=2)
+
+
+class _AnyObserved(NamedTuple):
+    """Starts a new row's gap at a value seen in development."""
+
+    variable: Variable
+
+    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+        known = np.sort(self.variable.values)
+        if not known.size:
+            return np.full(uniforms.shape, self.variable.column.low)
+        return known[(uniforms * known.size).astype(np.int64)]
 
 
 def _stratified_uniforms(steps: int, draws: int, seed: int) -> Matrix:

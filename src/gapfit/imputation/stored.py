@@ -16,7 +16,7 @@ from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.schema import Column
 from gapfit.imputation.methods.multinomial import Response
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
-from gapfit.numerics.completion import complete_rows
+from gapfit.numerics.completion import draw_completions
 from gapfit.numerics.location import fit_location, normal_scores, score_table
 
 _GRID = np.linspace(-3.0, 3.0, 25)  # the normal scores at which quantiles are kept
@@ -45,7 +45,7 @@ class StoredImputer:
 
     def complete(self, values: Matrix) -> Cube:
         """Equally likely completions of each row, shaped (columns, rows, draws)."""
-        return complete_rows(
+        return draw_completions(
             values,
             normal_scores(values[self.continuous], self.quantiles, self.scores),
             self.categorical,

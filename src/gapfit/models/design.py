@@ -52,7 +52,7 @@ class Design:
     @classmethod
     def of(cls, terms: Sequence[Term], columns: Sequence[Column]) -> "Design":
         places = {column.name: place for place, column in enumerate(columns)}
-        margins = {frozenset(factor.column for factor in term) for term in terms} | {frozenset()}
+        margins = {frozenset(factor.column for factor in term) for term in [(), *terms]}
 
         def tie(factor: Factor, term: Term) -> Basis:
             column = columns[places[factor.column]]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.frames import as_frame
+from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
 from gapfit.errors import DataError
 from gapfit.models.predictors import Predictors
@@ -26,12 +27,11 @@ class Coverage:
 
     @classmethod
     def of(cls, columns: Sequence[Column], values: Matrix) -> "Coverage":
-        gaps = np.isnan(values)
         unseen = tuple(
             tuple(code for code in range(len(column.levels)) if code not in codes)
             for column, codes in zip(columns, values, strict=True)
         )
-        return cls(gaps.any(axis=1), bool(gaps.all(axis=0).any()), unseen)
+        return cls(incomplete_columns(values), bool(np.isnan(values).all(axis=0).any()), unseen)
 
     def refuse_unseen_levels(self, columns: Sequence[Column], values: Matrix) -> None:
         for column, codes, unseen in zip(columns, values, self.unseen_levels, strict=True):
@@ -92,10 +92,10 @@ class Fitted:
         """
         frame, log = as_frame(data), Log()
         values = self._predictors.encode(frame.reset_index(drop=True))
-        self._coverage.refuse_unseen_levels(self.columns, values)
         fitting = Log()
         risks = self._fit.predict(values, fitting)
         scored = ~np.isnan(risks)
+        self._coverage.refuse_unseen_levels(self.columns, np.where(scored, values, np.nan))
         self._coverage.flag(self.columns, values[:, scored], log)
         if not scored.all():
             count = np.count_nonzero(~scored)

@@ -126,7 +126,7 @@ def _power(terms: list[Term], exponent: str) -> list[Term]:
         (factor,) = terms[0]
         if not factor.knots and not factor.as_levels:
             steps = (*factor.steps, ("power", power))
-            return [(replace(factor, steps=steps, label=f"{factor.label}^{exponent}"),)]  # type: ignore[arg-type]
+            return [(replace(factor, steps=steps, label=f"{factor.label}^{exponent}"),)]
     elif power.is_integer() and power >= 1:
         crossed = terms
         for _ in range(min(int(power), len(terms)) - 1):

@@ -60,7 +60,7 @@ def _list_candidates(
         options, size = size * width, 0
         thinned = code != code and options > _MOST_CANDIDATES
         if thinned:
-            _stratified_counts(children[:options], np.int64(_MOST_CANDIDATES), k + 1, counts)
+            _stratified_counts(children[:options], len(candidates), k + 1, counts)
         for child in range(options):
             if counts[child] > 0.0:
                 copy(parents[child // width][:known], candidates[size])
@@ -73,7 +73,7 @@ def _list_candidates(
 
 
 @kernel
-def complete_rows(
+def draw_completions(
     values: Matrix,
     z: Matrix,
     categorical: Indices,
@@ -122,7 +122,7 @@ def complete_rows(
                 residual[a] = z[order[a], row] - dot(candidates[c], means[order[a]])
             solve_lower(factor, residual)
             weights[c] -= 0.5 * dot(residual, residual)
-        _stratified_counts(weights[:count], draws, np.int64(0), counts)
+        _stratified_counts(weights[:count], draws, levels.size + 1, counts)
 
         start = 0
         for c in range(count):

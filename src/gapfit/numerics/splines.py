@@ -1,4 +1,4 @@
-"""Restricted cubic splines, with the knots and scaling of Harrell's Regression Modeling Strategies."""
+"""Restricted cubic splines, with the knots and scaling of Harrell's rms."""
 
 import numpy as np
 

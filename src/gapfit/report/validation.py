@@ -50,7 +50,7 @@ def _cell(column: str, value: float) -> str:
 
 def as_text(findings: Findings, notices: bool = True) -> str:
     lines = [_wrap(f"{name:<8}", text) for name, text in _heading(findings)]
-    table = _table(findings)
+    table = [[_printable(cell) for cell in row] for row in _table(findings)]
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     lines.append("")
     for name, *cells in table:
@@ -66,11 +66,13 @@ def notices_as_text(findings: Findings) -> str:
 
 
 def _wrap(prefix: str, text: str) -> str:
-    # Names come from users' files, and must not reach a terminal as control codes.
-    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    return textwrap.fill(
-        printable, _WIDTH, initial_indent=prefix, subsequent_indent=" " * len(prefix)
-    )
+    indent = " " * len(prefix)
+    return textwrap.fill(_printable(text), _WIDTH, initial_indent=prefix, subsequent_indent=indent)
+
+
+def _printable(text: str) -> str:
+    """Names come from users' files, and must not reach a terminal as control codes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def as_html(findings: Findings) -> str:

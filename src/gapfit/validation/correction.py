@@ -84,7 +84,7 @@ def correct(
         patients = np.bincount(np.searchsorted(grid, curve.risks), curve.patients, grid.size)
         replicates = gaps[1:][np.isfinite(gaps[1:]).all(axis=1)]
         on_grid = method.correct(curve.at(grid), replicates, curve_weight)
-        errors[scorer.distances] = _spread(scorer.measure(grid, on_grid, patients))
+        errors[scorer.distances] = _spread(scorer.measure(grid, on_grid, patients.astype(float)))
     return Correction(estimate, errors, np.sum([unit.fits for unit in units], axis=0))
 
 

@@ -1,28 +1,24 @@
 """A whole validation: the apparent fit, the choice of method, the resamples and the correction."""
 
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
-from gapfit.errors import GapfitError, SettingError, require_choice, require_count
+from gapfit.errors import SettingError, require_choice, require_count
 from gapfit.models.recipe import Development, Recipe, fit_in_full, generator
 from gapfit.notices import Log
 from gapfit.validation.collection import Collection
 from gapfit.validation.correction import (
     Correction,
-    Unit,
-    bootstrap_unit,
     correct,
-    repeat_unit,
     risk_grid,
 )
 from gapfit.validation.findings import Findings
 from gapfit.validation.methods import METHODS, Method, default_method
-from gapfit.validation.resample import Resample, Resampler
+from gapfit.validation.resample import Resampler
 from gapfit.validation.scores.protocol import Predictions, Scorer
 from gapfit.validation.splits import Bootstrap, Folds, is_count
 from gapfit.validation.workers import one_library_thread, run_tasks

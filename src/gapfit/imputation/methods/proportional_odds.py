@@ -48,7 +48,7 @@ class ProportionalOdds:
             below = np.cumsum(counts)[:-1]
             beta = np.zeros((chains.count, slopes.size + below.size))
             beta[:, slopes.size :] = np.log(below / (level.size - below))
-        penalty = np.diag(PRIOR_PRECISION * (np.arange(beta.shape[1]) < slopes.size))
+        penalty = np.diag(np.where(np.arange(beta.shape[1]) < slopes.size, PRIOR_PRECISION, 0.0))
         x = select(chains.x, slopes, target.observed)
         factors = fit_ordinal(x, level, penalty, ENOUGH_FOR_A_DRAW, beta)
         drawn = perturb(beta, factors, rng.standard_normal(beta.shape))

@@ -16,7 +16,12 @@ from gapfit.models.learners import Cases
 from gapfit.notices import Log
 from gapfit.numerics.binary_fit import fit_binary
 from gapfit.numerics.firth import fit_firth
-from gapfit.numerics.logistic import add_in_original_units, fit_logistic, logistic_risks, standardize
+from gapfit.numerics.logistic import (
+    add_in_original_units,
+    fit_logistic,
+    logistic_risks,
+    standardize,
+)
 
 _TUNING_FOLDS = 10
 _TUNING_TABLES = 3

@@ -9,8 +9,9 @@ from typing import Literal, Protocol
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Cube, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.frames import find_name
+from gapfit.data.patterns import complete_rows
 from gapfit.errors import require_choice, require_count
 from gapfit.imputation.methods import Method, choose_method
 from gapfit.imputation.sampler import Sampler
@@ -119,15 +120,12 @@ class AveragingFit:
     average: str
 
     def predict(self, values: Matrix, log: Log) -> Vector:
-        risks, incomplete = np.empty(values.shape[1]), np.isnan(values).any(axis=0)
+        risks, complete = np.empty(values.shape[1]), complete_rows(values)
         width = max(len(values), len(self.equation.design.names))
-        whole = (~incomplete).nonzero()[0]
-        for rows in _chunks(whole, _CELLS_PER_CHUNK // width):
+        for rows in _chunks(complete, _CELLS_PER_CHUNK // width):
             risks[rows] = self._averaged(values.take(rows, axis=1)[:, :, None], log)
         at_once = _CELLS_PER_CHUNK // (width * self.imputer.draws)
-        for rows in _chunks(
-            incomplete.nonzero()[0], max(at_once, self.imputer.fewest_rows_at_once)
-        ):
+        for rows in _chunks(~complete, max(at_once, self.imputer.fewest_rows_at_once)):
             risks[rows] = self._averaged(self.imputer.complete(values.take(rows, axis=1)), log)
         return risks
 
@@ -146,5 +144,6 @@ class AveragingFit:
         return len(self.equation.design.names)
 
 
-def _chunks(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
+def _chunks(wanted: Mask, size: int) -> Iterator[Indices]:
+    rows = wanted.nonzero()[0]
     return (rows[start : start + size] for start in range(0, rows.size, size))

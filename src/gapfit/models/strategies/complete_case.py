@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.data.patterns import complete_rows
 from gapfit.errors import DataError
 from gapfit.models.learners import Cases
 from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
@@ -21,20 +22,16 @@ class CompleteCase(Strategy):
     label: ClassVar[str] = "complete cases"
 
     def covers(self, values: Matrix) -> Mask:
-        return _complete(values)
+        return complete_rows(values)
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         return partial(_fit, blueprint)
 
 
-def _complete(values: Matrix) -> Mask:
-    return ~np.isnan(values).any(axis=0)
-
-
 def _fit(
     blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
 ) -> Fit:
-    rows = _complete(values).nonzero()[0]
+    rows = complete_rows(values).nonzero()[0]
     if not rows.size:
         raise DataError("No row is complete; use missing='multiple', or fewer predictors.")
     values = values[:, rows]
@@ -47,7 +44,7 @@ class _CompleteFit:
     equation: Equation
 
     def predict(self, values: Matrix, log: Log) -> Vector:
-        risks, complete = np.full(values.shape[1], np.nan), _complete(values)
+        risks, complete = np.full(values.shape[1], np.nan), complete_rows(values)
         if complete.any():
             risks[complete] = self.equation.predict(values[:, complete], log)[0]
         return risks

@@ -10,9 +10,9 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.frames import find_name
-from gapfit.data.patterns import split_by_pattern
+from gapfit.data.patterns import complete_rows, split_by_pattern
 from gapfit.errors import DataError, FormulaError, SettingError, listed
 from gapfit.models.design import Design
 from gapfit.models.formula import Formula
@@ -161,9 +161,9 @@ class _PatternFit:
             log.add("pattern-reduced", message, [self._blueprint.columns[place].name])
         if any(absent):
             design = design.without(absent)
-        return design, (~self._gaps[design.places].any(axis=0)).nonzero()[0]
+        return design, complete_rows(self._values[design.places]).nonzero()[0]
 
-    def _learnable(self, rows: Indices | Mask) -> bool:
+    def _learnable(self, rows: Indices) -> bool:
         return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0
 
     def coefficients(self) -> pd.DataFrame:
