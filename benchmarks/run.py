@@ -1,6 +1,6 @@
 """Time gapfit beside R, on one thread and on two, and from a cold start.
 
-    uv run benchmarks/run.py [--peer SCRIPT] [--quick]
+    ./run benchmarks/run.py [--peer SCRIPT] [--quick]
 
 R is timed when Rscript is on the PATH. It needs mice, mgcv and rms.
 """
@@ -29,12 +29,12 @@ RESAMPLES = 200
 
 
 class Job(NamedTuple):
-    peer: str
+    peer: str | None
     name: str
     data: pd.DataFrame
     missing: object
-    peer_resamples: int
-    target: int
+    peer_resamples: int = 0
+    target: int | str = "-"
 
 
 def jobs():
@@ -47,6 +47,8 @@ def jobs():
         Job("validate-mi", "multiple, PBC", pbc, like_mice, 3, 100),
         Job("validate-pattern", "pattern, five predictors", five, "pattern", 30, 40),
         Job("validate-complete", "complete data", complete, "multiple", 200, 5),
+        Job(None, "multiple, five predictors, default m = 20", five, "multiple"),
+        Job(None, "multiple, PBC, default m = 20", pbc, "multiple"),
     ]
 
 
@@ -64,7 +66,7 @@ def time_gapfit(job, threads):
 
 
 def time_r(job, peer, folder):
-    if not shutil.which("Rscript"):
+    if not job.peer or not shutil.which("Rscript"):
         return float("nan")
     file = folder / "data.csv"
     job.data.to_csv(file, index=False)
@@ -85,7 +87,7 @@ def compare_with_r(peer, folder):
             for _ in range(ROUNDS)
         ]
         r, one, two = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
-        beside_r = f"{r:.1f} | {one:.2f} | {r / one:.1f}" if r > 0 else f"no R | {one:.2f} | -"
+        beside_r = f"{r:.1f} | {one:.2f} | {r / one:.1f}" if r > 0 else f"- | {one:.2f} | -"
         print(f"| {job.name} | {beside_r} | {job.target} | {one / two:.2f} |", flush=True)
 
 

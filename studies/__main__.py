@@ -6,7 +6,7 @@ from importlib import import_module
 
 from gapfit import GapfitWarning
 
-STUDIES = ("invariance", "integration", "noise", "new_patients", "mgcv")
+STUDIES = ("invariance", "integration", "noise", "new_patients", "default_method", "mgcv")
 
 warnings.simplefilter("ignore", GapfitWarning)
 missed = False

@@ -55,9 +55,11 @@ class Log:
             for (code, message), subjects in merged.entries.items()
         )
 
-    def warn(self) -> tuple[Notice, ...]:
-        """Issue the notices as warnings, on behalf of the public function that calls this."""
+    def warn(self, known: Sequence[Notice] = ()) -> tuple[Notice, ...]:
+        """Warn of what is not already known, on behalf of the public function that calls this."""
         notices = self.notices()
         for notice in notices:
-            warnings.warn(str(notice), GapfitWarning, stacklevel=3)
+            subjects = set(notice.subjects)
+            if not any(old.code == notice.code and subjects <= set(old.subjects) for old in known):
+                warnings.warn(str(notice), GapfitWarning, stacklevel=3)
         return notices

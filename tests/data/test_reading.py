@@ -53,6 +53,11 @@ def test_declared_codes_are_gaps_however_they_are_written(read):
     assert data.isna().to_numpy().tolist() == [[True, True], [True, False], [False, False]]
 
 
+def test_codes_keep_their_zeros_and_digits(read):
+    data = read("a,b\n007,12345678901234567\n12,12345678901234568\n")
+    assert data.to_numpy().tolist() == [["007", "12345678901234567"], ["12", "12345678901234568"]]
+
+
 def test_a_late_decimal_is_kept(read):
     assert read("a,b\n" + "3,F\n" * 30_000 + "2.6,F\n").iloc[-1].tolist() == [2.6, "F"]
 

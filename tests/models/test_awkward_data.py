@@ -41,6 +41,7 @@ def test_constant_and_nearly_empty_columns_are_counted_fallbacks(missing, five):
     if missing != "complete-case":
         data.loc[:1, "scarce"] = [1.0, 2.0]
     result = gf.validate(gf.Model("y ~ .", missing=missing), data, method=".632", resamples=30)
+    assert notices(result)["level-rare"].subjects[0] == "rare=rare"
     assert notices(result)["constant"].subjects == ("flat", "word")
     assert notices(result)["term-unused"].resamples == 30
     assert (result.summary()["n"] == 30).all()
@@ -86,6 +87,22 @@ def test_what_is_no_predictor_is_left_out_or_refused(name, values, message, five
         gf.Model(f"y ~ X1 + {name}").fit(data)
 
 
+def test_serial_numbers_are_left_out_but_counts_are_kept(five):
+    rows = np.arange(800)
+    serials = {"x": rows + 100, "nhs_number": rows * 7919, "nummer": [f"{r:05}" for r in rows]}
+    fitted = gf.Model("y ~ .").fit(five.assign(**serials, tumour_number=rows % 5, P=rows % 4))
+    assert notices(fitted)["column-left-out"].subjects == tuple(serials)
+
+
+def test_an_absent_column_is_never_replaced_by_one_that_is_spelt_alike(five):
+    data = five.rename(columns={"X4": "Y", "X5": "x1"})
+    fitted = gf.Model("y ~ .").fit(data)
+    for absent in ("Y", "x1"):
+        with pytest.raises(gf.DataError, match=f"no column '{absent}'"):
+            fitted.predict(data.drop(columns=absent))
+    assert fitted.predict(data.rename(columns={"X2": " x2"})).equals(fitted.predict(data))
+
+
 @every_strategy
 @pytest.mark.parametrize("unit", [1e9, 1e-9])
 def test_units_do_not_matter(missing, unit, pbc):
@@ -102,7 +119,7 @@ def test_units_do_not_matter(missing, unit, pbc):
         lambda column: column.map({"no": False, "yes": True}),
         lambda column: column.map({"no": False, "yes": True}).astype("boolean"),
         lambda column: column.map({"no": 1, "yes": 2}).astype("Int64"),
-        lambda column: column.where(column.index % 3 > 0, column.str.upper() + " "),
+        lambda column: column.where(column.index % 3 > 0, column.str.upper() + ". "),
     ],
 )
 def test_a_category_may_be_stored_in_any_way(recode, pbc):
@@ -204,8 +221,9 @@ def test_new_patients_that_development_cannot_speak_for(missing, pbc):
         with pytest.warns(gf.GapfitWarning, match="check the units"):
             fitted.predict(changed)
     if missing != "complete-case":
-        with pytest.warns(gf.GapfitWarning, match="'age' was never missing"):
-            assert 0.5 < fitted.predict(patient.assign(age=None))[0] < 1
+        ageless = quietly(fitted.predict, patient.assign(age=None))
+        assert 0.5 < ageless[0] < 1
+        assert notices(ageless)["pattern-not-covered"].subjects == ("age",)
         nothing = quietly(fitted.predict, patient.map(lambda _: None))
         assert nothing[0] == pytest.approx(pbc.dead_4y.mean(), abs=0.08)
         assert "pattern-not-covered" in notices(nothing)

@@ -20,6 +20,8 @@ def test_risks_match_glm_with_the_same_terms(terms, pbc):
     [
         (". - copper - stage - edema", ["age", "sex=m", "bili", "albumin"]),
         ("sex:age + age + 1", ["age", "sex=m:age"]),
+        ("log(age) + age:sex", ["log(age)", "age:sex=f", "age:sex=m"]),
+        ("rcs(age, 3) + age:sex", ["age", "age'", "age:sex=m"]),
         ("C(stage) + Age", ["stage=2", "stage=3", "stage=4", "age"]),
         ("rcs(age, knots=3) + bili**2", ["age", "age'", "bili^2"]),
     ],

@@ -89,7 +89,9 @@ def test_a_pattern_first_met_in_a_new_patient_uses_all_rows_with_its_variables(f
 def test_a_level_that_a_pattern_never_saw_is_not_taken_for_the_reference(pbc):
     new = pbc[:1].assign(copper=np.nan, ascites=np.nan, edema="resistant")
     fitted = gf.Model("dead_4y ~ edema + ascites + copper", missing="pattern").fit(pbc)
-    assert fitted.predict(new)[0] == pytest.approx(18 / 19)
+    assert notices(fitted)["term-unused"].subjects == ("edema=resistant",)
+    with pytest.warns(gf.GapfitWarning, match="level absent from a pattern's own rows"):
+        assert fitted.predict(new)[0] == pytest.approx(18 / 19)
 
 
 def test_a_pattern_can_have_its_own_formula(five):

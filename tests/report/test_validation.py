@@ -7,7 +7,7 @@ def test_text_holds_the_scores_and_the_notices(five):
     result = gf.validate(gf.Model("y ~ ."), five, resamples=5)
     row = next(line.split() for line in repr(result).splitlines() if line.startswith("Slope"))
     assert row == ["Slope", *(f"{v:.4f}" for v in result.summary().loc["Slope"][:4]), "5"]
-    assert str(result).endswith("- Every predictor is continuous.")
+    assert str(result).endswith("- Continuous: 'X1', 'X2', 'X3', 'X4', 'X5'.")
 
 
 def test_users_text_stays_text(five):

@@ -154,6 +154,12 @@ def test_clusters_are_resampled_whole(five):
     assert [(fold.site.nunique(), len(fold)) for fold in folds] == [(32, 640)] * 10
 
 
+def test_few_clusters_are_left_out_one_at_a_time(five):
+    result = gf.validate(MODEL, five.assign(site=np.arange(800) % 6), cluster="site", resamples=12)
+    assert (result.method, result.folds, result.resamples) == ("cv_average", 6, 12)
+    assert "site" not in result.fitted.coefficients
+
+
 def test_clusters_stop_copies_of_a_patient_from_validating_each_other():
     noise = pure_noise(100, 20, 0, np.random.default_rng(2)).reset_index(names="who")
     data = pd.concat([noise] * 4)

@@ -57,7 +57,7 @@ def validate(
         curve: The calibration curve: `gam`, `rcs` or `lowess`.
         scores: More scores, by name: functions of `(y, risk)`, or `Score` objects.
         seed: The same seed gives the same numbers, for any `jobs`.
-        jobs: Cores to use, or -1 for all. By default all for `Logistic`, and otherwise one.
+        jobs: Cores to use, or -1 for all. By default all, or one if any of your code runs.
         progress: Whether to show a bar. By default, in terminals and notebooks.
     """
     if not isinstance(model, Recipe):
@@ -65,5 +65,7 @@ def validate(
             f"Cannot validate a {type(model).__name__}; pass the unfitted recipe, "
             "a gapfit.Model or gapfit.CustomModel, so that it can be refitted."
         )
+    if scores and jobs is None:
+        jobs = 1  # they may not be safe in threads
     request = Request(method, resamples, folds, repeats, cluster, seed, jobs, progress)
     return run_validation(model, data, request, BinaryScorer(curve, scores), Validation)

@@ -26,6 +26,7 @@ _TO_PLAIN = {
     ",": str.maketrans("\u2212,", "-.", "." + _SPACES),
 }
 _UNUSUAL = re.compile(r"[^-+.0-9eE]")
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")  # as a number it would lose zeros or digits
 
 
 def is_number(text: str) -> bool:
@@ -63,7 +64,7 @@ class CellReader:
             joined = "".join(respelt.values())
         numbers = np.full(column.size, np.nan)
         try:
-            if _UNUSUAL.search(joined):
+            if _UNUSUAL.search(joined) or any(map(_CODE.fullmatch, text)):
                 raise ValueError
             numbers[present] = text.astype(float)
         except ValueError:

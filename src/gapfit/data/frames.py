@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,7 @@ def column_names(frame: pd.DataFrame) -> list[str]:
     return [str(name) for name in frame.columns]
 
 
-def find_column(frame: pd.DataFrame, wanted: Hashable) -> pd.Series:
+def find_column(frame: pd.DataFrame, wanted: Hashable, taken: Container[str] = ()) -> pd.Series:
     names = column_names(frame)
-    return frame.iloc[:, names.index(find_name(names, wanted))]
+    free = [name for name in names if name not in taken]
+    return frame.iloc[:, names.index(find_name(free, wanted))]

@@ -15,6 +15,7 @@ from gapfit.data.schema import (
     distinct_values,
     is_numeric,
     level_key,
+    parse_number,
     plain,
     to_numbers,
 )
@@ -26,9 +27,11 @@ Declared: TypeAlias = str | Sequence[Level]  # a kind, or the levels in rising o
 MOST_LEVELS = 100
 _DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T].*)?")
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|mrn)|(pat|patient|subj|subject|usubj|record|case|study|row|p)(id)?"
-    r"|(patient|subject|record|case|row)[\W_]?(no|nr|number)|index|unnamed: \d+)|.*[a-z]I[Dd]"
+    r"(?i:(.*[\W_])?(id|mrn)|(p|pat|subj|usubj|record|case|study|row)id|(patient|subject)(id)?)"
+    r"|.*[a-z]I[Dd]"
 )
+# These also name real predictors, such as a count of tumours, but those repeat their values.
+_SERIAL_NAME = re.compile(r"(?i).*(no|nr|number|code|index|record|row|case|unnamed: \d+)")
 
 
 def unusable(name: str, series: pd.Series, named: bool) -> str | None:
@@ -38,17 +41,17 @@ def unusable(name: str, series: pd.Series, named: bool) -> str | None:
     if is_numeric(series):
         return _unusable_numbers(name, series.dropna().to_numpy(float), named)
     codes, distinct = distinct_values(series)
-    if not distinct:
-        return "empty"
-    if _mostly_numbers(distinct):
-        identifier = _IDENTIFIER_NAME.fullmatch(name) and len(distinct) > 2
-        return "an identifier" if identifier else None
+    if not distinct or _mostly_numbers(distinct):
+        numbers = np.array([parse_number(value) for value in distinct], float)[codes[codes >= 0]]
+        return _unusable_numbers(name, numbers, named)
     if 2 * sum(bool(_DATE.fullmatch(str(value))) for value in distinct) > len(distinct):
         return "a date or time"
     levels = len({level_key(value) for value in distinct})
     if levels > MOST_LEVELS or (levels > 10 and 2 * levels > (codes >= 0).sum()):
         return f"an identifier or free text, with {levels} different values"
-    return None
+    return (
+        "an identifier" if not named and levels > 2 and _IDENTIFIER_NAME.fullmatch(name) else None
+    )
 
 
 def _unusable_numbers(name: str, numbers: np.ndarray, named: bool) -> str | None:
@@ -58,10 +61,13 @@ def _unusable_numbers(name: str, numbers: np.ndarray, named: bool) -> str | None
         return None
     distinct = np.unique(numbers).size
     by_name = distinct > 2 and bool(_IDENTIFIER_NAME.fullmatch(name))
-    # Measurements that crowded would repeat some value; serial numbers do not.
-    serial = distinct == numbers.size >= 30 and np.ptp(numbers) < 2 * distinct
-    suspect = (by_name and distinct == numbers.size) if named else (by_name or serial)
-    return "an identifier" if suspect else None
+    if named:
+        return "an identifier" if by_name and distinct == numbers.size else None
+    # Measurements this crowded would repeat some value; serial numbers do not.
+    serial = distinct == numbers.size >= 30 and (
+        np.ptp(numbers) < 2 * distinct or _SERIAL_NAME.fullmatch(name)
+    )
+    return "an identifier" if by_name or serial else None
 
 
 def infer_column(name: str, series: pd.Series, declared: Declared | None, log: Log) -> Column:
@@ -118,7 +124,9 @@ def _levels(name: str, series: pd.Series, log: Log) -> list[Level]:
         spelling.setdefault(level_key(distinct[place]), distinct[place])
     if len(spelling) < len(distinct):
         log.add(
-            "levels-merged", "Levels that differ only in case or spacing were merged in {}.", [name]
+            "levels-merged",
+            "Levels that differ only in case, spacing or a full stop were merged in {}.",
+            [name],
         )
     if isinstance(series.dtype, pd.CategoricalDtype):
         order = list(dict.fromkeys(level_key(plain(level)) for level in series.cat.categories))

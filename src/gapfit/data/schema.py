@@ -48,10 +48,10 @@ class Column:
 
 
 def level_key(value: Level) -> str | float:
-    """What two spellings of one level share: `Male` and `male `; 1, `1.0` and true."""
+    """What two spellings of one level share: `Male`, `male ` and `male.`; 1, `1.0` and true."""
     if not isinstance(value, str):
         return float(value)
-    text = loose(value)
+    text = loose(value).removesuffix(".")
     if text in ("true", "false"):
         return float(text == "true")
     number = parse_number(text)

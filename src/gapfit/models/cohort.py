@@ -25,6 +25,10 @@ class Cohort:
     cluster: str | None
     groups: Indices  # each row's cluster, counted from 0; without clusters, its own number
 
+    @property
+    def clusters(self) -> int:
+        return int(self.groups.max()) + 1
+
 
 def gather_cohort(
     data: Any, outcome: Hashable, event: Level | None, cluster: Hashable | None, log: Log

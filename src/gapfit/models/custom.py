@@ -48,7 +48,7 @@ class CustomModel:
     def fit(self, data: Any) -> "FittedCustom":
         log = Log()
         development = self.develop(data, None, log)
-        return development.release(fit_in_full(development, DEFAULT_SEED, log), log.notices())
+        return development.release(fit_in_full(development, DEFAULT_SEED, log), log)
 
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
         cohort = gather_cohort(data, self._outcome, self._event, cluster, log)
@@ -65,7 +65,7 @@ class FittedCustom:
     def predict(self, data: Any) -> pd.Series:
         frame, log = as_frame(data), Log()
         risks = pd.Series(self.risks(frame, log), frame.index, name="risk")
-        risks.attrs["notices"] = log.warn()
+        risks.attrs["notices"] = log.warn(known=self.notices)
         return risks
 
     def risks(self, frame: pd.DataFrame, log: Log) -> Vector:
@@ -96,10 +96,10 @@ class _Development:
         return call_noting_warnings("Your fit function", log, self.user_fit, training)
 
     def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
-        return self.release(fit, ()).risks(self.cohort.frame.iloc[rows], log)
+        return self.release(fit, Log()).risks(self.cohort.frame.iloc[rows], log)
 
     def parameters(self, fit: Any) -> None:
         return None
 
-    def release(self, fit: Any, notices: tuple[Notice, ...]) -> FittedCustom:
-        return FittedCustom(fit, self.cohort.outcome.name, notices, self.user_predict)
+    def release(self, fit: Any, log: Log) -> FittedCustom:
+        return FittedCustom(fit, self.cohort.outcome.name, log.notices(), self.user_predict)

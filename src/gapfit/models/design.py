@@ -52,7 +52,12 @@ class Design:
     @classmethod
     def of(cls, terms: Sequence[Term], columns: Sequence[Column]) -> "Design":
         places = {column.name: place for place, column in enumerate(columns)}
-        margins = {frozenset(factor.column for factor in term) for term in [(), *terms]}
+        # A spline holds its straight line, so it is the margin of either.
+        margins = {
+            frozenset(replace(f, as_levels=False, knots=0 if straight else f.knots) for f in term)
+            for term in [(), *terms]
+            for straight in (False, True)
+        }
 
         def tie(factor: Factor, term: Term) -> Basis:
             column = columns[places[factor.column]]
@@ -65,7 +70,7 @@ class Design:
             if not factor.as_levels and (factor.needs_numbers or not column.levels or two_numbers):
                 return Basis(factor, column, places[column.name], None)
             # As in R, a level can be the reference only if the term without it is in the model.
-            rest = frozenset(other.column for other in term if other != factor)
+            rest = frozenset(replace(other, as_levels=False) for other in term if other != factor)
             return Basis(factor, column, places[column.name], int(rest in margins))
 
         return cls(tuple(tuple(tie(factor, term) for factor in term) for term in terms))

@@ -92,16 +92,15 @@ class Fitted:
         """
         frame, log = as_frame(data), Log()
         values = self._predictors.encode(frame.reset_index(drop=True))
-        fitting = Log()
-        risks = self._fit.predict(values, fitting)
+        risks = self._fit.predict(values, log)
         scored = ~np.isnan(risks)
         self._coverage.refuse_unseen_levels(self.columns, np.where(scored, values, np.nan))
         self._coverage.flag(self.columns, values[:, scored], log)
         if not scored.all():
             count = np.count_nonzero(~scored)
-            log.add("rows-not-covered", f"{count} of {risks.size} rows are incomplete: no risk.")
+            log.add("no-risk", f"{count} of {risks.size} rows are incomplete: no risk.")
         result = pd.Series(risks, frame.index, name="risk")
-        result.attrs["notices"] = log.warn() + fitting.notices()
+        result.attrs["notices"] = log.warn(known=self.notices)
         return result
 
     def __repr__(self) -> str:

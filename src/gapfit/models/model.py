@@ -20,7 +20,7 @@ from gapfit.models.predictors import Predictors, choose_predictors, describe_pre
 from gapfit.models.recipe import DEFAULT_SEED, fit_in_full
 from gapfit.models.strategies import STRATEGIES
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, Strategy
-from gapfit.notices import Log, Notice
+from gapfit.notices import Log
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Model:
         log = Log()
         development = self.develop(data, None, log)
         fit = fit_in_full(development, seed, log)
-        return development.release(fit, log.notices())
+        return development.release(fit, log)
 
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
         strategy, learner = self._parts()
@@ -111,6 +111,9 @@ class _Development:
     def parameters(self, fit: Fit) -> int | None:
         return fit.parameters() if self.built_in else None
 
-    def release(self, fit: Fit, notices: tuple[Notice, ...]) -> Fitted:
+    def release(self, fit: Fit, log: Log) -> Fitted:
+        fit.finish(log)
         coverage = Coverage.of(self.predictors.columns, self.values[:, self.covered])
-        return Fitted(self.model.title, self.model.label, notices, self.predictors, coverage, fit)
+        return Fitted(
+            self.model.title, self.model.label, log.notices(), self.predictors, coverage, fit
+        )

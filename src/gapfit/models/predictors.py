@@ -10,13 +10,14 @@ from gapfit.arrays import Matrix
 from gapfit.data.frames import column_names, find_column, find_name
 from gapfit.data.inference import Declared, infer_column, unusable
 from gapfit.data.schema import Column, locate
-from gapfit.errors import DataError, FormulaError
+from gapfit.errors import DataError, FormulaError, listed
 from gapfit.models.cohort import Cohort
 from gapfit.models.design import Design
 from gapfit.models.formula import MOST_TERMS, Formula
 from gapfit.models.terms import Term
 from gapfit.notices import Log
 
+_FEW_ROWS = 3
 _NEARLY_THE_SAME = 0.99  # the correlation from which a pair of columns is named
 
 
@@ -26,10 +27,11 @@ class Predictors:
 
     columns: tuple[Column, ...]
     design: Design
+    outcome: str
 
     def encode(self, frame: pd.DataFrame) -> Matrix:
         """(columns, rows). The frame is indexed by each row's place in the caller's data."""
-        series = [find_column(frame, column.name) for column in self.columns]
+        series = [self._find(frame, column.name) for column in self.columns]
         values = np.array([c.encode(s) for c, s in zip(self.columns, series, strict=True)])
         for basis in self.design.bases:
             if basis.factor.steps:
@@ -42,6 +44,11 @@ class Predictors:
                         f"{basis.factor.label} is undefined; correct it or change that term."
                     )
         return values
+
+    def _find(self, frame: pd.DataFrame, name: str) -> pd.Series:
+        """A near spelling may stand in for an absent column, but not if it is another's name."""
+        taken = {self.outcome, *(column.name for column in self.columns)} - {name}
+        return find_column(frame, name, taken)
 
 
 def choose_predictors(
@@ -66,7 +73,7 @@ def choose_predictors(
     design = Design.of(terms, columns)
     if len(design.names) > MOST_TERMS:
         raise FormulaError(f"The formula has over {MOST_TERMS} coefficients; use fewer terms.")
-    return Predictors(columns, design)
+    return Predictors(columns, design, cohort.outcome.name)
 
 
 def _infer_columns(
@@ -99,15 +106,15 @@ def _infer_columns(
 
 def describe_predictors(columns: Sequence[Column], values: Matrix, log: Log) -> None:
     """Note how each column was understood, and the pairs that nearly repeat each other."""
-    kinds = {
-        column.name: f"{column.name} ({column.kind}"
-        + (f", {len(column.levels)} levels)" if len(column.levels) > 2 else ")")
-        for column in columns
-        if column.levels
-    }
-    rest = "The rest are continuous." if len(kinds) < len(columns) else ""
-    found = f"Categories: {', '.join(kinds.values())}. {rest}".strip()
-    log.add("types", found if kinds else "Every predictor is continuous.")
+    continuous = [column.name for column in columns if not column.levels]
+    kinds = [f"Continuous: {listed(continuous, 30)}."] if continuous else []
+    kinds += [f"{c.name!r} is {c.kind}: {listed(c.levels)}." for c in columns if c.levels]
+    log.add("types", " ".join(kinds))
+    for column, codes in zip(columns, values, strict=True):
+        for code, level in enumerate(column.levels):
+            if np.count_nonzero(codes == code) < _FEW_ROWS:
+                message = f"Fewer than {_FEW_ROWS} rows have {{}}; check the spelling, or merge it."
+                log.add("level-rare", message, [f"{column.name}={level}"])
     constant = [c.name for c in columns if len(c.levels) == 1 or (not c.levels and c.low == c.high)]
     if constant:
         log.add("constant", "Every known value of {} is the same, so it has no effect.", constant)

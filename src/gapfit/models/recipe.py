@@ -49,7 +49,7 @@ class Development(Protocol):
     def parameters(self, fit: Any) -> int | None:
         """The number of coefficients, if it is a regression."""
 
-    def release(self, fit: Any, notices: tuple[Notice, ...]) -> FittedModel:
+    def release(self, fit: Any, log: Log) -> FittedModel:
         """Wrap the fit to the full data for use on new patients."""
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gapfit.arrays import Matrix, Vector
 
-# From here up the optimism bootstrap is close to unbiased (Austin and Steyerberg 2017).
+# From here up the optimism bootstrap is close to unbiased; `studies/default_method.py` shows it.
 ENOUGH_EVENTS_PER_PARAMETER = 20
 _IN_BAG = 0.632
 
@@ -64,15 +64,18 @@ def overfitting(apparent: Vector, out_of_bag: Matrix, uninformed: Vector) -> tup
     return weight, (weight - _IN_BAG) * rate * np.nan_to_num(room)
 
 
-def default_method(events: int, parameters: int | None) -> tuple[Method, str]:
+def default_method(events: int, clusters: int, parameters: int | None) -> tuple[Method, str]:
     """The method that is honest for this model and these data, and why."""
     if parameters is None:
         reason = "the optimism bootstrap can flatter a learner that is not a plain regression"
         return METHODS["cv_average"], reason
-    # Rounded down, so that the figure shown is on the same side of the limit.
-    ratio = np.floor(10 * events / max(parameters, 1)) / 10
-    counted = f"{events} events for {parameters} parameters is {ratio:g} each"
+    # Events within one cluster may be as good as copies of each other.
+    count, what = min((events, "events"), (clusters, "clusters"))
+    ratio = np.floor(10 * count / max(parameters, 1)) / 10  # 19.99 must not be shown as 20
+    counted = f"{ratio:g} {what} per parameter ({count} for {parameters})"
     if ratio >= ENOUGH_EVENTS_PER_PARAMETER:
-        return METHODS["boot_optimism"], f"{counted}, enough for the optimism bootstrap"
-    reason = f"{counted}, and the optimism bootstrap needs {ENOUGH_EVENTS_PER_PARAMETER}"
+        return METHODS["boot_optimism"], f"{counted} are enough for the optimism bootstrap"
+    reason = (
+        f"{counted} are under the {ENOUGH_EVENTS_PER_PARAMETER} that the optimism bootstrap needs"
+    )
     return METHODS["cv_average"], reason

@@ -63,7 +63,7 @@ def run_validation(
     started = time.perf_counter()
     with one_library_thread(not development.built_in):
         fit = fit_in_full(development, request.seed, log)
-        fitted = development.release(fit, log.notices())
+        fitted = development.release(fit, log)
         risks = development.predict(fit, np.arange(cohort.y.size), log)
     predictions = Predictions.of(cohort.y, risks)
     apparent, curve = scorer.score(predictions, np.ones(risks.size), log)
@@ -126,7 +126,7 @@ def _choose_method(
         return METHODS["boot_optimism"], "bootstrap samples were given"
     cohort = development.cohort
     events = cohort.outcome.effective_events(cohort.y[development.covered])
-    return default_method(events, development.parameters(fit))
+    return default_method(events, cohort.clusters, development.parameters(fit))
 
 
 def _plan_splits(

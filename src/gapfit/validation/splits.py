@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -31,6 +30,7 @@ class Bootstrap:
 
     count: int
     groups: Indices
+    clusters: int
     given: Sequence[Indices] | None = None
 
     @classmethod
@@ -38,18 +38,14 @@ class Bootstrap:
         if is_count(resamples):
             count = DEFAULT_BOOTSTRAPS if resamples is None else resamples
             require_count("resamples", count)
-            return cls(int(count), cohort.groups)
+            return cls(int(count), cohort.groups, cohort.clusters)
         given = _given_samples(cohort, resamples)
-        return cls(len(given), cohort.groups, given)
-
-    @cached_property
-    def _clusters(self) -> int:
-        return int(self.groups.max()) + 1
+        return cls(len(given), cohort.groups, cohort.clusters, given)
 
     def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
         if self.given is not None:
             return self.given[number]
-        drawn = np.bincount(rng.integers(self._clusters, size=self._clusters), None, self._clusters)
+        drawn = np.bincount(rng.integers(self.clusters, size=self.clusters), None, self.clusters)
         return np.arange(self.groups.size).repeat(drawn[self.groups])
 
 
@@ -68,10 +64,9 @@ class Folds:
             if repeats is not None or resamples is not None:
                 raise SettingError("Your own folds settle the repeats; drop repeats and resamples.")
             return cls(*_given_folds(cohort, folds))
-        folds, repeats = _fold_counts(folds, repeats, resamples)
+        folds, repeats = _fold_counts(folds, repeats, resamples, cohort.clusters)
         events = cohort.outcome.effective_events(cohort.y[covered])
-        clusters = int(cohort.groups.max()) + 1
-        for count, what in ((events, "cases of the rarer outcome"), (clusters, "clusters")):
+        for count, what in ((events, "cases of the rarer outcome"), (cohort.clusters, "clusters")):
             if count < folds:
                 raise DataError(
                     f"{count} {what} are too few for {folds} folds; "
@@ -98,14 +93,14 @@ class Folds:
         return (~self.held_out(number)).nonzero()[0]
 
 
-def _fold_counts(folds: Any, repeats: Any, resamples: Any) -> tuple[int, int]:
+def _fold_counts(folds: Any, repeats: Any, resamples: Any, clusters: int) -> tuple[int, int]:
     """`resamples` counts fits, so it is rounded up to whole repeats."""
     if resamples is not None:
         require_count("resamples", resamples, least=2)
         if repeats is not None:
             raise SettingError("resamples and repeats both say how much to run; give one of them.")
     if folds is None:
-        folds = min(DEFAULT_FOLDS, resamples or DEFAULT_FOLDS)
+        folds = min(DEFAULT_FOLDS, resamples or DEFAULT_FOLDS, clusters)
     require_count("folds", folds, least=2)
     if repeats is None:
         repeats = DEFAULT_REPEATS if resamples is None else -(-resamples // folds)

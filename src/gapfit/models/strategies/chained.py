@@ -7,7 +7,6 @@ from functools import partial
 from typing import Literal, Protocol
 
 import numpy as np
-import pandas as pd
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.frames import find_name
@@ -16,7 +15,14 @@ from gapfit.errors import require_choice, require_count
 from gapfit.imputation.methods import Method, choose_method
 from gapfit.imputation.sampler import Sampler
 from gapfit.models.learners import Cases
-from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
+from gapfit.models.strategies.protocol import (
+    Blueprint,
+    Equation,
+    Fit,
+    Fitter,
+    OneEquation,
+    Strategy,
+)
 from gapfit.notices import Log
 
 _ROWS_WORTH_KEEPING = 20_000  # of completed data, for models of the predictors themselves
@@ -114,8 +120,7 @@ class ChainedStrategy(Strategy):
 
 
 @dataclass(frozen=True)
-class AveragingFit:
-    equation: Equation
+class AveragingFit(OneEquation):
     imputer: Imputer
     average: str
 
@@ -136,12 +141,6 @@ class AveragingFit:
         # Members are added one by one, so that rounding is the same for a batch of any size.
         total = sum(others, first).reshape(rows, draws).sum(axis=1)
         return from_scale(total / (draws * (1 + len(others))))
-
-    def coefficients(self) -> pd.Series:
-        return self.equation.coefficients()
-
-    def parameters(self) -> int:
-        return len(self.equation.design.names)
 
 
 def _chunks(wanted: Mask, size: int) -> Iterator[Indices]:

@@ -5,13 +5,18 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.patterns import complete_rows
 from gapfit.errors import DataError
 from gapfit.models.learners import Cases
-from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
+from gapfit.models.strategies.protocol import (
+    Blueprint,
+    Fit,
+    Fitter,
+    OneEquation,
+    Strategy,
+)
 from gapfit.notices import Log
 
 
@@ -40,17 +45,9 @@ def _fit(
 
 
 @dataclass(frozen=True)
-class _CompleteFit:
-    equation: Equation
-
+class _CompleteFit(OneEquation):
     def predict(self, values: Matrix, log: Log) -> Vector:
         risks, complete = np.full(values.shape[1], np.nan), complete_rows(values)
         if complete.any():
             risks[complete] = self.equation.predict(values[:, complete], log)[0]
         return risks
-
-    def coefficients(self) -> pd.Series:
-        return self.equation.coefficients()
-
-    def parameters(self) -> int:
-        return len(self.equation.design.names)

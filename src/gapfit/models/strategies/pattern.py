@@ -166,6 +166,10 @@ class _PatternFit:
     def _learnable(self, rows: Indices) -> bool:
         return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0
 
+    def finish(self, log: Log) -> None:
+        for pattern in self._rows:
+            log.extend(self._submodel(pattern, pattern in self._own).log)
+
     def coefficients(self) -> pd.DataFrame:
         """A row for each pattern of the development data."""
         names, table = [column.name for column in self._blueprint.columns], {}

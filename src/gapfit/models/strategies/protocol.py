@@ -53,10 +53,29 @@ class Fit(Protocol):
     def predict(self, values: Matrix, log: Log) -> Vector:
         """Each row's risk, or NaN if it has none. It depends on that row alone."""
 
+    def finish(self, log: Log) -> None:
+        """Do any fitting that a resample would put off, so that its notices are known."""
+
     def coefficients(self) -> pd.Series | pd.DataFrame: ...
 
     def parameters(self) -> int:
         """How many coefficients it estimates, beside one intercept."""
+
+
+@dataclass(frozen=True)
+class OneEquation:
+    """The part of `Fit` that is common to strategies with one equation for every patient."""
+
+    equation: Equation
+
+    def finish(self, log: Log) -> None:
+        pass
+
+    def coefficients(self) -> pd.Series:
+        return self.equation.coefficients()
+
+    def parameters(self) -> int:
+        return len(self.equation.design.names)
 
 
 Fitter: TypeAlias = Callable[[Matrix, Cases, np.random.Generator, Log], Fit]
