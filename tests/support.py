@@ -3,10 +3,11 @@ import warnings
 from pathlib import Path
 
 import gapfit as gf
+from gapfit.models import strategies
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "tests" / "reference"
-STRATEGIES = ["multiple", "stacked", "pattern", "complete-case"]
+STRATEGIES = [name for name in strategies.STRATEGIES if name != "native"]  # which needs a tree
 PBC_FORMULA = "dead_4y ~ age + ascites + edema + log(bili) + rcs(albumin, 3) + chol + stage"
 
 

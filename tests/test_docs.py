@@ -11,7 +11,11 @@ from tests.support import ROOT
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
-COMMANDS = re.findall(r"^(?:\./run )?gapfit ([^#\n]+)", "\n".join(TEXTS.values()), re.MULTILINE)
+
+
+def commands_in(text):
+    blocks = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", "")
+    return re.findall(r"^(?:\./run )?gapfit ([^#\n]+)", blocks, re.MULTILINE)
 
 
 @pytest.fixture(autouse=True)
@@ -28,9 +32,10 @@ def test_python_examples_run(page):
     assert names["gf"] is gf
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_commands_run(command):
-    assert run(shlex.split(command)) == 0
+@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if commands_in(text)])
+def test_commands_run(page):
+    for command in commands_in(TEXTS[page]):
+        assert run(shlex.split(command)) == 0, command
 
 
 def test_the_readme_shows_what_the_demo_prints(capsys):
@@ -38,7 +43,10 @@ def test_the_readme_shows_what_the_demo_prints(capsys):
     printed = capsys.readouterr().out
     shown = re.search(r"```text\n(.*?)```", TEXTS["README.md"], re.DOTALL)[1]
     number = r"-?\d+\.\d+"
-    assert re.sub(number, "", shown).split() == re.sub(number, "", printed).split()[: len(re.sub(number, "", shown).split())]
+    assert (
+        re.sub(number, "", shown).split()
+        == re.sub(number, "", printed).split()[: len(re.sub(number, "", shown).split())]
+    )
     figures = [float(value) for value in re.findall(number, shown)]
     expected = [float(value) for value in re.findall(number, printed)]
     # Random numbers may differ between releases of NumPy.

@@ -7,6 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gapfit.api.ampute import ampute as ampute
+    from gapfit.api.describe import Description as Description
+    from gapfit.api.describe import describe as describe
+    from gapfit.api.estimators import Imputer as Imputer
+    from gapfit.api.estimators import RiskClassifier as RiskClassifier
+    from gapfit.api.fill import fill as fill
+    from gapfit.api.imputations import Imputations as Imputations
+    from gapfit.api.impute import impute as impute
+    from gapfit.api.moments import em as em
+    from gapfit.api.moments import pairwise as pairwise
+    from gapfit.api.pool import pool as pool
     from gapfit.api.score import score as score
     from gapfit.api.validate import Validation as Validation
     from gapfit.api.validate import validate as validate
@@ -18,14 +29,25 @@ if TYPE_CHECKING:
     from gapfit.errors import GapfitWarning as GapfitWarning
     from gapfit.errors import SettingError as SettingError
     from gapfit.errors import UserCodeError as UserCodeError
+    from gapfit.imputation.available import Pairwise as Pairwise
+    from gapfit.imputation.joint import JointEstimate as JointEstimate
+    from gapfit.imputation.options import Delta as Delta
+    from gapfit.imputation.options import OnlyIf as OnlyIf
+    from gapfit.imputation.pooling import Pooled as Pooled
     from gapfit.models.custom import CustomModel as CustomModel
     from gapfit.models.fitted import Fitted as Fitted
     from gapfit.models.learners.classifier import Classifier as Classifier
     from gapfit.models.learners.logistic import Logistic as Logistic
     from gapfit.models.model import Model as Model
+    from gapfit.models.strategies.available_case import AvailableCase as AvailableCase
     from gapfit.models.strategies.complete_case import CompleteCase as CompleteCase
+    from gapfit.models.strategies.em import JointModel as JointModel
+    from gapfit.models.strategies.mean import MeanImputation as MeanImputation
+    from gapfit.models.strategies.mean import MissingIndicator as MissingIndicator
     from gapfit.models.strategies.multiple import MultipleImputation as MultipleImputation
+    from gapfit.models.strategies.native import NativeMissing as NativeMissing
     from gapfit.models.strategies.pattern import PatternSubmodels as PatternSubmodels
+    from gapfit.models.strategies.regression import RegressionImputation as RegressionImputation
     from gapfit.models.strategies.stacked import StackedImputation as StackedImputation
     from gapfit.notices import Notice as Notice
     from gapfit.validation.scores.protocol import Score as Score
@@ -33,19 +55,36 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _NAMES_BY_MODULE = {
+    "api.ampute": "ampute",
+    "api.describe": "Description describe",
+    "api.estimators": "Imputer RiskClassifier",
+    "api.fill": "fill",
+    "api.imputations": "Imputations",
+    "api.impute": "impute",
+    "api.moments": "em pairwise",
+    "api.pool": "pool",
     "api.score": "score",
     "api.validate": "Validation validate",
     "data.examples": "example",
     "data.reading": "read",
     "errors": "DataError FormulaError GapfitError GapfitWarning SettingError UserCodeError",
+    "imputation.available": "Pairwise",
+    "imputation.joint": "JointEstimate",
+    "imputation.options": "Delta OnlyIf",
+    "imputation.pooling": "Pooled",
     "models.custom": "CustomModel",
     "models.fitted": "Fitted",
     "models.learners.classifier": "Classifier",
     "models.learners.logistic": "Logistic",
     "models.model": "Model",
+    "models.strategies.available_case": "AvailableCase",
     "models.strategies.complete_case": "CompleteCase",
+    "models.strategies.em": "JointModel",
+    "models.strategies.mean": "MeanImputation MissingIndicator",
     "models.strategies.multiple": "MultipleImputation",
+    "models.strategies.native": "NativeMissing",
     "models.strategies.pattern": "PatternSubmodels",
+    "models.strategies.regression": "RegressionImputation",
     "models.strategies.stacked": "StackedImputation",
     "notices": "Notice",
     "validation.scores.protocol": "Score",

@@ -9,8 +9,8 @@ import pytest
 
 import gapfit as gf
 from gapfit.cli import options, run
-from gapfit.models.recipe import DEFAULT_SEED
 from gapfit.models.strategies import STRATEGIES
+from gapfit.seeds import DEFAULT_SEED
 from gapfit.validation.methods import METHODS
 from tests.support import REFERENCE
 

@@ -225,7 +225,10 @@ def test_new_patients_that_development_cannot_speak_for(missing, pbc):
         assert 0.5 < ageless[0] < 1
         assert notices(ageless)["pattern-not-covered"].subjects == ("age",)
         nothing = quietly(fitted.predict, patient.map(lambda _: None))
-        assert nothing[0] == pytest.approx(pbc.dead_4y.mean(), abs=0.08)
+        if missing in ("mean", "indicator", "regression"):  # the risk of one typical patient
+            assert 0 < nothing[0] < 0.5
+        else:
+            assert nothing[0] == pytest.approx(pbc.dead_4y.mean(), abs=0.08)
         assert "pattern-not-covered" in notices(nothing)
 
 

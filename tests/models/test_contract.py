@@ -8,15 +8,16 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import gapfit as gf
+from gapfit.models import strategies
 from tests.support import PBC_FORMULA, quietly
 
-STRATEGIES = {
-    "multiple": gf.MultipleImputation(m=3),
+STRATEGIES = {name: name for name in strategies.STRATEGIES} | {
+    "multiple": gf.MultipleImputation(m=3, methods={"ascites": "tree"}, auxiliary=["copper"]),
     "logit": gf.MultipleImputation(m=3, average="logit", methods={"chol": "linear"}),
-    "stacked": gf.StackedImputation(m=3, draws=6),
+    "stacked": gf.StackedImputation(m=3, draws=6, methods={"chol": "two-part"}),
     "vote": gf.StackedImputation(m=9, draws=9, average="vote"),
-    "pattern": "pattern",
-    "complete-case": "complete-case",
+    "em": gf.JointModel(m=3),
+    "noise": gf.RegressionImputation(noise=True),
 }
 LEARNERS = {
     "plain": gf.Logistic(),
@@ -26,7 +27,15 @@ LEARNERS = {
 }
 
 
-@pytest.fixture(params=[f"{s} {learner}" for s in STRATEGIES for learner in LEARNERS])
+PAIRS = [
+    f"{s} {learner}"
+    for s in STRATEGIES
+    for learner in LEARNERS
+    if s != "native" or learner == "tree"
+]
+
+
+@pytest.fixture(params=PAIRS)
 def model(request):
     strategy, learner = request.param.split()
     options = {"missing": STRATEGIES[strategy], "learner": LEARNERS[learner]}

@@ -1,4 +1,7 @@
+import itertools
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 from numba.core.dispatcher import Dispatcher
 
@@ -6,8 +9,8 @@ import gapfit as gf
 from tests.support import PBC_FORMULA, STRATEGIES, quietly
 
 
-def test_each_kernel_compiles_for_one_signature(pbc):
-    for missing, curve in zip(STRATEGIES, ["gam", "rcs", "lowess", "gam"], strict=True):
+def signatures_after_use(pbc):
+    for missing, curve in zip(STRATEGIES, itertools.cycle(["gam", "rcs", "lowess"])):
         learner = gf.Logistic("ridge", 1) if curve == "rcs" else gf.Logistic()
         model = gf.Model(PBC_FORMULA, missing=missing, learner=learner, types={"stage": "ordered"})
         result = gf.validate(model, pbc, method=".632+", resamples=2, curve=curve)
@@ -19,5 +22,12 @@ def test_each_kernel_compiles_for_one_signature(pbc):
         for value in vars(module).values()
         if isinstance(value, Dispatcher) and value.targetoptions.get("nogil") and value.signatures
     ]
-    assert len(kernels) > 15
-    assert [kernel for kernel in kernels if len(kernel.signatures) > 1] == []
+    return {kernel.__name__: len(kernel.signatures) for kernel in kernels}
+
+
+def test_each_kernel_compiles_for_one_signature(pbc):
+    # In a process of its own, since other tests load models from read-only memory maps.
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        counts = process.submit(signatures_after_use, pbc).result()
+    assert len(counts) > 15
+    assert [name for name, count in counts.items() if count > 1] == []

@@ -4,26 +4,25 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from gapfit.errors import SettingError
-from gapfit.models.recipe import DEFAULT_SEED, Recipe
+from gapfit.models.recipe import Recipe
 from gapfit.report import validation as report
+from gapfit.report.page import Page, Printable
+from gapfit.seeds import DEFAULT_SEED
 from gapfit.validation.findings import Findings
 from gapfit.validation.run import Request, run_validation
 from gapfit.validation.scores.binary import BinaryScorer
 from gapfit.validation.scores.protocol import Score
 
 
-class Validation(Findings):
+class Validation(Printable, Findings):
     """Apparent and corrected scores, with the fitted model and every notice."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `gapfit validate --json` prints."""
         return report.as_data(self)
 
-    def __repr__(self) -> str:
-        return report.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return report.as_html(self)
+    def page(self) -> Page:
+        return report.page(self)
 
 
 def validate(

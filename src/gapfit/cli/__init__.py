@@ -8,6 +8,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 from gapfit import __version__
 from gapfit.cli.demo import demo
+from gapfit.cli.describe import describe
+from gapfit.cli.impute import impute
 from gapfit.cli.validate import validate
 from gapfit.errors import GapfitError
 
@@ -18,8 +20,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-app.command(demo)
-app.command(validate)
+for command in (demo, describe, impute, validate):
+    app.command(command)
 
 
 def run(arguments: list[str]) -> int:

@@ -1,13 +1,13 @@
-"""Options and output that several commands share."""
+"""Options that several commands share."""
 
-import json
-import sys
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 import gapfit
+from gapfit.cli.output import show
 from gapfit.errors import SettingError
 
 if TYPE_CHECKING:
@@ -15,6 +15,25 @@ if TYPE_CHECKING:
 
 Method = Literal[
     "boot_optimism", "boot_simple", ".632", ".632+", "cv_optimism", "cv_average", "none"
+]
+Missing = Literal[
+    "multiple",
+    "stacked",
+    "pattern",
+    "complete-case",
+    "available-case",
+    "mean",
+    "indicator",
+    "regression",
+    "em",
+    "native",
+]
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Types = Annotated[
+    Repeated,
+    Parameter(
+        help="COLUMN=continuous, unordered or ordered, or COLUMN=low,middle,high. Repeatable."
+    ),
 ]
 
 
@@ -33,41 +52,66 @@ class Reading:
 @Parameter(name="*", group="The model")
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
-    missing: Literal["multiple", "stacked", "pattern", "complete-case"] = "multiple"
+    missing: Missing = "multiple"
     """The strategy for missing predictors."""
     imputations: Annotated[int | None, Parameter(alias="-m")] = None
-    """How many imputations, for multiple and stacked (20 by default)."""
+    """How many imputations, for multiple, stacked and em (20 by default)."""
+    learner: Literal["logistic", "forest", "boosting"] = "logistic"
+    """Logistic regression, or scikit-learn's random forest or gradient boosting."""
     penalty: Literal["ridge", "firth"] | None = None
     """A penalty for the logistic regression. The ridge is tuned in every fit."""
     event: str | None = None
     """The outcome's value that is the event, unless that is 1, true or yes."""
-    type: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
-    """COLUMN=continuous, unordered or ordered, or COLUMN=low,middle,high. Repeat it for more."""
+    type: Types = ()
 
     def model(self, formula: str) -> "gapfit.Model":
-        strategy: Any = self.missing
-        if self.imputations is not None:
-            chained = {"multiple": gapfit.MultipleImputation, "stacked": gapfit.StackedImputation}
-            if self.missing not in chained:
-                raise SettingError(f"{self.missing} makes no imputations; drop --imputations.")
-            strategy = chained[self.missing](self.imputations)
         return gapfit.Model(
             formula,
-            missing=strategy,
-            learner=gapfit.Logistic(self.penalty),
+            missing=self._strategy(),
+            learner=self._learner(),
             event=self.event,
             types=declared_types(self.type),
         )
 
+    def _strategy(self) -> Any:
+        from gapfit.models.strategies import as_strategy
 
-def declared_types(declarations: tuple[str, ...]) -> dict[Any, Any]:
-    types = {}
-    for declaration in declarations:
-        name, equals, kind = declaration.partition("=")
-        if not equals:
-            raise SettingError(f"--type cannot be {declaration!r}; write it like stage=ordered.")
-        types[name] = kind.split(",") if "," in kind else kind
-    return types
+        strategy: Any = as_strategy(self.missing)
+        if self.imputations is None:
+            return strategy
+        if not hasattr(strategy, "m"):
+            raise SettingError(f"{self.missing} makes no imputations; drop --imputations.")
+        return replace(strategy, m=self.imputations)
+
+    def _learner(self) -> Any:
+        if self.learner == "logistic":
+            return gapfit.Logistic(self.penalty)
+        if self.penalty:
+            raise SettingError(
+                f"--penalty is for logistic regression, not {self.learner}; drop it."
+            )
+        from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+
+        if self.learner == "forest":
+            return RandomForestClassifier(min_samples_leaf=10)  # one-row leaves give extreme risks
+        return HistGradientBoostingClassifier(max_depth=3, learning_rate=0.05)
+
+
+def pairs(
+    given: tuple[str, ...], option: str, example: str, convert: Callable[[str], Any]
+) -> Iterator[tuple[Any, Any]]:
+    """Split each COLUMN=VALUE."""
+    for text in given:
+        try:
+            name, value = text.split("=", 1)
+            yield name, convert(value.strip())
+        except ValueError:
+            raise SettingError(f"{option} cannot be {text!r}; write it like {example}.") from None
+
+
+def declared_types(given: tuple[str, ...]) -> dict[Any, Any]:
+    kinds = pairs(given, "--type", "stage=ordered", str)
+    return {name: kind.split(",") if "," in kind else kind for name, kind in kinds}
 
 
 @Parameter(name="*", group="Validation")
@@ -91,9 +135,4 @@ class Resampling:
     """How many cores to use (all by default)."""
 
     def validate(self, model: "gapfit.Model", data: "pd.DataFrame", as_json: bool) -> None:
-        from gapfit.report.validation import as_text, notices_as_text
-
-        result = gapfit.validate(model, data, **asdict(self))
-        print(json.dumps(result.to_dict(), indent=2) if as_json else as_text(result, notices=False))
-        sys.stdout.flush()
-        print("\n" + notices_as_text(result), file=sys.stderr)
+        show(gapfit.validate(model, data, **asdict(self)), as_json)

@@ -17,6 +17,8 @@ def split_by_pattern(gaps: Mask) -> dict[tuple[bool, ...], Indices]:
     """The rows of each pattern in a (columns, rows) mask. The complete pattern comes first."""
     if not gaps.shape[1]:
         return {}
+    if not gaps.shape[0]:
+        return {(): np.arange(gaps.shape[1])}
     packed = np.packbits(gaps, axis=0)
     order = np.lexsort(packed[::-1])
     packed = packed[:, order]

@@ -30,10 +30,7 @@ class Column:
         if self.kind == "continuous":
             return to_numbers(self.name, series)
         codes, distinct = distinct_values(series)
-        # Exact spellings come first, since declared levels may differ only in case.
-        lookup = {level_key(level): code for code, level in enumerate(self.levels)}
-        lookup |= {level: code for code, level in enumerate(self.levels)}
-        found = [lookup.get(value, lookup.get(level_key(value), -1)) for value in distinct]
+        found = [-1 if (code := self.code_of(value)) is None else code for value in distinct]
         encoded = np.array([*found, np.nan])[codes]
         if (unknown := encoded == -1).any():
             raise DataError(
@@ -41,6 +38,27 @@ class Column:
                 f"use {listed(self.levels, 12)}, or leave it blank if unknown."
             )
         return encoded
+
+    def code_of(self, value: Level) -> int | None:
+        # Exact spellings come first, since declared levels may differ only in case.
+        if value in self.levels:
+            return self.levels.index(value)
+        keys = [level_key(level) for level in self.levels]
+        return keys.index(level_key(value)) if level_key(value) in keys else None
+
+    def numbers(self, values: Matrix) -> Matrix:
+        """Encoded values as the numbers that they stand for."""
+        if not self.levels:
+            return values
+        numbers = np.interp(values, np.arange(len(self.levels)), np.array(self.levels, float))
+        return np.where(np.isnan(values), np.nan, numbers)
+
+    def labels(self, values: Vector) -> Vector | pd.Categorical:
+        """Encoded values as a user would write them."""
+        if not self.levels:
+            return values
+        codes = np.nan_to_num(values, nan=-1).astype(int)
+        return pd.Categorical.from_codes(codes, self.levels, ordered=self.kind == "ordered")
 
     def indicators(self, codes: Vector, first: int = 1) -> Matrix:
         """A row for each level from `first` on. A gap is 0 in all of them."""

@@ -1,7 +1,8 @@
 """The state of several imputation chains that advance side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -19,36 +20,44 @@ class Variable:
     slots: range  # among the working table's, where 0 is the intercept
     centre: float
     scale: float
-    missing: Indices
-    observed: Indices
+    observed: Indices  # the rows that its model learns from
+    left_out: Indices  # all the others
     values: Vector  # of the observed rows
 
 
-def lay_out(columns: Sequence[Column], values: Matrix) -> list[Variable]:
-    gaps = np.isnan(values)
-    counts = np.maximum(values.shape[1] - gaps.sum(axis=1), 1)
-    centres = np.where(gaps, 0.0, values).sum(axis=1) / counts
-    deviations = np.where(gaps, 0.0, values - centres[:, None])
-    scales = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / counts)
-    scales[scales <= 1e-13 * np.abs(centres)] = 1.0
+def lay_out(
+    columns: Sequence[Column], values: Matrix, teaching: Mapping[int, Vector]
+) -> list[Variable]:
+    """`teaching` gives, for any column, what to learn from in place of its known values."""
     variables, first = [], 1
     for place, column in enumerate(columns):
+        row = teaching.get(place, values[place])
+        unusable = np.isnan(row)
+        observed = (~unusable).nonzero()[0]
+        known, centre, scale = row[observed], 0.0, 0.0
+        if known.size and not column.levels:
+            centre = float(known.sum()) / known.size
+            scale = (float(np.square(known - centre).sum()) / known.size) ** 0.5
+        if scale <= 1e-13 * abs(centre):
+            scale = 1.0
         slots = range(first, first + (len(column.levels) - 1 if column.levels else 1))
-        missing, observed = gaps[place].nonzero()[0], (~gaps[place]).nonzero()[0]
-        centre, scale = float(centres[place]), float(scales[place])
         variables.append(
-            Variable(
-                column, place, slots, centre, scale, missing, observed, values[place][observed]
-            )
+            Variable(column, place, slots, centre, scale, observed, unusable.nonzero()[0], known)
         )
         first = slots.stop
     return variables
 
 
+def slots_of(variables: Sequence[Variable]) -> Indices:
+    """The intercept's slot, then theirs."""
+    return np.fromiter(chain([0], *(variable.slots for variable in variables)), np.int64)
+
+
 class Chains:
+    """A gap is zero in the working table until it is drawn, and stays so if it does not apply."""
+
     def __init__(self, variables: Sequence[Variable], values: Matrix, count: int) -> None:
-        """Gaps start at zero, and must be drawn before their column predicts another."""
-        self.values, self.count = values, count
+        self.variables, self.values, self.count = variables, values, count
         self.missing = [np.isnan(column).nonzero()[0] for column in values]
         self.draws: dict[int, Matrix] = {}
         table = np.ones((variables[-1].slots.stop, values.shape[1]))
@@ -74,6 +83,14 @@ class Chains:
             variable.centre,
             variable.scale,
         )
+
+    def current(self, place: int, rows: Indices) -> Matrix:
+        """A column's present values at some rows, shaped (chains, rows)."""
+        values = np.tile(self.values[place, rows], (self.count, 1))
+        if place in self.draws:
+            gaps = np.isnan(values[0])
+            values[:, gaps] = self.draws[place][:, np.searchsorted(self.missing[place], rows[gaps])]
+        return values
 
     def completed(self) -> Cube:
         """The completed tables, shaped (columns, chains, rows)."""

@@ -5,14 +5,11 @@ them, and the new rows need only follow their models. All new rows share their r
 each column has a stream of its own, so a row's imputations do not depend on the other rows.
 """
 
-from itertools import chain
-from typing import NamedTuple
-
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.arrays import Cube, Matrix
 from gapfit.data.patterns import incomplete_columns
-from gapfit.imputation.chains import Chains, Variable
+from gapfit.imputation.chains import Chains
 from gapfit.imputation.sampler import Sampler
 
 
@@ -22,7 +19,7 @@ def impute_stacked(
     """Completions of new rows, `copies` from each of m chains, shaped (columns, rows, draws)."""
     columns, rows = new.shape
     stacked, needed = np.repeat(new, copies, axis=1), incomplete_columns(new)
-    visits = [v for v in sampler.variables if v.missing.size or needed[v.place]]
+    visits = [v for v in sampler.variables if v.left_out.size or needed[v.place]]
     shared = _stratified_uniforms(columns * (iterations + 2), m * copies, seed)
     shared = shared.reshape(columns, iterations + 2, m, copies)
     batches, first = [], 0
@@ -31,8 +28,7 @@ def impute_stacked(
         followers = Chains(sampler.variables, stacked, count)
         streams = [np.random.default_rng([seed, 1, first, place]) for place in range(columns)]
         numbers = [iter(column[:, first : first + count]) for column in shared]
-        starts = [(variable, _AnyObserved(variable)) for variable in visits]
-        for variable, model in chain(starts, sampler.run(development, visits, iterations, streams)):
+        for _, variable, model in sampler.lead(development, visits, iterations, streams):
             if (gaps := followers.missing[variable.place]).size:
                 uniforms = np.tile(next(numbers[variable.place]), gaps.size // copies)
                 followers.store(variable, model.draw(followers, gaps, uniforms))
@@ -40,18 +36,6 @@ def impute_stacked(
         batches.append(completed.transpose(0, 2, 1, 3).reshape(columns, rows, -1))
         first += count
     return np.concatenate(batches, axis=2)
-
-
-class _AnyObserved(NamedTuple):
-    """Starts a new row's gap at a value seen in development."""
-
-    variable: Variable
-
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
-        known = np.sort(self.variable.values)
-        if not known.size:
-            return np.full(uniforms.shape, self.variable.column.low)
-        return known[(uniforms * known.size).astype(np.int64)]
 
 
 def _stratified_uniforms(steps: int, draws: int, seed: int) -> Matrix:

@@ -12,10 +12,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.schema import Column
-from gapfit.imputation.methods.multinomial import Response
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.numerics.category_chain import chain_indicators, fit_chain, split_columns
 from gapfit.numerics.completion import draw_completions
 from gapfit.numerics.location import fit_location, normal_scores, score_table
 
@@ -23,7 +23,6 @@ _GRID = np.linspace(-3.0, 3.0, 25)  # the normal scores at which quantiles are k
 _GRID_LEVELS = np.array([NormalDist().cdf(score) for score in _GRID])
 _GRID_MASSES = np.array([NormalDist().pdf(score) for score in _GRID])
 _TOLERANCE = 1e-3
-_NEVER = -500.0  # the logit of a level that did not occur
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class StoredImputer:
     continuous: Indices
     quantiles: Matrix  # a row for each continuous column
     scores: Matrix  # the normal score of each quantile
+    grid: Vector  # the evenly spaced scores that the quantiles are at
     means: Matrix  # of the scores, over the intercept and all indicators
     covariance: Matrix
     normals: Matrix  # (continuous columns, draws), shared by all patients
@@ -55,7 +55,7 @@ class StoredImputer:
             self.means,
             self.covariance,
             self.quantiles,
-            _GRID,
+            self.grid,
             self.normals,
         )
 
@@ -65,35 +65,24 @@ def fit_stored(columns: Sequence[Column], completed: Cube, draws: int) -> Stored
     copies = completed.shape[1]
     values = completed.reshape(len(columns), -1)
     widths = np.array([len(column.levels) for column in columns])
-    # The widest model comes first, where it has the fewest predictors.
-    categorical = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths)]
-    continuous = (widths == 0).nonzero()[0]
-    blocks = [columns[place].indicators(values[place]) for place in categorical]
-    indicators = np.concatenate([np.ones((1, values.shape[1])), *blocks])
-
-    logits = np.zeros((widths.sum(), len(indicators)))
-    logits[:, 0] = _NEVER
-    known, first = 1, 0
-    for place in categorical:
-        response = Response.of(values[place], 1 / copies)
-        beta, _ = response.fit(indicators[None, :known], _TOLERANCE)
-        rows = first + response.labels.astype(np.int64)
-        logits[rows[0], 0] = 0.0
-        logits[rows[1:], :known] = beta.reshape(-1, known)
-        known, first = known + widths[place] - 1, first + widths[place]
+    categorical, continuous = split_columns(widths)
+    codes, levels = values[categorical], widths[categorical]
+    indicators = chain_indicators(codes, levels)
+    logits = fit_chain(codes, levels, indicators, 1 / copies, PRIOR_PRECISION, _TOLERANCE)
 
     measured = values[continuous]
     quantiles, scores = score_table(np.sort(measured), _GRID_LEVELS, _GRID, _GRID_MASSES)
     z = normal_scores(measured, quantiles, scores)
     means, covariance = fit_location(indicators, z, scores, copies, PRIOR_PRECISION)
-    normals = _stratified_normals(continuous.size, draws)
+    normals = stratified_normals(continuous.size, draws)
     return StoredImputer(
         categorical,
-        widths[categorical],
+        levels,
         logits,
         continuous,
         quantiles,
         scores,
+        _GRID,
         means,
         covariance,
         normals,
@@ -101,7 +90,7 @@ def fit_stored(columns: Sequence[Column], completed: Cube, draws: int) -> Stored
 
 
 @cache
-def _stratified_normals(dimensions: int, draws: int) -> Matrix:
+def stratified_normals(dimensions: int, draws: int) -> Matrix:
     """Points that integrate a smooth function of independent normals well.
 
     Each dimension has one point in each equally likely slice. Neighbours mirror each other, which

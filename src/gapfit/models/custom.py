@@ -12,9 +12,10 @@ from gapfit.data.frames import as_frame, column_names, loose
 from gapfit.data.schema import Level
 from gapfit.errors import SettingError
 from gapfit.models.cohort import Cohort, gather_cohort
-from gapfit.models.recipe import DEFAULT_SEED, fit_in_full
-from gapfit.models.user_code import call_noting_warnings, checked_risks
+from gapfit.models.recipe import fit_in_full
 from gapfit.notices import Log, Notice
+from gapfit.seeds import DEFAULT_SEED
+from gapfit.user_code import call_noting_warnings, checked_risks
 
 
 class CustomModel:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
 from gapfit.errors import DataError, FormulaError, listed
 from gapfit.models.terms import Factor, Term
@@ -26,14 +27,12 @@ class Basis:
     knots: tuple[float, ...] = ()
 
     def numbers(self, values: Vector) -> Vector:
-        if self.column.levels:
-            codes = np.arange(len(self.column.levels))
-            values = np.interp(values, codes, np.array(self.column.levels, float))
-        return self.factor.transform(values)
+        return self.factor.transform(self.column.numbers(values))
 
     def expand(self, values: Matrix) -> Matrix:
         if self.first_level is not None:
-            return self.column.indicators(values[self.place], self.first_level)
+            codes = values[self.place]
+            return self.column.indicators(codes, self.first_level) + 0.0 * codes  # keeps the gaps
         x = self.numbers(values[self.place])
         return restricted_cubic(x, np.array(self.knots)) if self.knots else x[None]
 
@@ -92,6 +91,11 @@ class Design:
         """The columns that it uses."""
         return sorted({basis.place for term in self.terms for basis in term})
 
+    @cached_property
+    def transformed(self) -> tuple[Column, ...]:
+        """The columns under a transform, which may be undefined outside their observed range."""
+        return tuple(dict.fromkeys(basis.column for basis in self.bases if basis.factor.steps))
+
     def with_knots(self, values: Matrix, log: Log) -> "Design":
         """Place knots by the observed values, so that every imputation shares them."""
         placed = {}
@@ -114,7 +118,7 @@ class Design:
         return Design(tuple(t for t in self.terms if not any(absent[b.place] for b in t)))
 
     def build(self, values: Matrix) -> Matrix:
-        """(columns, rows) to (terms, rows). The columns that it uses must be complete."""
+        """(columns, rows) to (terms, rows). A term that uses a gap is NaN."""
         blocks = [values[:0]]
         for first, *others in self.terms:
             block = first.expand(values)
@@ -123,8 +127,10 @@ class Design:
             blocks.append(block)
         matrix = np.concatenate(blocks, out=np.empty((len(self.names), values.shape[1])))
         if self._can_overflow and not np.isfinite(matrix).all():
-            name = self.names[np.isfinite(matrix).all(axis=1).argmin()]
-            raise DataError(f"{name!r} is undefined for some imputed values; simplify that term.")
+            undefined = (~np.isfinite(matrix) & complete_rows(values[self.places])).any(axis=1)
+            if undefined.any():
+                name = self.names[undefined.argmax()]
+                raise DataError(f"{name!r} is undefined for some imputed values; simplify it.")
         return matrix
 
     @cached_property

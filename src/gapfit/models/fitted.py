@@ -11,7 +11,8 @@ from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.frames import as_frame
 from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
-from gapfit.errors import DataError
+from gapfit.errors import DataError, SettingError
+from gapfit.imputation.pooling import Pooled
 from gapfit.models.predictors import Predictors
 from gapfit.models.strategies.protocol import Fit
 from gapfit.notices import Log, Notice
@@ -84,6 +85,20 @@ class Fitted:
         """Pooled over imputations, or for pattern submodels, a row for each pattern."""
         return self._fit.coefficients()
 
+    @property
+    def pooled(self) -> Pooled:
+        """The coefficients with standard errors and tests, by Rubin's rules."""
+        if (pooled := self._fit.pooled()) is None:
+            raise SettingError(
+                f"With {self.label}, standard errors would mislead; for them, use an unpenalised "
+                "or Firth's logistic regression with multiple imputation or complete cases."
+            )
+        return pooled
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each term, as in `Pooled.summary`."""
+        return self.pooled.summary(level)
+
     def predict(self, data: Any) -> pd.Series:
         """Risks, on the data's index. Only the predictors' columns are read.
 
@@ -105,4 +120,5 @@ class Fitted:
 
     def __repr__(self) -> str:
         lines = [f"Fitted model: {self.formula}", self.label]
+        lines += [repr(pooled)] if (pooled := self._fit.pooled()) else []
         return "\n".join(lines + [f"- {notice}" for notice in self.notices])

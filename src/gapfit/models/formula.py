@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from gapfit.data.frames import find_name
+from gapfit.data.names import MaskedText
 from gapfit.errors import FormulaError
 from gapfit.models.factors import parse_factor
 from gapfit.models.terms import Factor, Term
 
 MOST_TERMS = 2000
-# A quoted name, a number, or a bare name that is neither a function nor a keyword argument.
-_WORD = re.compile(r"`([^`]+)`|\d+\.?\d*(?:[eE][-+]?\d+)?|([^\W\d][\w.]*+)(?!\s*[(=])|\w+")
 
 
 class Formula:
@@ -25,40 +24,40 @@ class Formula:
 
         if not isinstance(text, str) or "~" not in text:
             raise FormulaError(f"{text!r} is no formula; write one like 'died ~ age + sex'.")
-        self.text = " ".join(text.split())
-        self._names: list[str] = []
-        # Python's grammar would rewrite or refuse many column names, and reads ^ as xor.
-        masked = _WORD.sub(self._mask, text).replace("^", "**").replace("\n", " ")
+        self._source = MaskedText(text)
+        self.text = self._source.text
         try:
-            tree = DefaultFormulaParser(include_intercept=False).get_ast(masked)
+            tree = DefaultFormulaParser(include_intercept=False).get_ast(self._source.masked)
         except (FormulaicError, SyntaxError, RecursionError):
             raise FormulaError(
                 f"Cannot read the formula {self.text!r}; check its brackets and operators, "
                 "and put `backticks` around names that hold spaces or signs."
             ) from None
-        if _symbol(tree) != "~" or len(tree.args) != 2 or _kind(tree.args[0]) != "NAME":
-            raise FormulaError(
-                f"The left of {self.text!r} must be one outcome column, as in 'died ~ age + sex'."
-            )
-        self.outcome = self._unmask(tree.args[0].token)
+        two_sided = _symbol(tree) == "~" and len(tree.args) == 2
+        if not two_sided or _kind(tree.args[0]) not in ("NAME", "PYTHON"):
+            raise self._no_outcome()
+        self.response = parse_factor(tree.args[0].token, self._source.unmask)
+        if self.response.knots:
+            raise self._no_outcome()
         self._right = tree.args[1]
 
-    def _mask(self, word: re.Match[str]) -> str:
-        if not (name := word[1] or word[2]):
-            return word[0]
-        self._names.append(name)
-        return f"_{len(self._names) - 1}"
+    @property
+    def outcome(self) -> str:
+        """The name on the left, which must stand there as it is."""
+        if self.response.steps:
+            raise self._no_outcome()
+        return self.response.column
 
-    def _unmask(self, word: str) -> str:
-        if not re.fullmatch(r"_\d+", word):
-            raise FormulaError(f"Cannot read {self.text!r}; put `backticks` around odd names.")
-        return self._names[int(word[1:])]
+    def _no_outcome(self) -> FormulaError:
+        return FormulaError(
+            f"The left of {self.text!r} must be one outcome column, as in 'died ~ age + sex'."
+        )
 
     def terms(self, columns: Sequence[str], others: Callable[[set[str]], list[str]]) -> list[Term]:
         """The terms, main effects first. `others(removed)` gives the columns that `.` means."""
 
         def factor(code: str) -> Factor:
-            return parse_factor(code, lambda word: find_name(columns, self._unmask(word)))
+            return parse_factor(code, lambda word: find_name(columns, self._source.unmask(word)))
 
         def expand(node: Any, removed: frozenset[str] = frozenset()) -> list[Term]:
             symbol, parts = _symbol(node), getattr(node, "args", [])

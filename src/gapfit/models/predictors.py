@@ -1,6 +1,6 @@
 """Matching a formula with the development data: which columns it uses, and as what types."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +11,9 @@ from gapfit.data.frames import column_names, find_column, find_name
 from gapfit.data.inference import Declared, infer_column, unusable
 from gapfit.data.schema import Column, locate
 from gapfit.errors import DataError, FormulaError, listed
-from gapfit.models.cohort import Cohort
 from gapfit.models.design import Design
 from gapfit.models.formula import MOST_TERMS, Formula
-from gapfit.models.terms import Term
+from gapfit.models.terms import Factor
 from gapfit.notices import Log
 
 _FEW_ROWS = 3
@@ -32,7 +31,8 @@ class Predictors:
     def encode(self, frame: pd.DataFrame) -> Matrix:
         """(columns, rows). The frame is indexed by each row's place in the caller's data."""
         series = [self._find(frame, column.name) for column in self.columns]
-        values = np.array([c.encode(s) for c, s in zip(self.columns, series, strict=True)])
+        encoded = [c.encode(s) for c, s in zip(self.columns, series, strict=True)]
+        values = np.reshape(encoded, (len(encoded), len(frame)))
         for basis in self.design.bases:
             if basis.factor.steps:
                 column = values[basis.place]
@@ -52,15 +52,21 @@ class Predictors:
 
 
 def choose_predictors(
-    formula: Formula, cohort: Cohort, types: Mapping[Hashable, Declared], log: Log
+    formula: Formula,
+    frame: pd.DataFrame,
+    outcome: str,
+    reserved: Collection[str | None],
+    types: Mapping[Hashable, Declared],
+    log: Log,
 ) -> Predictors:
-    frame, names = cohort.frame, column_names(cohort.frame)
+    """`reserved` columns have another use, so that `.` leaves them out."""
+    names = column_names(frame)
     declared = {find_name(names, name): kind for name, kind in types.items()}
 
     def others(removed: set[str]) -> list[str]:
         swept = []
         for name in names:
-            if name not in {cohort.outcome.name, cohort.cluster, *removed}:
+            if name not in {outcome, *reserved, *removed}:
                 reason = unusable(name, find_column(frame, name), named=False)
                 if reason is None or name in declared:
                     swept.append(name)
@@ -69,24 +75,22 @@ def choose_predictors(
         return swept
 
     terms = formula.terms(names, others)
-    columns = _infer_columns(terms, cohort, declared, log)
+    factors = [factor for term in terms for factor in term]
+    if any(factor.column == outcome for factor in factors):
+        raise FormulaError(f"The outcome {outcome!r} cannot also be a predictor; remove it.")
+    columns = infer_columns(factors, frame, declared, log)
     design = Design.of(terms, columns)
     if len(design.names) > MOST_TERMS:
         raise FormulaError(f"The formula has over {MOST_TERMS} coefficients; use fewer terms.")
-    return Predictors(columns, design, cohort.outcome.name)
+    return Predictors(columns, design, outcome)
 
 
-def _infer_columns(
-    terms: Sequence[Term], cohort: Cohort, declared: Mapping[str, Declared], log: Log
+def infer_columns(
+    factors: Sequence[Factor], frame: pd.DataFrame, declared: Mapping[str, Declared], log: Log
 ) -> tuple[Column, ...]:
-    factors = [factor for term in terms for factor in term]
-    if not factors:
-        raise FormulaError("The formula leaves no predictor; name at least one usable column.")
     columns = []
     for name in dict.fromkeys(factor.column for factor in factors):
-        if name == cohort.outcome.name:
-            raise FormulaError(f"The outcome {name!r} cannot also be a predictor; remove it.")
-        series, kind = find_column(cohort.frame, name), declared.get(name)
+        series, kind = find_column(frame, name), declared.get(name)
         if any(factor.as_levels for factor in factors if factor.column == name):
             if kind == "continuous":
                 raise FormulaError(f"{name!r} is declared continuous; remove its C().")

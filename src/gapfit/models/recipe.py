@@ -7,17 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Vector
-from gapfit.errors import require_count
 from gapfit.models.cohort import Cohort
 from gapfit.notices import Log, Notice
-
-DEFAULT_SEED = 1
-
-
-def generator(seed: int, *key: int) -> np.random.Generator:
-    """The random numbers of one task. They depend on no other task, nor on who runs it."""
-    require_count("seed", seed, least=0)
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+from gapfit.seeds import generator
 
 
 class FittedModel(Protocol):
@@ -39,7 +31,7 @@ class Development(Protocol):
 
     @property
     def built_in(self) -> bool:
-        """Whether it is a compiled regression, with none of the user's code."""
+        """Whether none of the user's code runs."""
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any: ...
 

@@ -10,15 +10,22 @@ from gapfit.numerics.newton import EXACT
 
 def fit_binary(
     x: Cube, events: Vector, trials: Vector, ridge: float = 0.0
-) -> tuple[Matrix, set[int]]:
+) -> tuple[Matrix, Cube, set[int]]:
     """Fit each table, whose first column is the intercept. Separation falls back on Firth.
 
-    Returns the coefficients, which are 0 for a column that adds nothing to earlier ones, and the
-    columns whose maximum-likelihood estimate is infinite in some table.
+    Returns the coefficients, which are 0 for a column that adds nothing to earlier ones; the
+    Cholesky factors of the information; and the columns whose estimate is infinite in some table.
     """
     beta, infinite = np.zeros(x.shape[:2]), set()
-    _, drift, separated = fit_logistic(x, events[None], trials, ridge, EXACT, beta)
+    roots, drift, separated = fit_logistic(x, events[None], trials, ridge, EXACT, beta)
     for table in separated:
         infinite.update(np.flatnonzero(~(drift[table] < 0.1 * drift[table].max())).tolist())
-        beta[table] = fit_firth(x[table], events[None], trials)
-    return beta, infinite
+    if separated.size:
+        beta[separated], roots[separated] = fit_firth_tables(x[separated], events, trials)
+    return beta, roots, infinite
+
+
+def fit_firth_tables(x: Cube, events: Vector, trials: Vector) -> tuple[Matrix, Cube]:
+    beta = np.array([fit_firth(table, events[None], trials) for table in x])
+    # With no tolerance to meet, the fit stops once it has the information at its start.
+    return beta, fit_logistic(x, events[None], trials, 0.0, np.inf, beta.copy())[0]

@@ -54,8 +54,10 @@ def store_draws(
             for i in range(rows.size):
                 if levels:
                     column[rows[i]] = 1.0 if draws[chain, i] == a - first + 1 else 0.0
-                else:
+                elif draws[chain, i] == draws[chain, i]:
                     column[rows[i]] = (draws[chain, i] - centre) / scale
+                else:
+                    column[rows[i]] = 0.0
             for b in range(x.shape[1]):
                 products[chain, a, b] = products[chain, b, a] = dot(column, x[chain, b])
 

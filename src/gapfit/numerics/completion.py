@@ -11,7 +11,15 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
-from gapfit.numerics.linalg import add_scaled, cholesky, copy, dot, fill, solve_lower
+from gapfit.numerics.linalg import (
+    add_scaled,
+    copy,
+    dot,
+    factor_observed_first,
+    fill,
+    gather,
+    solve_lower,
+)
 
 _MOST_CANDIDATES = 256  # combinations of missing levels kept; up to here the list is complete
 _GOLDEN = 0.6180339887498949
@@ -96,25 +104,14 @@ def draw_completions(
     candidates, weights, counts = store[0], work[0], work[2]
     patient, order, factor = np.empty(columns), np.empty(size, np.int64), np.empty((size, size))
     residuals, scores = np.empty((_MOST_CANDIDATES, size)), np.empty((size, draws))
+    measured = np.empty(size)
     for row in range(rows):
         for j in range(columns):
             patient[j] = values[j, row]
             fill(out[j, row], patient[j])
 
-        # With the observed columns first, the factor holds the regression of the rest on them.
-        seen, last = 0, size
-        for j in range(size):
-            if patient[continuous[j]] == patient[continuous[j]]:
-                order[seen] = j
-                seen += 1
-            else:
-                last -= 1
-                order[last] = j
-        for a in range(size):
-            for b in range(a + 1):
-                factor[a, b] = covariance[order[a], order[b]]
-        cholesky(factor)
-
+        gather(patient, continuous, measured)
+        seen = factor_observed_first(measured, covariance, order, factor)
         count = _list_candidates(patient, categorical, levels, logits, store, work)
         for c in range(count):
             residual = residuals[c][:seen]

@@ -127,3 +127,26 @@ def solve_upper(factor: Matrix, b: Vector) -> None:
         b[j] = value
         for k in range(j):
             b[k] -= factor[j, k] * value
+
+
+@helper
+def factor_observed_first(
+    values: Vector, covariance: Matrix, order: Indices, factor: Matrix
+) -> int:
+    """Factor the covariance with a row's observed columns first, and return how many they are.
+
+    The factor then holds the regression of the missing columns on the observed ones.
+    """
+    seen, last = 0, order.size
+    for j in range(order.size):
+        if values[j] == values[j]:
+            order[seen] = j
+            seen += 1
+        else:
+            last -= 1
+            order[last] = j
+    for a in range(order.size):
+        for b in range(a + 1):
+            factor[a, b] = covariance[order[a], order[b]]
+    cholesky(factor)
+    return seen

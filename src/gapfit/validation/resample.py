@@ -6,8 +6,9 @@ import numpy as np
 
 from gapfit.arrays import Vector
 from gapfit.errors import GapfitError
-from gapfit.models.recipe import Development, generator
+from gapfit.models.recipe import Development
 from gapfit.notices import Log
+from gapfit.seeds import generator
 from gapfit.validation.methods import Method
 from gapfit.validation.scores.protocol import Predictions, Scored, Scorer
 from gapfit.validation.splits import Bootstrap, Folds

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gapfit.errors import SettingError, require_choice, require_count
-from gapfit.models.recipe import Development, Recipe, fit_in_full, generator
+from gapfit.models.recipe import Development, Recipe, fit_in_full
 from gapfit.notices import Log
+from gapfit.seeds import generator
 from gapfit.validation.collection import Collection
 from gapfit.validation.correction import (
     Correction,
@@ -21,7 +22,7 @@ from gapfit.validation.methods import METHODS, Method, default_method
 from gapfit.validation.resample import Resampler
 from gapfit.validation.scores.protocol import Predictions, Scorer
 from gapfit.validation.splits import Bootstrap, Folds, is_count
-from gapfit.validation.workers import one_library_thread, run_tasks
+from gapfit.workers import Progress, one_library_thread, require_jobs, run_tasks
 
 Result = TypeVar("Result", bound=Findings)
 
@@ -44,8 +45,7 @@ class Request:
     def __post_init__(self) -> None:
         require_choice("method", self.method, [*METHODS, None])
         require_count("seed", self.seed, least=0)
-        if self.jobs not in (None, -1):
-            require_count("jobs", self.jobs)
+        require_jobs(self.jobs)
         if self.method and self.asks_for_folds and not METHODS[self.method].uses_folds:
             raise SettingError(f"{self.method} has no folds or repeats; use cv_average with them.")
 
@@ -84,7 +84,7 @@ def run_validation(
             seconds_each,
             request.jobs,
             development.built_in,
-            request.progress,
+            Progress(request.progress, "Resampling", "fit"),
         )
         with closing(tasks):
             units = list(collected.units(resampler, tasks))

@@ -12,7 +12,7 @@ from gapfit.arrays import Indices, Mask
 from gapfit.data.folds import deal_folds
 from gapfit.errors import DataError, SettingError, require_count
 from gapfit.models.cohort import Cohort
-from gapfit.models.recipe import generator
+from gapfit.seeds import generator
 
 DEFAULT_BOOTSTRAPS = 200
 DEFAULT_FOLDS = 10

@@ -12,8 +12,9 @@ def example(name: str) -> pd.DataFrame:
     """Load bundled data.
 
     `pbc` is the Mayo Clinic primary biliary cholangitis cohort (Dickson et al. 1989; Fleming and
-    Harrington 1991), recoded from R's survival package.
+    Harrington 1991), recoded from R's survival package. `airquality` is New York's air quality in
+    1973 (Chambers et al. 1983), from R.
     """
-    require_choice("The example", name, ["pbc"])
+    require_choice("The example", name, ["pbc", "airquality"])
     with as_file(files(__name__) / f"{name}.csv") as path:
         return read(path)

@@ -1,38 +1,61 @@
 """Imputation methods, a file each, and the choice among them."""
 
+from typing import Any
+
 from gapfit.data.schema import Column, Kind
-from gapfit.errors import SettingError, listed, require_choice
+from gapfit.errors import SettingError, listed
+from gapfit.imputation.methods.estimator import Estimator
+from gapfit.imputation.methods.function import Function
 from gapfit.imputation.methods.linear import Linear
 from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.proportional_odds import ProportionalOdds
 from gapfit.imputation.methods.protocol import Conditional, Method
+from gapfit.imputation.methods.trees import Trees
+from gapfit.imputation.methods.two_part import TwoPart
 
-__all__ = ["Conditional", "Method", "choose_method"]
+__all__ = ["Conditional", "Method", "choose_method", "default_method", "describe_method"]
 
 # The first is the default.
 _SUITABLE: dict[Kind, tuple[str, ...]] = {
-    "continuous": ("pmm", "linear"),
-    "binary": ("logistic", "multinomial"),
-    "unordered": ("multinomial",),
-    "ordered": ("proportional-odds", "multinomial"),
+    "continuous": ("pmm", "linear", "two-part", "tree", "forest"),
+    "binary": ("logistic", "multinomial", "tree", "forest"),
+    "unordered": ("multinomial", "tree", "forest"),
+    "ordered": ("proportional-odds", "multinomial", "tree", "forest"),
 }
 
 
-def choose_method(column: Column, name: str | None, donors: int, bounded: bool) -> Method:
-    """The named method or the column's default. `bounded` draws keep to the observed range."""
+def default_method(column: Column) -> str:
+    return _SUITABLE[column.kind][0]
+
+
+def describe_method(choice: Any) -> str:
+    return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
+
+
+def choose_method(column: Column, choice: Any, donors: int, bounded: bool = False) -> Method:
+    """The method for a name, an estimator, a function, or None for the column's default.
+
+    `bounded` draws keep to the observed range.
+    """
+    if hasattr(choice, "get_params") and not isinstance(choice, type):
+        return Estimator.for_column(choice, column, donors)
+    if callable(choice) and not isinstance(choice, type):
+        return Function(choice)
+    name, suitable = default_method(column) if choice is None else choice, _SUITABLE[column.kind]
+    if not isinstance(name, str) or name not in suitable:
+        raise SettingError(
+            f"{name!r} cannot impute the {column.kind} column {column.name!r}; choose from "
+            f"{listed(suitable)}, a scikit-learn estimator or your own function."
+        )
     methods: dict[str, Method] = {
         "pmm": PredictiveMeanMatching(donors),
         "linear": Linear(bounded),
+        "two-part": TwoPart(donors),
         "logistic": Multinomial(),
         "multinomial": Multinomial(),
         "proportional-odds": ProportionalOdds(),
+        "tree": Trees(1, 1.0),
+        "forest": Trees(10, 1 / 3),
     }
-    suitable = _SUITABLE[column.kind]
-    if name is not None and name not in suitable:
-        require_choice(f"The imputation method for {column.name!r}", name, methods)
-        raise SettingError(
-            f"{name!r} cannot impute the {column.kind} column {column.name!r}; "
-            f"choose from {listed(suitable)}."
-        )
-    return methods[name or suitable[0]]
+    return methods[name]

@@ -22,7 +22,7 @@ def regress(
         chains.products,
         predictors,
         target.slots.start,
-        target.missing,
+        target.left_out,
         PRIOR_PRECISION,
         normals,
         chi_squares,

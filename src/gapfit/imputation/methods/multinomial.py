@@ -9,32 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.arrays import Indices, Matrix
 from gapfit.imputation.chains import Chains, Variable
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.numerics.category_chain import Response
 from gapfit.numerics.chains import draw_classes, perturb, select
-from gapfit.numerics.logistic import fit_logistic
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
 
 
-class Response(NamedTuple):
-    labels: Vector  # the codes that occur; the first is the reference
-    events: Matrix
-    trials: Vector
-
-    @classmethod
-    def of(cls, codes: Vector, weight: float = 1.0) -> "Response":
-        labels = np.bincount(codes.astype(np.int64)).nonzero()[0].astype(float)
-        return cls(labels, weight * (codes == labels[1:, None]), np.full(codes.size, weight))
-
-    def fit(self, x: Cube, tolerance: float, start: Matrix | None = None) -> tuple[Matrix, Cube]:
-        """Each table's coefficients, and the Cholesky factors of their precision."""
-        tables, size, _ = x.shape
-        beta = np.zeros((tables, len(self.events) * size)) if start is None else start.copy()
-        return beta, fit_logistic(x, self.events, self.trials, PRIOR_PRECISION, tolerance, beta)[0]
-
-
-class _Classes(NamedTuple):
+class Classes(NamedTuple):
     predictors: Indices
     response: Response
     estimate: Matrix
@@ -52,11 +35,12 @@ class Multinomial:
         chains: Chains,
         target: Variable,
         predictors: Indices,
-        previous: _Classes | None,
+        previous: Classes | None,
         rng: np.random.Generator,
-    ) -> _Classes:
+    ) -> Classes:
         response = previous.response if previous else Response.of(target.values)
         x = select(chains.x, predictors, target.observed)
-        beta, factors = response.fit(x, ENOUGH_FOR_A_DRAW, previous.estimate if previous else None)
+        start = previous.estimate if previous else None
+        beta, factors = response.fit(x, PRIOR_PRECISION, ENOUGH_FOR_A_DRAW, start)
         drawn = perturb(beta, factors, rng.standard_normal(beta.shape))
-        return _Classes(predictors, response, beta, drawn)
+        return Classes(predictors, response, beta, drawn)

@@ -35,3 +35,9 @@ class Method(Protocol):
         `predictors` are slots of the working table, starting with the intercept. `previous` is
         this method's last model on the same predictors, to start from, or None.
         """
+
+
+def features(chains: Chains, chain: int, predictors: Indices, rows: Indices) -> Matrix:
+    """One chain's predictors as scikit-learn takes them: (rows, columns), never with none."""
+    slots = predictors[1:] if predictors.size > 1 else predictors
+    return chains.x[chain][np.ix_(slots, rows)].T

@@ -1,9 +1,10 @@
 """Learners, a file each. A learner turns completed design matrices into a predictor of risk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.notices import Log
 
@@ -14,15 +15,19 @@ class Cases(NamedTuple):
     y: Vector
     groups: Indices  # copies of a row, and rows of a cluster, share a group
     seed: int
+    extra: Matrix  # columns that only imputation may use
 
     def subset(self, rows: Indices) -> "Cases":
-        return Cases(self.y[rows], self.groups[rows], self.seed)
+        return Cases(self.y[rows], self.groups[rows], self.seed, self.extra[:, rows])
 
 
 class Predictor(Protocol):
     @property
     def coefficients(self) -> Vector | None:
         """The intercept, then one for each term, if it is a regression."""
+
+    def pooled(self, names: Sequence[str]) -> Pooled | None:
+        """The coefficients by Rubin's rules, if it has standard errors."""
 
     def predict(self, matrix: Matrix, log: Log) -> Matrix:
         """(terms, rows) to (members, rows): the risks from each model that it holds."""

@@ -1,6 +1,6 @@
 """Any scikit-learn classifier or pipeline, refitted to each imputation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -12,8 +12,8 @@ from gapfit.errors import SettingError
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases, Predictor
 from gapfit.models.learners.logistic import Logistic
-from gapfit.models.user_code import call_noting_warnings, checked_risks
 from gapfit.notices import Log
+from gapfit.user_code import call_noting_warnings, checked_risks, seeded_clone
 
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 
@@ -50,21 +50,17 @@ class Classifier:
         return type(self.estimator).__name__
 
     def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
-        from sklearn.base import clone
-
         if not design.names or cases.y.min() == cases.y.max():
             log.add("rate-only", "With no predictor or one class only, the event rate was used.")
             flat = np.zeros((len(design.names), 1, cases.y.size))
             return Logistic().learn([flat], design, cases, Log())
         settings = self.estimator.get_params()
-        unseeded = [k for k, v in settings.items() if k.endswith("random_state") and v is None]
         encodes = any(type(value).__name__ in _ENCODERS for value in settings.values())
         labels = encodes if self.labels is None else self.labels
         rng, members = np.random.default_rng(cases.seed), []
         for batch in tables:
             for matrix in batch.transpose(1, 0, 2):
-                member = clone(self.estimator)
-                member.set_params(**{key: int(rng.integers(2**31)) for key in unseeded})
+                member = seeded_clone(self.estimator, rng)
                 frame = _frame(matrix, design, labels)
                 call_noting_warnings(self.label, log, member.fit, frame, cases.y.astype(int))
                 members.append(member)
@@ -78,6 +74,9 @@ class _Ensemble:
     design: Design
     labels: bool
     coefficients: ClassVar[None] = None
+
+    def pooled(self, names: Sequence[str]) -> None:
+        return None
 
     def predict(self, matrix: Matrix, log: Log) -> Matrix:
         risks = np.empty((len(self.members), matrix.shape[1]))
@@ -95,6 +94,5 @@ def _frame(matrix: Matrix, design: Design, labels: bool) -> pd.DataFrame:
             codes = frame[basis.names].to_numpy() @ np.arange(1, len(basis.column.levels))
             place = frame.columns.get_loc(basis.names[0])
             frame = frame.drop(columns=basis.names)
-            levels = pd.Categorical.from_codes(codes.astype(int), basis.column.levels)
-            frame.insert(place, basis.column.name, levels)
+            frame.insert(place, basis.column.name, basis.column.labels(codes))
     return frame

@@ -41,7 +41,7 @@ def _fit(
         raise DataError("No row is complete; use missing='multiple', or fewer predictors.")
     values = values[:, rows]
     design = blueprint.design.with_knots(values, log)
-    return _CompleteFit(blueprint.learn_complete(design, values, cases.subset(rows), log))
+    return _CompleteFit(blueprint.learn_complete(design, values, cases.subset(rows), log), True)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Multiple imputation, with stored models for new patients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gapfit.arrays import Cube
+from gapfit.data.schema import Column
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import fit_stored
-from gapfit.models.strategies.chained import ChainedStrategy, Imputer
-from gapfit.models.strategies.protocol import Blueprint
+from gapfit.models.strategies.averaging import Imputer
+from gapfit.models.strategies.chained import ChainedStrategy
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class MultipleImputation(ChainedStrategy):
         average: `"risk"`, `"logit"`, or `"vote"` for the share of risks above one half.
         methods: A method for any column, in place of its type's default.
         donors: Candidates in predictive mean matching.
+        auxiliary: Columns that help to impute the development data. New patients need none.
     """
 
     @property
@@ -27,6 +30,6 @@ class MultipleImputation(ChainedStrategy):
         return f"multiple imputation (m = {self.m})"
 
     def imputer(
-        self, blueprint: Blueprint, sampler: Sampler, completed: Cube, seed: int
+        self, columns: Sequence[Column], sampler: Sampler, completed: Cube, seed: int
     ) -> Imputer:
-        return fit_stored(blueprint.columns, completed, int(self.draws))
+        return fit_stored(columns, completed, int(self.draws))

@@ -1,7 +1,7 @@
 """A model for each pattern of missing values (Mercaldo and Blume 2020)."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from numbers import Real
@@ -13,6 +13,7 @@ import pandas as pd
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.frames import find_name
 from gapfit.data.patterns import complete_rows, split_by_pattern
+from gapfit.data.table import as_names
 from gapfit.errors import DataError, FormulaError, SettingError, listed
 from gapfit.models.design import Design
 from gapfit.models.formula import Formula
@@ -55,9 +56,8 @@ class PatternSubmodels(Strategy):
 
 def _parse(blueprint: Blueprint, lacking: Hashable, text: str) -> tuple[Pattern, Design]:
     names = [column.name for column in blueprint.columns]
-    given = lacking if isinstance(lacking, Iterable) and not isinstance(lacking, str) else [lacking]
     try:
-        absent = {find_name(names, name) for name in given}
+        absent = {find_name(names, name) for name in as_names(lacking)}
         formula = Formula(text if "~" in text else f"y ~ {text}")
         terms = formula.terms(names, lambda _: [name for name in names if name not in absent])
     except DataError as error:
@@ -92,7 +92,7 @@ class _PatternFit:
         self._blueprint, self._values, self._cases = blueprint, values, cases
         self._design = blueprint.design.with_knots(values, log)
         self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
-        self._gaps = np.isnan(values)
+        self._gaps, self._prefers_own = np.isnan(values), enough < np.inf
         self._rows = split_by_pattern(self._gaps)
         self._own = {
             pattern
@@ -135,7 +135,7 @@ class _PatternFit:
                 rows = self._rows[pattern]
             else:
                 design, rows = self._borrow(design, log)
-                if pattern not in self._own:
+                if self._prefers_own and pattern not in self._own:
                     message = "Rare patterns were fitted on all rows that have their variables."
                     log.add("pattern-rare", message)
             values, cases = self._values.take(rows, axis=1), self._cases.subset(rows)
@@ -179,6 +179,9 @@ class _PatternFit:
             table[f"without {lacks}" if lacks else "complete"] = submodel.equation.coefficients()
         order = dict.fromkeys(name for row in table.values() for name in row.index)
         return pd.DataFrame(table, list(order)).T
+
+    def pooled(self) -> None:
+        return None
 
     def parameters(self) -> int:
         return sum(1 + len(self._design_of(pattern).names) for pattern in self._rows) - 1

@@ -1,6 +1,6 @@
 """What a strategy for missing data is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -10,6 +10,7 @@ import pandas as pd
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
+from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases, Learner, Predictor
 from gapfit.models.outcomes import Outcome
@@ -24,6 +25,7 @@ class Blueprint:
     design: Design
     outcome: Outcome
     learner: Learner
+    extra_columns: tuple[Column, ...]  # known at development only
 
     def learn_complete(self, design: Design, values: Matrix, cases: Cases, log: Log) -> "Equation":
         """Fit to rows that have every column of the design."""
@@ -58,6 +60,9 @@ class Fit(Protocol):
 
     def coefficients(self) -> pd.Series | pd.DataFrame: ...
 
+    def pooled(self) -> Pooled | None:
+        """The coefficients with their standard errors, if it has honest ones."""
+
     def parameters(self) -> int:
         """How many coefficients it estimates, beside one intercept."""
 
@@ -67,6 +72,12 @@ class OneEquation:
     """The part of `Fit` that is common to strategies with one equation for every patient."""
 
     equation: Equation
+    has_errors: bool  # whether Rubin's rules give its coefficients honest standard errors
+
+    def pooled(self) -> Pooled | None:
+        return (
+            self.equation.predictor.pooled(self.equation.design.names) if self.has_errors else None
+        )
 
     def finish(self, log: Log) -> None:
         pass
@@ -81,10 +92,39 @@ class OneEquation:
 Fitter: TypeAlias = Callable[[Matrix, Cases, np.random.Generator, Log], Fit]
 
 
+class Filler(Protocol):
+    """Puts one value in each gap, the same for a row on every call."""
+
+    @property
+    def added(self) -> tuple[Column, ...]:
+        """The columns that it puts after the others."""
+
+    def fill(self, values: Matrix) -> Matrix: ...
+
+
 @runtime_checkable
 class Strategy(Protocol):
     @property
     def label(self) -> str: ...
+
+    @property
+    def built_in(self) -> bool:
+        """Whether none of the user's code runs."""
+        return True
+
+    @property
+    def extra_columns(self) -> Sequence[Hashable]:
+        """Columns outside the formula that it uses at development."""
+        return ()
+
+    def filler(
+        self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
+    ) -> Filler:
+        """The strategy as a plain transform of a table, with no outcome."""
+        raise SettingError(
+            f"With {self.label}, no gap is filled; use it in a model, or fill gaps with 'mean', "
+            "'indicator', 'regression', 'em' or 'multiple'."
+        )
 
     def covers(self, values: Matrix) -> Mask:
         """The rows that it gives a risk for."""

@@ -1,14 +1,16 @@
 """Multiple imputation, with new patients stacked under the development data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
+from gapfit.data.schema import Column
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
-from gapfit.models.strategies.chained import ChainedStrategy, Imputer
-from gapfit.models.strategies.protocol import Blueprint
+from gapfit.models.strategies.averaging import Imputer
+from gapfit.models.strategies.chained import ChainedStrategy
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class StackedImputation(ChainedStrategy):
         return f"stacked imputation (m = {self.m})"
 
     def imputer(
-        self, blueprint: Blueprint, sampler: Sampler, completed: Cube, seed: int
+        self, columns: Sequence[Column], sampler: Sampler, completed: Cube, seed: int
     ) -> Imputer:
         return _Stack(sampler, self.m, self.iterations, -(-self.draws // self.m), seed)
 

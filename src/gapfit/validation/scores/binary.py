@@ -8,11 +8,11 @@ import numpy as np
 
 from gapfit.arrays import Matrix, Vector
 from gapfit.errors import SettingError, UserCodeError, require_choice
-from gapfit.models.user_code import call
 from gapfit.notices import Log
 from gapfit.numerics.firth import fit_firth
 from gapfit.numerics.ranks import summarise_gaps
 from gapfit.numerics.recalibration import NEAREST_TO_CERTAIN, recalibrate
+from gapfit.user_code import call
 from gapfit.validation.scores.curves import BASIS_SIZE, CURVES, Groups
 from gapfit.validation.scores.protocol import Curve, Predictions, Score, Scored
 

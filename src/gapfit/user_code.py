@@ -1,7 +1,8 @@
 """Calling a user's function or estimator, and checking what comes back."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,31 @@ def call(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
         raise UserCodeError(f"{what} raised {type(error).__name__}: {text}") from error
 
 
-def call_noting_warnings(what: str, log: Log, function: Callable[..., Any], *arguments: Any) -> Any:
+@contextmanager
+def noting_warnings(what: str, log: Log) -> Iterator[None]:
     """Warnings become notices, so that one arising in every resample is shown once."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        result = call(what, function, *arguments)
+        yield
     for warning in caught:
         first_line = str(warning.message).strip().partition("\n")[0]
         log.add("user-warning", f"{what} gave a {warning.category.__name__}: {{}}", [first_line])
-    return result
+
+
+def call_noting_warnings(what: str, log: Log, function: Callable[..., Any], *arguments: Any) -> Any:
+    with noting_warnings(what, log):
+        return call(what, function, *arguments)
+
+
+def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
+    """An unfitted copy, with every `random_state` that the user left unset drawn from rng."""
+    from sklearn.base import clone
+
+    settings = estimator.get_params()
+    unset = [
+        key for key, value in settings.items() if key.endswith("random_state") and value is None
+    ]
+    return clone(estimator).set_params(**{key: int(rng.integers(2**31)) for key in unset})
 
 
 def checked_risks(what: str, returned: Any, rows: int) -> Vector:

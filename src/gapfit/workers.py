@@ -4,13 +4,26 @@ import sys
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+
+from gapfit.errors import require_count
 
 Result = TypeVar("Result")
 
 _SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a prompt Ctrl-C
+
+
+class Progress(NamedTuple):
+    wanted: bool | None  # None shows a bar in terminals and notebooks
+    label: str
+    unit: str
+
+
+def require_jobs(jobs: int | None) -> None:
+    if jobs not in (None, -1):
+        require_count("jobs", jobs)
 
 
 def run_tasks(
@@ -19,15 +32,16 @@ def run_tasks(
     seconds_each: float,
     jobs: int | None,
     compiled: bool,
-    progress: bool | None,
+    progress: Progress,
 ) -> Generator[Result, None, None]:
     """Yield each task's result. Closing the generator stops the work.
 
     Compiled tasks release the GIL, and share threads. A user's code may hold the GIL or keep
     global state, so it runs on one core, or if `jobs` asks for more, in processes.
     """
-    if progress is None:
-        progress = sys.stderr.isatty() or "ipykernel" in sys.modules
+    shown = progress.wanted
+    if shown is None:
+        shown = sys.stderr.isatty() or "ipykernel" in sys.modules
     if jobs is None:
         jobs = -1 if compiled else 1
     # Freeing one large block teaches glibc to keep smaller ones. Otherwise it returns each
@@ -36,7 +50,7 @@ def run_tasks(
     size = max(1, min(int(_SECONDS_PER_BATCH / seconds_each), count // 16))
     batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
     with ExitStack() as stack:
-        if jobs == 1:
+        if jobs == 1 or count == 1:
             finished = (_run_batch(task, batch, compiled) for batch in batches)
         else:
             from joblib import Parallel, delayed
@@ -50,13 +64,15 @@ def run_tasks(
             )
             finished = parallel(delayed(_run_batch)(task, batch, compiled) for batch in batches)
         stack.callback(_cancel, finished)
-        if progress:
+        if shown:
             from tqdm import tqdm
 
-            bar = stack.enter_context(tqdm(total=count, desc="Resampling", unit="fit", leave=False))
+            bar = stack.enter_context(
+                tqdm(total=count, desc=progress.label, unit=progress.unit, leave=False)
+            )
         for results in finished:
             yield from results
-            if progress:
+            if shown:
                 bar.update(len(results))
 
 

@@ -1,0 +1,37 @@
+"""`gapfit.describe`."""
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from gapfit.data.inference import Declared
+from gapfit.data.table import Table
+from gapfit.missingness.overview import Overview, survey
+from gapfit.notices import Log
+from gapfit.report import description as report
+from gapfit.report.page import Page, Printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Description(Printable, Overview):
+    """Amounts and patterns of missing data, and the evidence on why they are missing."""
+
+    def page(self) -> Page:
+        return report.page(self)
+
+    def plot(self, most: int = 25) -> "Figure":
+        """The commonest patterns."""
+        from gapfit.report.pattern_plot import plot_patterns
+
+        return plot_patterns(self, most)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `gapfit describe --json` prints."""
+        return report.as_data(self)
+
+
+def describe(data: Any, *, types: Mapping[Hashable, Declared] | None = None) -> Description:
+    """Describe the gaps in a pandas or polars frame. `types` is as for `Model`."""
+    log = Log()
+    return survey(Table.of(data, types, log), log, Description)

@@ -1,0 +1,173 @@
+"""The result of `gapfit.impute`."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.frames import column_names
+from gapfit.data.inference import Declared
+from gapfit.data.schema import Level, distinct_values
+from gapfit.data.table import Table, write_cells
+from gapfit.errors import DataError, SettingError, listed
+from gapfit.imputation import diagnostics
+from gapfit.imputation.draws import run_chains
+from gapfit.imputation.options import Delta, Options
+from gapfit.imputation.plan import make_plan
+from gapfit.imputation.pooling import Pooled
+from gapfit.models.analysis import analyse
+from gapfit.notices import Log
+from gapfit.report import imputations as report
+from gapfit.report.page import Page, Printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Columns = Hashable | Sequence[Hashable] | None
+
+
+class Imputations(Printable, Sequence[pd.DataFrame]):
+    """m completed frames. Only the imputed cells are stored, and each frame is built on request."""
+
+    def __init__(
+        self,
+        table: Table,
+        options: Options,
+        types: Mapping[Hashable, Declared],
+        jobs: int | None,
+        progress: bool | None,
+        log: Log,
+    ) -> None:
+        self._table, self._types, self._jobs = table, types, jobs
+        self._plan = make_plan(table, options, log)
+        self._draws = run_chains(self._plan, jobs, progress, log)
+        diagnostics.note_problems(self._plan, self._draws, log)
+        self.notices = log.notices()
+
+    def __len__(self) -> int:
+        return int(self._plan.options.m)
+
+    @overload
+    def __getitem__(self, number: int) -> pd.DataFrame: ...
+    @overload
+    def __getitem__(self, number: slice) -> list[pd.DataFrame]: ...
+    def __getitem__(self, number: int | slice) -> pd.DataFrame | list[pd.DataFrame]:
+        chosen = range(len(self))[number]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        columns, draws = self._plan.table.columns, self._draws
+        cells = ((columns[p], draws.rows[p], draws.values[p][chosen]) for p in sorted(draws.rows))
+        return write_cells(self._table.frame, cells)
+
+    def long(self, original: bool = True) -> pd.DataFrame:
+        """All frames stacked, as mice's `as.mids` reads them. `.imp` is 0 for the original."""
+        return pd.concat(self.long_parts(original), ignore_index=True)
+
+    def long_parts(self, original: bool = True) -> Iterator[pd.DataFrame]:
+        """`long`, a frame at a time."""
+        if {".imp", ".id"} & set(column_names(self._table.frame)):
+            raise DataError("The data already have a column .imp or .id; rename it.")
+        nothing = np.empty(0, np.int64), np.empty(0)
+        added = ((column, *nothing) for column in self._plan.table.columns)
+        for number in range(0 if original else 1, len(self) + 1):
+            frame = self[number - 1] if number else write_cells(self._table.frame, added)
+            labels = pd.DataFrame({".imp": number, ".id": np.arange(1, len(frame) + 1)})
+            yield pd.concat([labels, frame.reset_index(drop=True)], axis=1)
+
+    def analyse(
+        self, formula: str, *, family: str | None = None, event: Level | None = None
+    ) -> Pooled:
+        """Fit a regression to each imputation, and pool by Rubin's rules.
+
+        Args:
+            formula: As for `Model`. A continuous outcome may be transformed, as in `log(y) ~ x`.
+            family: `"linear"` or `"logistic"`. By default, logistic for an outcome of two values.
+            event: The outcome's value that is the event, unless that is 1, true or yes.
+        """
+        if len(self) < 2 and self._draws.rows:
+            raise SettingError("One imputation gives no honest standard errors; raise m.")
+        frame, imputed = self._table.frame, self._plan.table.names
+        not_imputed = {
+            str(name)
+            for name, series in frame.items()
+            if str(name) not in imputed and (distinct_values(series)[0] < 0).any()
+        }
+        return analyse(formula, iter(self), family, event, self._types, not_imputed)
+
+    def tipping_point(
+        self,
+        formula: str,
+        term: str,
+        column: Hashable,
+        deltas: Sequence[float],
+        *,
+        where: str | None = None,
+        level: float = 0.95,
+        **analysis: Any,
+    ) -> pd.DataFrame:
+        """How a term's estimate moves as a column's imputed values are shifted.
+
+        There is a row for each delta. `tipped` marks those whose interval leads to another
+        conclusion about the term's sign than no shift does. Other arguments go to `analyse`.
+        """
+
+        def row(imputations: Imputations) -> pd.Series:
+            summary = imputations.analyse(formula, **analysis).summary(level)
+            if term not in summary.index:
+                raise SettingError(f"No term is called {term!r}; use {listed(summary.index, 12)}.")
+            return summary.loc[term, ["estimate", "se", "lower", "upper", "p"]]
+
+        options, rows = self._plan.options, [row(self)]
+        for by in deltas:
+            shifted = replace(options, delta=(*options.delta, Delta(column, by, where=where)))
+            rows.append(
+                row(Imputations(self._table, shifted, self._types, self._jobs, False, Log()))
+            )
+        table = pd.DataFrame(rows, pd.Index([0, *deltas], name="delta"))
+        conclusion = (table["lower"] > 0).astype(int) - (table["upper"] < 0)
+        return table.assign(tipped=conclusion != conclusion.iloc[0]).iloc[1:]
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each imputed column: its method, gaps, and R-hat for their mean and spread."""
+        return diagnostics.summarise(self._plan, self._draws)
+
+    @property
+    def predictors(self) -> dict[str, list[str]]:
+        """What each column was imputed from."""
+        names, chosen = self._plan.table.names, self._plan.sampler.predictors
+        return {names[place]: [names[other] for other in chosen[place]] for place in chosen}
+
+    @property
+    def advised_m(self) -> int:
+        """One imputation for each percent of rows that needed any, and at least five."""
+        return diagnostics.advised_m(self._plan, self._draws)
+
+    def plot_trace(self, columns: Columns = None) -> "Figure":
+        """The mean and spread of each chain's imputed values, by iteration."""
+        return self._plot("trace", columns)
+
+    def plot_density(self, columns: Columns = None) -> "Figure":
+        """The densities of observed and imputed values, for continuous columns."""
+        return self._plot("density", columns)
+
+    def plot_qq(self, columns: Columns = None) -> "Figure":
+        """Quantiles of imputed against observed values, for continuous columns."""
+        return self._plot("qq", columns)
+
+    def plot_categories(self, columns: Columns = None) -> "Figure":
+        """The shares of each level among observed and imputed values."""
+        return self._plot("categories", columns)
+
+    def _plot(self, kind: str, columns: Columns) -> "Figure":
+        from gapfit.report.imputation_plots import plot
+
+        return plot(kind, self._plan, self._draws, columns)
+
+    def page(self) -> Page:
+        return report.page(self._plan, self.summary(), self.advised_m, self.notices)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `gapfit impute --json` prints."""
+        return report.as_data(self._plan, self.summary(), self.advised_m, self.notices)

@@ -1,0 +1,82 @@
+"""`gapfit.impute`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from gapfit.api.imputations import Imputations
+from gapfit.data.inference import Declared
+from gapfit.data.table import Table
+from gapfit.imputation.options import Delta, OnlyIf, Options
+from gapfit.models.predictors import describe_predictors
+from gapfit.notices import Log
+from gapfit.seeds import DEFAULT_SEED
+from gapfit.workers import require_jobs
+
+
+def impute(
+    data: Any,
+    m: int = 20,
+    iterations: int = 10,
+    *,
+    methods: Any = None,
+    donors: int = 5,
+    predictors: str | Mapping[Hashable, Sequence[Hashable]] | None = None,
+    auxiliary: Sequence[Hashable] = (),
+    exclude: Sequence[Hashable] = (),
+    order: str | Sequence[Hashable] | None = None,
+    bounds: Mapping[Hashable, tuple[float | None, float | None]] | None = None,
+    derived: Mapping[Hashable, str] | None = None,
+    only_if: Mapping[Hashable, str | OnlyIf] | None = None,
+    delta: Mapping[Hashable, float] | Sequence[Delta] | Delta = (),
+    ignore: Any = None,
+    types: Mapping[Hashable, Declared] | None = None,
+    seed: int = DEFAULT_SEED,
+    jobs: int | None = None,
+    progress: bool | None = None,
+) -> Imputations:
+    """Multiple imputation by chained equations.
+
+    Args:
+        data: A pandas or polars frame. Include the outcome of your analysis.
+        m: How many completed tables to make.
+        iterations: Cycles of each chain.
+        methods: For any column, a method's name, a scikit-learn estimator, or your own function.
+            Or one of these alone, for every column that it suits.
+        donors: Candidates in predictive mean matching.
+        predictors: `"all"`; `"auto"` for the most related; or a list for any column. By default
+            all, unless the rows are too few for that.
+        auxiliary: Columns that predict every other, whatever `predictors` says.
+        exclude: Columns to leave as they are, neither imputed nor used.
+        order: The columns to visit first, or `"monotone"` for the fewest gaps first.
+        bounds: `(low, high)` for any continuous column, with None for an open end.
+        derived: Columns computed from others, such as `{"bmi": "weight / height^2"}`.
+        only_if: Columns that apply under a condition, such as `{"cigs": "smoker == 'yes'"}`.
+        delta: Shifts of imputed values: a number for any column, or `Delta` objects.
+        ignore: Rows that are imputed but inform no model: a mask, or a condition.
+        types: As for `Model`.
+        seed: The same seed gives the same values, for any `jobs`.
+        jobs: Cores to use, or -1 for all. By default all, or one if any of your code runs.
+        progress: Whether to show a bar. By default, in terminals and notebooks.
+    """
+    require_jobs(jobs)
+    if isinstance(delta, Mapping):
+        delta = [Delta(column, by) for column, by in delta.items()]
+    options = Options(
+        m=m,
+        iterations=iterations,
+        seed=seed,
+        methods=methods,
+        donors=donors,
+        predictors=predictors,
+        auxiliary=auxiliary,
+        order=order,
+        bounds=bounds or {},
+        derived=derived or {},
+        only_if=only_if or {},
+        delta=tuple(delta) if isinstance(delta, Sequence) else (delta,),
+        ignore=ignore,
+    )
+    log = Log()
+    table = Table.of(data, types, log, exclude).detached()
+    describe_predictors(table.columns, table.values, log)
+    return Imputations(table, options, types or {}, jobs, progress, log)

@@ -1,0 +1,26 @@
+import gapfit
+from gapfit.cli.options import Reading, Types, declared_types
+from gapfit.cli.output import check_destination, save_figure, show
+
+
+def describe(
+    file: str,
+    /,
+    *,
+    plot: str | None = None,
+    type: Types = (),
+    reading: Reading = Reading(),
+    json: bool = False,
+) -> None:
+    """Show how much is missing, in what patterns, and what the gaps are related to.
+
+    Args:
+        file: A CSV file.
+        plot: Save the pattern plot here, as PNG, SVG or PDF.
+        json: Print the result as JSON.
+    """
+    check_destination(plot, file)
+    description = gapfit.describe(reading.read(file), types=declared_types(type))
+    if plot:
+        save_figure(description.plot(), plot)
+    show(description, json)

@@ -1,0 +1,123 @@
+import sys
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import gapfit
+from gapfit.cli.options import Reading, Repeated, Types, declared_types, pairs
+from gapfit.cli.output import check_destination, show
+from gapfit.errors import SettingError
+
+
+@Parameter(name="*", group="Columns (repeat any of these)")
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    method: Repeated = ()
+    """COLUMN=pmm, linear, two-part, logistic, multinomial, proportional-odds, tree or forest.
+    Without COLUMN=, for every column that it suits."""
+    predictors: Repeated = ()
+    """COLUMN=a,b,c. Or all, or auto for the most related."""
+    auxiliary: Repeated = ()
+    """A column that predicts every other."""
+    exclude: Repeated = ()
+    """A column to leave as it is, neither imputed nor used."""
+    order: Repeated = ()
+    """A column to visit first, or monotone."""
+    bounds: Repeated = ()
+    """COLUMN=LOW:HIGH, where either end may be left out."""
+    derive: Repeated = ()
+    """Such as "bmi=weight / height^2"."""
+    only_if: Repeated = ()
+    """Such as "cigarettes=smoker == 'yes'"."""
+    delta: Repeated = ()
+    """Shift imputed values, such as chol=20 or "chol=20 if sex == 'm'"."""
+    type: Types = ()
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "methods": _one_or_each(self.method, "--method", "chol=linear", str),
+            "predictors": _one_or_each(self.predictors, "--predictors", "chol=age,sex", _names),
+            "auxiliary": self.auxiliary,
+            "exclude": self.exclude,
+            "order": "monotone" if self.order == ("monotone",) else self.order,
+            "bounds": dict(pairs(self.bounds, "--bounds", "chol=0:2000", _bounds)),
+            "derived": dict(pairs(self.derive, "--derive", "ratio=a / b", str)),
+            "only_if": dict(pairs(self.only_if, "--only-if", "cigs=smoker == 1", str)),
+            "delta": [
+                gapfit.Delta(column, by, where=where)
+                for column, (by, where) in pairs(self.delta, "--delta", "chol=20", _shift)
+            ],
+            "types": declared_types(self.type),
+        }
+
+
+def _one_or_each(given: tuple[str, ...], option: str, example: str, convert: Any) -> Any:
+    if len(given) == 1 and "=" not in given[0]:
+        return given[0]
+    return dict(pairs(given, option, example, convert)) or None
+
+
+def _names(text: str) -> list[str]:
+    return [name for name in text.split(",") if name]
+
+
+def _bounds(text: str) -> tuple[float | None, float | None]:
+    low, high = (float(end) if end else None for end in text.split(":"))
+    return low, high
+
+
+def _shift(text: str) -> tuple[float, str | None]:
+    by, _, where = text.partition(" if ")
+    return float(by), where or None
+
+
+def impute(
+    file: str,
+    /,
+    *,
+    output: Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True)],
+    imputations: Annotated[int, Parameter(alias="-m")] = 20,
+    iterations: int = 10,
+    ignore: str | None = None,
+    analyse: str | None = None,
+    event: str | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
+    columns: Columns = Columns(),
+    reading: Reading = Reading(),
+    json: bool = False,
+) -> None:
+    """Impute a file several times, and write the tables one under the other.
+
+    The column .imp is 0 for the original rows, so that mice's as.mids can read the result.
+
+    Args:
+        file: A CSV file.
+        output: The CSV file to write, or - for standard output.
+        imputations: How many completed tables to make.
+        iterations: Cycles of each chain.
+        ignore: A condition for rows that are imputed but inform no model.
+        analyse: A linear or logistic formula to fit to each table, and pool.
+        event: The value of that formula's outcome that is the event.
+        seed: The same seed gives the same values.
+        jobs: How many cores to use (all by default).
+        json: Print the summary as JSON.
+    """
+    from gapfit.data.writing import save_csv, write_csv
+    from gapfit.report.imputations import WithAnalysis
+
+    if output == "-" and (json or analyse):
+        raise SettingError("Standard output cannot hold both the tables and a result; use -o FILE.")
+    check_destination(output, file)
+    data, settings = reading.read(file), columns.settings()
+    result = gapfit.impute(
+        data, imputations, iterations, ignore=ignore, seed=seed, jobs=jobs, **settings
+    )
+    shown = WithAnalysis(result, result.analyse(analyse, event=event)) if analyse else result
+    if output == "-":
+        write_csv(result.long_parts(), sys.stdout)
+        print(result, file=sys.stderr)
+    else:
+        save_csv(result.long_parts(), output)
+        show(shown, json)

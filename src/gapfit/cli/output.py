@@ -1,0 +1,44 @@
+"""Where results go: standard output, with notices on standard error, and files."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gapfit.errors import SettingError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from gapfit.report.page import Printable
+
+
+def show(result: "Printable", as_json: bool) -> None:
+    page = result.page()
+    print(json.dumps(result.to_dict(), indent=2) if as_json else page.body(), flush=True)
+    if page.notices:
+        print("\n" + page.footer(), file=sys.stderr)
+
+
+def check_destination(destination: str | None, source: str) -> None:
+    """Refuse before any work is done, and never let a result replace its own input."""
+    if destination is None or destination == "-":
+        return
+    path = Path(destination)
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise SettingError(f"Cannot write {destination!r}; name a file in a folder that exists.")
+    if path.exists() and not path.is_file():
+        raise SettingError(f"{destination!r} is no ordinary file; name one, or - for the screen.")
+    if path.exists() and Path(source).exists() and path.samefile(source):
+        raise SettingError(f"{destination!r} is the input file; write to another name.")
+
+
+def save_figure(figure: "Figure", destination: str) -> None:
+    if Path(destination).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SettingError(f"Cannot tell the format of {destination!r}; end it .png, .svg or .pdf.")
+    try:
+        figure.savefig(destination)
+    except OSError as error:
+        raise SettingError(
+            f"Cannot write {destination!r} ({error.strerror}); try another."
+        ) from None

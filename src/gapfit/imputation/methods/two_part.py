@@ -1,0 +1,55 @@
+"""A two-part model for a column that is often zero (Olsen and Schafer 2001).
+
+A logistic model draws whether the value is zero, and matching among the others draws its size.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gapfit.arrays import Indices, Matrix
+from gapfit.imputation.chains import Chains, Variable
+from gapfit.imputation.methods.multinomial import Classes, Multinomial
+from gapfit.imputation.methods.pmm import PredictiveMeanMatching
+from gapfit.imputation.methods.protocol import Conditional
+
+
+class _Parts(NamedTuple):
+    nonzero: Classes
+    size: Conditional | None
+
+    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+        if self.size is None:
+            return np.zeros(uniforms.shape)
+        # Late digits of a uniform are as good as a second one.
+        sizes = self.size.draw(chains, rows, uniforms * 2**20 % 1)
+        return np.where(self.nonzero.draw(chains, rows, uniforms) > 0, sizes, 0.0)
+
+
+@dataclass(frozen=True)
+class TwoPart:
+    donors: int
+
+    def fit(
+        self,
+        chains: Chains,
+        target: Variable,
+        predictors: Indices,
+        previous: _Parts | None,
+        rng: np.random.Generator,
+    ) -> _Parts:
+        is_nonzero = target.values != 0
+        whether = replace(target, values=is_nonzero.astype(float))
+        start = previous.nonzero if previous else None
+        nonzero = Multinomial().fit(chains, whether, predictors, start, rng)
+        if not is_nonzero.any():
+            return _Parts(nonzero, None)
+        amounts = replace(
+            target,
+            observed=target.observed[is_nonzero],
+            left_out=np.concatenate([target.left_out, target.observed[~is_nonzero]]),
+            values=target.values[is_nonzero],
+        )
+        matching = PredictiveMeanMatching(self.donors)
+        return _Parts(nonzero, matching.fit(chains, amounts, predictors, None, rng))

@@ -1,0 +1,166 @@
+"""Rubin's rules, with Barnard and Rubin's degrees of freedom, and the Wald test D1."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Cube, Matrix, Vector
+from gapfit.data.table import as_names
+from gapfit.errors import DataError, SettingError, listed
+from gapfit.notices import Notice
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Pooled:
+    """One analysis of each imputation, combined."""
+
+    terms: tuple[str, ...]
+    estimates: Matrix  # (imputations, terms)
+    covariances: Cube
+    df_complete: float  # what the degrees of freedom would be with no gaps
+    logistic: bool = False
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def m(self) -> int:
+        return len(self.estimates)
+
+    @property
+    def _within(self) -> Matrix:
+        return self.covariances.mean(axis=0)
+
+    @property
+    def _between(self) -> Matrix:
+        """With the correction for finitely many imputations."""
+        deviations = self.estimates - self.estimates[0]  # exactly zero when nothing was imputed
+        deviations = deviations - deviations.mean(axis=0)
+        return (1 + 1 / self.m) * deviations.T @ deviations / max(self.m - 1, 1)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        return pd.DataFrame(self._within + self._between, list(self.terms), list(self.terms))
+
+    def summary(self, level: float = 0.95, *, exponentiate: bool | None = None) -> pd.DataFrame:
+        """A row for each term.
+
+        `riv` is the relative increase in variance from the gaps, and `fmi` the fraction of missing
+        information. `exponentiate` adds ratios with their limits, as a logistic model does anyway.
+        """
+        from scipy.special import stdtr, stdtrit
+
+        if not 0 < level < 1:
+            raise SettingError(f"level cannot be {level!r}; give a share, such as 0.95.")
+        estimate, within, between = (
+            self.estimates.mean(0),
+            np.diag(self._within),
+            np.diag(self._between),
+        )
+        with np.errstate(all="ignore"):
+            se, share = np.sqrt(within + between), between / (within + between)
+            df, statistic, riv = self._barnard_rubin(share), estimate / se, between / within
+        margin = stdtrit(df, (1 + level) / 2) * se
+        table = {
+            "estimate": estimate,
+            "se": se,
+            "lower": estimate - margin,
+            "upper": estimate + margin,
+            "statistic": statistic,
+            "df": df,
+            "p": 2 * stdtr(df, -np.abs(statistic)),
+            "riv": riv,
+            "fmi": np.where(share > 0, share + (1 - share) * 2 / (df + 3), 0.0),
+        }
+        if self.logistic if exponentiate is None else exponentiate:
+            name = "odds_ratio" if self.logistic else "ratio"
+            with np.errstate(over="ignore"):
+                table[name] = np.exp(estimate)
+                table |= {f"{name}_{end}": np.exp(table[end]) for end in ("lower", "upper")}
+        return pd.DataFrame(table, pd.Index(self.terms, name="term"))
+
+    def _barnard_rubin(self, share: Vector) -> Vector:
+        complete = self.df_complete
+        observed = complete * (1 - 2 / (complete + 3)) * (1 - share)
+        df = 1 / (share**2 / max(self.m - 1, 1) + 1 / observed)
+        return np.where(share > 0, df, complete)
+
+    def wald(self, terms: str | Sequence[str]) -> pd.Series:
+        """Test that several coefficients are all zero (D1; Li, Raghunathan and Rubin 1991).
+
+        A name stands for every term that holds it: `edema` tests its levels and interactions.
+        """
+        from scipy.special import chdtrc, fdtrc
+
+        chosen = sorted({place for name in as_names(terms) for place in self._places(str(name))})
+        if not chosen:
+            raise SettingError("Name at least one term to test.")
+        count, block = len(chosen), np.ix_(chosen, chosen)
+        estimate, within = self.estimates.mean(axis=0)[chosen], self._within[block]
+        scale = np.sqrt(np.diag(within))
+        if not (scale > 0).all() or np.linalg.cond(within / np.outer(scale, scale)) > 1e12:
+            raise DataError("These terms repeat each other, so they have no joint test; drop one.")
+        riv = float(np.trace(np.linalg.solve(within, self._between[block]))) / count
+        statistic = estimate @ np.linalg.solve(within, estimate) / (count * (1 + riv))
+        df = self._reiter(count, riv)
+        p = chdtrc(count, count * statistic) if math.isinf(df) else fdtrc(count, df, statistic)
+        return pd.Series({"F": statistic, "df1": count, "df2": df, "p": p, "riv": riv})
+
+    def _reiter(self, count: int, riv: float) -> float:
+        """The denominator's degrees of freedom, for small samples as in Reiter (2007)."""
+        t = count * (self.m - 1)
+        if riv == 0:
+            return self.df_complete
+        large = t * (1 + 1 / count) * (1 + 1 / riv) ** 2 / 2
+        if t > 4:
+            large = 4 + (t - 4) * (1 + (1 - 2 / t) / riv) ** 2
+        if math.isinf(self.df_complete):
+            return large
+        v = self.df_complete * (1 - 2 / (self.df_complete + 3))
+        a = riv * t / (t - 2) if t > 4 else math.inf
+        less_two, less_four = v - 2 * (1 + a), v - 4 * (1 + a)
+        if less_four <= 0:  # outside Reiter's approximation: combine as Barnard and Rubin do
+            return 1 / (1 / large + (1 + riv) / v)
+        correction = (
+            less_two / ((1 + a) ** 2 * less_four)
+            + 8 * less_two / ((1 + a) * less_four**2)
+            + 4 / ((1 + a) * less_four)
+            + 4 / (less_four * less_two)
+            + 16 * less_two / less_four**3
+            + 8 / less_four**2
+        )
+        return 4 + 1 / (1 / less_four + a**2 * correction / (t - 4))
+
+    def _places(self, name: str) -> list[int]:
+        found = [place for place, term in enumerate(self.terms) if _uses(term, name)]
+        if not found:
+            raise SettingError(f"No term is called {name!r}; choose from {listed(self.terms, 12)}.")
+        return found
+
+    @property
+    def advised_m(self) -> int:
+        """Imputations for standard errors that would vary by 5% on a rerun (von Hippel 2020)."""
+        fmi = float(np.clip(self.summary()["fmi"].max(), 1e-9, 1 - 1e-9))
+        upper = 1 / (1 + (1 - fmi) / fmi * math.exp(-1.96 * math.sqrt(2 / self.m)))
+        return max(2, math.ceil(1 + 0.5 * (upper / 0.05) ** 2))
+
+    def brief(self) -> pd.DataFrame:
+        """The columns of `summary` that are printed."""
+        columns = ["estimate", "se", "lower", "upper", "p", "fmi", *["odds_ratio"] * self.logistic]
+        return self.summary()[columns]
+
+    def __repr__(self) -> str:
+        heading = "No value was imputed."
+        if self._between.any():
+            heading = f"Pooled over {self.m} imputations ({self.advised_m} advised)."
+        table = self.brief().rename_axis(None).to_string(float_format="{:.4g}".format)
+        return "\n".join([heading, table, *(f"- {notice}" for notice in self.notices)])
+
+
+def _uses(term: str, name: str) -> bool:
+    """Whether a factor of the term is the name, one of its levels, or part of its spline."""
+    return term == name or any(
+        factor.rstrip("'") == name or factor.startswith((f"{name}=", f"{name}["))
+        for factor in term.split(":")
+    )

@@ -1,0 +1,1 @@
+"""Where the gaps are, what they are related to, and how to make some."""

@@ -1,0 +1,72 @@
+"""Everything that can be said about a table's gaps before any is filled."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.frames import column_names
+from gapfit.data.schema import distinct_values
+from gapfit.data.table import Table
+from gapfit.errors import listed
+from gapfit.missingness.amounts import flux, is_monotone, pattern_table
+from gapfit.missingness.codes import likely_codes
+from gapfit.missingness.mechanism import LittleTest, gap_predictors, little_test
+from gapfit.notices import Log, Notice
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Overview:
+    columns: pd.DataFrame  # type, missing, share, influx, outflux
+    rows: pd.Series  # the number of gaps in each, on the caller's index
+    patterns: pd.DataFrame  # over the incomplete columns
+    monotone: bool
+    little: LittleTest | None
+    gap_predictors: pd.DataFrame
+    codes: dict[str, list[object]]  # values that may stand for a gap
+    notices: tuple[Notice, ...]
+
+
+Result = TypeVar("Result", bound=Overview)
+
+
+def survey(table: Table, log: Log, result: type[Result]) -> Result:
+    """Amounts cover every column. The tests use those that can be modelled."""
+    names = column_names(table.frame)
+    typed = dict(zip(table.names, zip(table.columns, table.values, strict=True), strict=True))
+    gaps = np.array(
+        [
+            np.isnan(typed[name][1]) if name in typed else distinct_values(series)[0] < 0
+            for name, (_, series) in zip(names, table.frame.items(), strict=True)
+        ]
+    )
+    missing, (influx, outflux) = gaps.sum(axis=1), flux(gaps)
+    columns = pd.DataFrame(
+        {
+            "type": [typed[name][0].kind if name in typed else "other" for name in names],
+            "missing": missing,
+            "share": missing / gaps.shape[1],
+            "influx": influx,
+            "outflux": outflux,
+        },
+        pd.Index(names, name="column"),
+    )
+    codes = {name: found for name, pair in typed.items() if (found := list(likely_codes(*pair)))}
+    for name, found in codes.items():
+        message = (
+            f"{name!r} holds {listed(found)}; if that means missing, declare it with na= (--na)."
+        )
+        log.add("likely-code", message)
+    incomplete = [place for place in np.argsort(missing, kind="stable") if missing[place]]
+    little = little_test(table.columns, table.values, log)
+    return result(
+        columns=columns,
+        rows=pd.Series(gaps.sum(axis=0), table.frame.index, name="missing"),
+        patterns=pattern_table([names[place] for place in incomplete], gaps[incomplete]),
+        monotone=is_monotone(gaps),
+        little=little,
+        gap_predictors=gap_predictors(table.columns, table.values),
+        codes=codes,  # type: ignore[arg-type]
+        notices=log.notices(),
+    )

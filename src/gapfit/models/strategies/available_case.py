@@ -1,0 +1,18 @@
+"""Pairwise deletion."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gapfit.models.strategies.pattern import PatternSubmodels
+from gapfit.models.strategies.protocol import Blueprint, Fitter, Strategy
+
+
+@dataclass(frozen=True)
+class AvailableCase(Strategy):
+    """Each pattern's model uses every row that has its variables. The fit holds those rows."""
+
+    label: ClassVar[str] = "available cases"
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        return PatternSubmodels(rows_per_predictor=math.inf).prepare(blueprint)

@@ -1,0 +1,75 @@
+"""Predicting for an incomplete patient by averaging over draws of what is missing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
+from gapfit.data.patterns import complete_rows
+from gapfit.models.strategies.protocol import OneEquation
+from gapfit.notices import Log
+
+_CELLS_PER_CHUNK = 1 << 20
+
+
+def _logit(risks: Matrix) -> Matrix:
+    held = np.clip(risks, 1e-15, 1 - 1e-15)
+    return np.log(held / (1 - held))
+
+
+# Each way of averaging is a scale to average on, and the way back from it.
+AVERAGES: dict[str, tuple[Callable[[Matrix], Matrix], Callable[[Vector], Vector]]] = {
+    "risk": (np.asarray, np.asarray),
+    "logit": (_logit, lambda logits: 1 / (1 + np.exp(-logits))),
+    "vote": (lambda risks: (risks > 0.5).astype(float), np.asarray),
+}
+
+
+class Imputer(Protocol):
+    """Completes new patients, knowing nothing of their outcomes."""
+
+    @property
+    def draws(self) -> int: ...
+
+    @property
+    def fewest_rows_at_once(self) -> int:
+        """How many rows a call must be given to repay its fixed cost."""
+
+    def complete(self, values: Matrix) -> Cube:
+        """Equally likely completions, shaped (columns, rows, draws)."""
+
+
+@dataclass(frozen=True)
+class AveragingFit(OneEquation):
+    imputer: Imputer
+    average: str
+
+    def predict(self, values: Matrix, log: Log) -> Vector:
+        risks, complete = np.empty(values.shape[1]), complete_rows(values)
+        width = max(len(values), len(self.equation.design.names))
+        for rows in _chunks(complete, _CELLS_PER_CHUNK // width):
+            risks[rows] = self._averaged(values.take(rows, axis=1)[:, :, None], log)
+        for rows in chunks_to_complete(~complete, self.imputer, width):
+            risks[rows] = self._averaged(self.imputer.complete(values.take(rows, axis=1)), log)
+        return risks
+
+    def _averaged(self, completed: Cube, log: Log) -> Vector:
+        columns, rows, draws = completed.shape
+        to_scale, from_scale = AVERAGES[self.average]
+        first, *others = to_scale(self.equation.predict(completed.reshape(columns, -1), log))
+        # Members are added one by one, so that rounding is the same for a batch of any size.
+        total = sum(others, first).reshape(rows, draws).sum(axis=1)
+        return from_scale(total / (draws * (1 + len(others))))
+
+
+def chunks_to_complete(wanted: Mask, imputer: Imputer, width: int) -> Iterator[Indices]:
+    """The wanted rows, few enough at a time that all their draws of `width` columns stay small."""
+    at_once = _CELLS_PER_CHUNK // (width * imputer.draws)
+    return _chunks(wanted, max(at_once, imputer.fewest_rows_at_once))
+
+
+def _chunks(wanted: Mask, size: int) -> Iterator[Indices]:
+    rows = wanted.nonzero()[0]
+    return (rows[start : start + size] for start in range(0, rows.size, size))

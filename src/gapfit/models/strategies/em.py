@@ -1,0 +1,118 @@
+"""A joint model of the predictors and the outcome, fitted by EM."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.data.patterns import complete_rows
+from gapfit.data.schema import Column
+from gapfit.errors import require_count
+from gapfit.imputation.joint import fit_joint
+from gapfit.imputation.stored import StoredImputer
+from gapfit.models.learners import Cases
+from gapfit.models.strategies.averaging import AveragingFit, chunks_to_complete
+from gapfit.models.strategies.filling import Expected
+from gapfit.models.strategies.protocol import Blueprint, Equation, Filler, Fit, Fitter, Strategy
+from gapfit.notices import Log
+
+TOLERANCE = 1e-4  # on standardised parameters: far inside their sampling error
+
+
+@dataclass(frozen=True)
+class JointModel(Strategy):
+    """The learner is fitted to draws from the joint model, and risks are integrated over it.
+
+    For a new patient the outcome is summed out, along with the missing predictors.
+
+    Args:
+        m: Completions of the development data.
+        draws: Completions of a new patient to average over.
+        restarts: Further runs of EM from random starts. The highest likelihood is kept.
+    """
+
+    m: int = 20
+    _: KW_ONLY
+    draws: int = 64
+    restarts: int = 1
+    label: ClassVar[str] = "a joint model by EM"
+
+    def __post_init__(self) -> None:
+        require_count("m", self.m)
+        require_count("draws", self.draws)
+        require_count("restarts", self.restarts, least=0)
+
+    def filler(
+        self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
+    ) -> Filler:
+        estimate = fit_joint(columns, values, self.restarts, TOLERANCE, rng, log)
+        return Expected(columns, estimate.imputer(int(self.draws)))
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        return partial(self._fit, blueprint)
+
+    def _fit(
+        self, blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
+    ) -> Fit:
+        columns, outcome = blueprint.columns, blueprint.outcome
+        # A column that the formula transforms is likely to be skewed, and must keep its support.
+        transformed = [c for c in blueprint.design.transformed if not c.levels]
+        logged = np.array([columns.index(c) for c in transformed if c.low > 0], np.int64)
+        known = np.vstack([values, outcome.auxiliary_values(cases.y)])
+        scaled = known.copy()
+        scaled[logged] = np.log(scaled[logged])
+        estimate = fit_joint(
+            columns + outcome.auxiliaries, scaled, self.restarts, TOLERANCE, rng, log
+        )
+
+        def imputer(draws: int) -> _Marginal:
+            return _Marginal(estimate.imputer(draws), len(known), logged, columns, transformed)
+
+        design = blueprint.design.with_knots(values, log)
+        completed = self._completions(known, imputer(max(64, 2 * int(self.m))), rng)
+        tables = (design.build(table)[:, None] for table in completed)
+        predictor = blueprint.learner.learn(tables, design, cases, log)
+        return AveragingFit(Equation(design, predictor), False, imputer(int(self.draws)), "risk")
+
+    def _completions(self, known: Matrix, imputer: "_Marginal", rng: np.random.Generator) -> Cube:
+        """(tables, columns, rows). All rows share their draws, so each takes its own few."""
+        incomplete = ~complete_rows(known)
+        tables = np.tile(known, (self.m if incomplete.any() else 1, 1, 1))
+        for rows in chunks_to_complete(incomplete, imputer, len(known)):
+            picks = rng.random((rows.size, imputer.draws)).argsort(axis=1)[None, :, : self.m]
+            drawn = np.take_along_axis(imputer.complete(known.take(rows, axis=1)), picks, axis=2)
+            tables[:, :, rows] = drawn.transpose(2, 0, 1)
+        return tables
+
+
+@dataclass(frozen=True)
+class _Marginal:
+    """Completes rows in their own units. Columns that they lack, such as the outcome, are gaps."""
+
+    imputer: StoredImputer
+    size: int
+    logged: Indices
+    columns: tuple[Column, ...]
+    bounded: list[Column]
+    fewest_rows_at_once: ClassVar[int] = 1
+
+    @property
+    def draws(self) -> int:
+        return self.imputer.draws
+
+    def complete(self, values: Matrix) -> Cube:
+        padded = np.full((self.size, values.shape[1]), np.nan)
+        padded[: len(values)] = values
+        padded[self.logged] = np.log(np.maximum(padded[self.logged], 1e-300))
+        completed = self.imputer.complete(padded)[: len(values)]
+        completed[self.logged] = np.exp(completed[self.logged])
+        for column in self.bounded:
+            place = self.columns.index(column)
+            drawn = np.clip(completed[place], column.low, column.high)
+            completed[place] = np.where(
+                np.isnan(values[place, :, None]), drawn, values[place, :, None]
+            )
+        return completed

@@ -1,0 +1,76 @@
+"""What the strategies share that put one value in each gap. None of them sees the outcome."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Vector
+from gapfit.data.patterns import complete_rows
+from gapfit.data.schema import Column
+from gapfit.models.design import Design
+from gapfit.models.learners import Cases
+from gapfit.models.strategies.averaging import Imputer, chunks_to_complete
+from gapfit.models.strategies.protocol import Blueprint, Filler, Fit, Fitter, OneEquation, Strategy
+from gapfit.models.terms import Factor
+from gapfit.notices import Log
+
+
+class FillingStrategy(Strategy):
+    @abstractmethod
+    def filler(
+        self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
+    ) -> Filler: ...
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        return partial(self._fit, blueprint)
+
+    def _fit(
+        self, blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
+    ) -> Fit:
+        filler = self.filler(blueprint.columns, values, rng, log)
+        design = blueprint.design.with_knots(values, log)
+        if filler.added:
+            terms = [(Factor(column.name, column.name),) for column in filler.added]
+            design = Design(design.terms + Design.of(terms, blueprint.columns + filler.added).terms)
+        equation = blueprint.learn_complete(design, filler.fill(values), cases, log)
+        return _FilledFit(equation, False, filler)
+
+
+@dataclass(frozen=True)
+class _FilledFit(OneEquation):
+    filler: Filler
+
+    def predict(self, values: Matrix, log: Log) -> Vector:
+        return self.equation.predict(self.filler.fill(values), log)[0] if values.size else values[0]
+
+
+def typical(column: Column, values: Matrix) -> Vector:
+    """The mean of each row of values, or for a category the commonest level."""
+    if not column.levels:
+        return values.mean(axis=1)
+    counts = [(values == code).sum(axis=1) for code in range(len(column.levels))]
+    return np.argmax(counts, axis=0).astype(float)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Fills each gap with what is typical of its draws, within the range seen at development."""
+
+    columns: Sequence[Column]
+    imputer: Imputer
+    added: ClassVar[tuple[Column, ...]] = ()
+
+    def fill(self, values: Matrix) -> Matrix:
+        filled = values.copy()
+        for rows in chunks_to_complete(~complete_rows(values), self.imputer, len(values)):
+            completed = self.imputer.complete(values.take(rows, axis=1))
+            for place, column in enumerate(self.columns):
+                gaps = np.isnan(values[place, rows])
+                found = typical(column, completed[place, gaps])
+                bounded = found if column.levels else np.clip(found, column.low, column.high)
+                filled[place, rows[gaps]] = bounded
+        return filled

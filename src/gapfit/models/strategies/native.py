@@ -1,0 +1,40 @@
+"""Passing the gaps to a learner that takes them."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Vector
+from gapfit.errors import SettingError
+from gapfit.models.learners import Cases
+from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, OneEquation, Strategy
+from gapfit.notices import Log
+
+
+@dataclass(frozen=True)
+class NativeMissing(Strategy):
+    """Every term that uses a missing value is NaN, for a tree or a pipeline that imputes."""
+
+    label: ClassVar[str] = "gaps left to the learner"
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        if blueprint.learner.built_in:
+            raise SettingError(
+                "Logistic regression cannot take gaps; use another strategy, or a learner that "
+                "can, such as HistGradientBoostingClassifier (--learner boosting)."
+            )
+        return partial(_fit, blueprint)
+
+
+def _fit(
+    blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
+) -> Fit:
+    design = blueprint.design.with_knots(values, log)
+    return _NativeFit(blueprint.learn_complete(design, values, cases, log), False)
+
+
+class _NativeFit(OneEquation):
+    def predict(self, values: Matrix, log: Log) -> Vector:
+        return self.equation.predict(values, log)[0] if values.size else values[0]

@@ -1,0 +1,50 @@
+"""Regression imputation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapfit.arrays import Matrix
+from gapfit.data.schema import Column
+from gapfit.errors import SettingError
+from gapfit.imputation.joint import fit_joint
+from gapfit.models.strategies.em import TOLERANCE
+from gapfit.models.strategies.filling import Expected, FillingStrategy
+from gapfit.models.strategies.multiple import MultipleImputation
+from gapfit.models.strategies.protocol import Blueprint, Filler, Fitter
+from gapfit.notices import Log
+
+
+@dataclass(frozen=True)
+class RegressionImputation(FillingStrategy):
+    """Fill each gap with its regression on the row's other predictors, or its likeliest level.
+
+    The regressions come from one joint model, so they serve any pattern of gaps.
+
+    Args:
+        noise: Draw one random value instead. Development then uses the outcome, as random
+            imputation must, and a new patient's risk is averaged over draws without it.
+    """
+
+    noise: bool = False
+
+    @property
+    def label(self) -> str:
+        return "regression imputation" + " with noise" * self.noise
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        if not self.noise:
+            return super().prepare(blueprint)
+        linear = {column.name: "linear" for column in blueprint.columns if not column.levels}
+        return MultipleImputation(m=1, methods=linear).prepare(blueprint)  # type: ignore[arg-type]
+
+    def filler(
+        self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
+    ) -> Filler:
+        if self.noise:
+            raise SettingError(
+                "With noise, a row would not get the same values on every call; "
+                "drop noise=True, or use gapfit.impute for random values."
+            )
+        return Expected(columns, fit_joint(columns, values, 0, TOLERANCE, rng, log).imputer(64))

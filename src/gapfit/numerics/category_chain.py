@@ -1,0 +1,78 @@
+"""Several categories as a chain of multinomial models, each given those before it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.numerics.logistic import fit_logistic
+
+_NEVER = -500.0  # the logit of a level that did not occur
+
+
+class Response(NamedTuple):
+    labels: Vector  # the codes that occur; the first is the reference
+    events: Matrix
+    trials: Vector
+
+    @classmethod
+    def of(cls, codes: Vector, weights: float | Vector = 1.0) -> "Response":
+        labels = np.bincount(codes.astype(np.int64)).nonzero()[0].astype(float)
+        return cls(labels, weights * (codes == labels[1:, None]), np.full(codes.size, weights))
+
+    def fit(
+        self, x: Cube, ridge: float, tolerance: float, start: Matrix | None = None
+    ) -> tuple[Matrix, Cube]:
+        """Each table's coefficients, and the Cholesky factors of their precision."""
+        tables, size, _ = x.shape
+        beta = np.zeros((tables, len(self.events) * size)) if start is None else start.copy()
+        return beta, fit_logistic(x, self.events, self.trials, ridge, tolerance, beta)[0]
+
+
+def split_columns(widths: Indices) -> tuple[Indices, Indices]:
+    """The categorical columns in the chain's order, and the continuous ones, which have no width.
+
+    The widest model comes first, where it has the fewest predictors.
+    """
+    categorical = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths)]
+    return categorical, (widths == 0).nonzero()[0]
+
+
+def chain_indicators(codes: Matrix, levels: Indices) -> Matrix:
+    """An intercept, then an indicator for each level but the first of each category."""
+    blocks = [row == np.arange(1, count)[:, None] for row, count in zip(codes, levels, strict=True)]
+    return np.concatenate([np.ones((1, codes.shape[1])), *blocks])
+
+
+def fit_chain(
+    codes: Matrix,
+    levels: Indices,
+    indicators: Matrix,
+    weights: float | Vector,
+    ridge: float,
+    tolerance: float,
+    start: Matrix | None = None,
+) -> Matrix:
+    """A row of logits for each level of each category, over the indicators before it."""
+    logits = np.zeros((levels.sum(), len(indicators)))
+    logits[:, 0] = _NEVER
+    known, first = 1, 0
+    for row, count in zip(codes, levels.tolist(), strict=True):
+        response = Response.of(row, weights)
+        rows = first + response.labels.astype(np.int64)
+        previous = None if start is None else start[rows[1:], :known].reshape(1, -1)
+        beta, _ = response.fit(indicators[None, :known], ridge, tolerance, previous)
+        logits[rows[0], 0] = 0.0
+        logits[rows[1:], :known] = beta.reshape(-1, known)
+        known, first = known + count - 1, first + count
+    return logits
+
+
+def chain_log_chances(codes: Matrix, levels: Indices, indicators: Matrix, logits: Matrix) -> Vector:
+    """The log-probability of each row's combination of levels."""
+    total, first, rows = np.zeros(codes.shape[1]), 0, np.arange(codes.shape[1])
+    for row, count in zip(codes, levels.tolist(), strict=True):
+        own = logits[first : first + count] @ indicators
+        total += own[row.astype(np.int64), rows] - np.logaddexp.reduce(own, axis=0)
+        first += count
+    return total
