@@ -1,19 +1,19 @@
 # The R workflow that gapfit is timed against.
 #
-#   Rscript peer.R JOB FILE OUTCOME RESAMPLES
+#   Rscript peer.R JOB FILE [OUTCOME RESAMPLES]
 #
-# Prints the seconds that the resampling took. Every other column of FILE is a predictor.
+# Prints the seconds that the job took. Every other column of FILE is a predictor.
 options(warn = -1)
 arguments <- as.list(commandArgs(trailingOnly = TRUE))
-names(arguments) <- c("job", "file", "outcome", "resamples")
+names(arguments) <- c("job", "file", "outcome", "resamples")[seq_along(arguments)]
 resamples <- as.integer(arguments$resamples)
 for (package in if (arguments$job == "validate-complete") "rms" else c("mice", "mgcv")) {
   suppressPackageStartupMessages(library(package, character.only = TRUE))
 }
 
 table <- read.csv(arguments$file, na.strings = "", stringsAsFactors = TRUE)
-y <- table[[arguments$outcome]]
-x <- table[names(table) != arguments$outcome]
+y <- unlist(table[arguments$outcome], use.names = FALSE)
+x <- table[setdiff(names(table), arguments$outcome)]
 
 coefficients_of <- function(predictors, outcome) {
   fit <- glm.fit(model.matrix(~ ., predictors), outcome, family = binomial())
@@ -66,6 +66,7 @@ optimism <- function(recipe) {
 }
 
 jobs <- list(
+  "impute" = function() mice(table, m = 5, maxit = 5, printFlag = FALSE),
   "validate-mi" = function() optimism(with_mice),
   "validate-pattern" = function() optimism(with_patterns),
   "validate-complete" = function() {

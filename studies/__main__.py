@@ -6,7 +6,15 @@ from importlib import import_module
 
 from gapfit import GapfitWarning
 
-STUDIES = ("invariance", "integration", "noise", "new_patients", "default_method", "mgcv")
+STUDIES = (
+    "invariance",
+    "integration",
+    "noise",
+    "new_patients",
+    "default_method",
+    "coverage",
+    "mgcv",
+)
 
 warnings.simplefilter("ignore", GapfitWarning)
 missed = False

@@ -1,19 +1,21 @@
 """On the PBC cohort, no risk depends on the outcome, and no score on the number of cores."""
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 import gapfit as gf
+from gapfit.models.strategies import STRATEGIES
 from studies.checks import Check
 
 FORMULA = "dead_4y ~ age + ascites + edema + log(bili) + rcs(albumin, 3) + chol + C(stage)"
-STRATEGIES = ("multiple", "stacked", "pattern", "complete-case")
 
 
 def run():
     data = gf.example("pbc").dropna(subset="dead_4y")
     altered = [data.drop(columns="dead_4y"), data.assign(dead_4y=1 - data.dead_4y)]
     for strategy in STRATEGIES:
-        model = gf.Model(FORMULA, missing=strategy)
+        learner = DecisionTreeClassifier(max_depth=3) if strategy == "native" else gf.Logistic()
+        model = gf.Model(FORMULA, missing=strategy, learner=learner)
         fitted = model.fit(data)
         risks = fitted.predict(data)
         change = max((fitted.predict(other) - risks).abs().max() for other in altered)

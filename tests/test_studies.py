@@ -9,7 +9,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import gapfit as gf
-from studies import integration, new_patients, noise
+from studies import coverage, integration, new_patients, noise
 from studies.checks import Check
 from studies.designs import pure_noise
 
@@ -56,3 +56,13 @@ def test_the_corrected_curve_is_nearer_the_truth_than_subtraction():
         )
     corrected, subtracted, truth = np.mean(rows, axis=0)
     assert abs(corrected - truth) < 0.01 < abs(subtracted - truth)
+
+
+@pytest.mark.filterwarnings("ignore::gapfit.GapfitWarning")
+def test_pooled_intervals_cover_where_simple_methods_fail():
+    results = coverage.analyses("linear", 80, ["mean", "regression"])
+    covers = results.groupby("method").covers.mean()
+    assert 0.93 <= covers["multiple"] <= 0.97
+    assert max(covers["mean"], covers["regression"]) < 0.8
+    variances = results.groupby("method").variance.mean()
+    assert variances["mean"] < variances["regression"] < 0.9 < 0.95 < variances["multiple"]

@@ -1,0 +1,1 @@
+"""Timings beside other tools, measured side by side in one run."""

@@ -1,0 +1,31 @@
+"""python -m benchmarks [NAME ...] runs the named benchmarks, or all.
+
+R is timed when Rscript is on the PATH, and pystatistics when it is installed.
+"""
+
+import argparse
+import warnings
+from importlib import import_module
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks import timing
+from gapfit import GapfitWarning
+
+BENCHMARKS = ("validation", "imputation", "starting")
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+parser.add_argument("--peer", type=Path, default=timing.PEER, help="another script like peer.R")
+arguments = parser.parse_args()
+timing.PEER = arguments.peer
+warnings.simplefilter("ignore", GapfitWarning)
+for name in arguments.names or BENCHMARKS:
+    benchmark = import_module(f"benchmarks.{name}")
+    print(f"\n{benchmark.__doc__}\n")
+    with threadpool_limits(1):
+        for number, row in enumerate(benchmark.run()):
+            if not number:
+                print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
+            print("|", " | ".join(map(timing.shown, row.values())), "|", flush=True)
