@@ -13,6 +13,7 @@ STUDIES = (
     "new_patients",
     "default_method",
     "coverage",
+    "strategies",
     "mgcv",
 )
 

@@ -31,15 +31,15 @@ SIMPLE = {
 }
 
 
-def cohort(family, rng):
+def cohort(family, rng, rows=ROWS, telling=0.7):
     """A quarter of each of four related predictors is deleted, depending on age and the outcome."""
-    age = rng.standard_normal(ROWS)
-    marker = 0.5 * age + 0.75**0.5 * rng.standard_normal(ROWS)
-    smoker = rng.random(ROWS) < expit(-0.5 + 0.5 * marker)
-    stage = np.digitize(0.5 * age + 0.5 * smoker + rng.logistic(size=ROWS), [-0.5, 1])
-    region = (np.outer(age, [0, 0.4, -0.4]) + rng.gumbel(size=(ROWS, 3))).argmax(axis=1)
-    x = [np.ones(ROWS), age, marker, smoker, stage == 1, stage == 2, region == 1, region == 2]
-    y = TRUTH.to_numpy() @ x + (rng.normal if family == "linear" else rng.logistic)(size=ROWS)
+    age = rng.standard_normal(rows)
+    marker = 0.5 * age + 0.75**0.5 * rng.standard_normal(rows)
+    smoker = rng.random(rows) < expit(-0.5 + 0.5 * marker)
+    stage = np.digitize(0.5 * age + 0.5 * smoker + rng.logistic(size=rows), [-0.5, 1])
+    region = (np.outer(age, [0, 0.4, -0.4]) + rng.gumbel(size=(rows, 3))).argmax(axis=1)
+    x = [np.ones(rows), age, marker, smoker, stage == 1, stage == 2, region == 1, region == 2]
+    y = TRUTH.to_numpy() @ x + (rng.normal if family == "linear" else rng.logistic)(size=rows)
     y = y if family == "linear" else (y > 0).astype(int)
     data = pd.DataFrame(
         {
@@ -51,9 +51,9 @@ def cohort(family, rng):
             "region": np.array(["north", "south", "west"])[region],
         }
     )
-    chance = expit(-1.3 + 0.7 * (y - y.mean()) / y.std() + 0.4 * age)
+    chance = expit(-1.3 + telling * (y - y.mean()) / y.std() + 0.4 * age)
     for name in INCOMPLETE:
-        data[name] = data[name].mask(rng.random(ROWS) < chance)
+        data[name] = data[name].mask(rng.random(rows) < chance)
     return data
 
 

@@ -11,7 +11,6 @@ OTHERS = {
     "mean logit": gf.MultipleImputation(average="logit"),
     "stacked": "stacked",
     "pattern": "pattern",
-    **{name: name for name in ("em", "regression", "available-case", "mean", "indicator")},
 }
 
 

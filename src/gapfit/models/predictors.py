@@ -15,6 +15,7 @@ from gapfit.models.design import Design
 from gapfit.models.formula import MOST_TERMS, Formula
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
+from gapfit.numerics.pairwise import pairwise_moments
 
 _FEW_ROWS = 3
 _NEARLY_THE_SAME = 0.99  # the correlation from which a pair of columns is named
@@ -123,7 +124,7 @@ def describe_predictors(columns: Sequence[Column], values: Matrix, log: Log) -> 
     if constant:
         log.add("constant", "Every known value of {} is the same, so it has no effect.", constant)
     numeric = [place for place, column in enumerate(columns) if len(column.levels) <= 2]
-    correlations = pd.DataFrame(values[numeric].T).corr(min_periods=10).to_numpy()
-    for a, b in np.argwhere(np.triu(np.abs(correlations) > _NEARLY_THE_SAME, 1)):
+    counts, _, correlations = pairwise_moments(values[numeric, :: 1 + values.shape[1] // 4000])
+    for a, b in np.argwhere(np.triu((np.abs(correlations) > _NEARLY_THE_SAME) & (counts >= 10), 1)):
         pair = f"{columns[numeric[a]].name} and {columns[numeric[b]].name}"
         log.add("collinear", "Nearly the same information is in {}; one may do.", [pair])

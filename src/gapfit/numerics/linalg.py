@@ -9,7 +9,7 @@ from gapfit.numerics.compiler import helper, reduction
 
 # A column counts as a combination of earlier ones when less than this share of it is its own.
 ALIASED = 1e-11
-_ROWS_IN_CACHE = 1024
+ROWS_IN_CACHE = 1024
 
 
 @reduction
@@ -64,8 +64,8 @@ def cross_products(x: Matrix, weights: Vector, out: Matrix) -> None:
     size = x.shape[0]
     for a in range(size):
         fill(out[a], 0.0)
-    for start in range(0, weights.size, _ROWS_IN_CACHE):
-        chunk = weights[start : start + _ROWS_IN_CACHE]
+    for start in range(0, weights.size, ROWS_IN_CACHE):
+        chunk = weights[start : start + ROWS_IN_CACHE]
         for a in range(0, size, 2):
             a1 = a + 1 if a + 1 < size else a
             for b in range(0, a + 1, 2):
@@ -84,7 +84,7 @@ def cross_products(x: Matrix, weights: Vector, out: Matrix) -> None:
             out[b, a] = out[a, b]
 
 
-@helper
+@reduction
 def cholesky(a: Matrix) -> int:
     """Overwrite the lower triangle with its factor, and return the rank.
 

@@ -5,7 +5,7 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.chains import combine_rows
 from gapfit.numerics.compiler import helper, kernel
-from gapfit.numerics.linalg import add_scaled, fill, gather
+from gapfit.numerics.linalg import ROWS_IN_CACHE, add_scaled, fill, gather
 from gapfit.numerics.sorting import sort_with_order
 
 
@@ -20,8 +20,10 @@ def rank_donors(
     for chain in range(chains):
         # Most rows are donors, and whole columns run on vector instructions.
         fill(every_mean, 0.0)
-        for a in range(columns.size):
-            add_scaled(x[chain, columns[a]], beta[chain, a], every_mean)
+        for start in range(0, every_mean.size, ROWS_IN_CACHE):
+            part = every_mean[start : start + ROWS_IN_CACHE]
+            for a in range(columns.size):
+                add_scaled(x[chain, columns[a]][start : start + part.size], beta[chain, a], part)
         gather(every_mean, rows, means[chain])
         sort_with_order(means[chain], order)
         gather(values, order, donated[chain])

@@ -45,6 +45,15 @@ def sort_with_order(keys: Vector, order: Indices) -> None:
             slot = np.uintp(ends[np.uintp(bucket[i])])
             ends[np.uintp(bucket[i])] += 1
             part[slot], part_order[slot] = old_keys[i], old_order[i]
+    # Swapping neighbours without branches leaves the insertion sort few to mispredict.
+    for sweep in range(4):
+        for pair in range((size - sweep % 2) // 2):
+            i = np.uintp(2 * pair + sweep % 2)
+            j = np.uintp(2 * pair + sweep % 2 + 1)
+            first, second, swap = keys[i], keys[j], -np.int64(keys[i] > keys[j])
+            keys[i], keys[j] = min(first, second), max(first, second)
+            difference = (order[i] ^ order[j]) & swap
+            order[i], order[j] = order[i] ^ difference, order[j] ^ difference
     for i in range(1, size):
         key, origin, place = keys[i], order[i], i
         while place > 0 and keys[place - 1] > key:
