@@ -14,6 +14,7 @@ STUDIES = (
     "default_method",
     "coverage",
     "strategies",
+    "intervals",
     "mgcv",
 )
 

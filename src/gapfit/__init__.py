@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gapfit.api.ampute import ampute as ampute
+    from gapfit.api.compare import Comparison as Comparison
+    from gapfit.api.compare import compare as compare
     from gapfit.api.describe import Description as Description
     from gapfit.api.describe import describe as describe
     from gapfit.api.estimators import Imputer as Imputer
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from gapfit.api.moments import em as em
     from gapfit.api.moments import pairwise as pairwise
     from gapfit.api.pool import pool as pool
+    from gapfit.api.sample_size import sample_size as sample_size
     from gapfit.api.score import score as score
     from gapfit.api.validate import Validation as Validation
     from gapfit.api.validate import validate as validate
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from gapfit.imputation.pooling import Pooled as Pooled
     from gapfit.models.custom import CustomModel as CustomModel
     from gapfit.models.fitted import Fitted as Fitted
+    from gapfit.models.learners.backward import Backward as Backward
     from gapfit.models.learners.classifier import Classifier as Classifier
     from gapfit.models.learners.logistic import Logistic as Logistic
     from gapfit.models.model import Model as Model
@@ -50,12 +54,15 @@ if TYPE_CHECKING:
     from gapfit.models.strategies.regression import RegressionImputation as RegressionImputation
     from gapfit.models.strategies.stacked import StackedImputation as StackedImputation
     from gapfit.notices import Notice as Notice
+    from gapfit.validation.sample_size import SampleSize as SampleSize
     from gapfit.validation.scores.protocol import Score as Score
+    from gapfit.validation.stability import Stability as Stability
 
 __version__ = "0.1.0"
 
 _NAMES_BY_MODULE = {
     "api.ampute": "ampute",
+    "api.compare": "Comparison compare",
     "api.describe": "Description describe",
     "api.estimators": "Imputer RiskClassifier",
     "api.fill": "fill",
@@ -63,6 +70,7 @@ _NAMES_BY_MODULE = {
     "api.impute": "impute",
     "api.moments": "em pairwise",
     "api.pool": "pool",
+    "api.sample_size": "sample_size",
     "api.score": "score",
     "api.validate": "Validation validate",
     "data.examples": "example",
@@ -74,6 +82,7 @@ _NAMES_BY_MODULE = {
     "imputation.pooling": "Pooled",
     "models.custom": "CustomModel",
     "models.fitted": "Fitted",
+    "models.learners.backward": "Backward",
     "models.learners.classifier": "Classifier",
     "models.learners.logistic": "Logistic",
     "models.model": "Model",
@@ -87,7 +96,9 @@ _NAMES_BY_MODULE = {
     "models.strategies.regression": "RegressionImputation",
     "models.strategies.stacked": "StackedImputation",
     "notices": "Notice",
+    "validation.sample_size": "SampleSize",
     "validation.scores.protocol": "Score",
+    "validation.stability": "Stability",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)

@@ -1,6 +1,6 @@
 """What gapfit raises. Every message is one line that gives the cause, then the remedy."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral
 
 
@@ -30,9 +30,13 @@ class GapfitWarning(UserWarning):
 
 def listed(items: Iterable[object], most: int = 6) -> str:
     """Quote items for a message, cutting a long list short."""
-    quoted = [repr(item) for item in items]
-    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    return some([repr(item) for item in items], most)
+
+
+def some(names: Sequence[str], most: int = 6) -> str:
+    """Names for a label, cutting a long list short."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def require_choice(setting: str, value: object, choices: Collection[str | None]) -> None:

@@ -4,7 +4,8 @@ import sys
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,65 +16,66 @@ Result = TypeVar("Result")
 _SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a prompt Ctrl-C
 
 
-class Progress(NamedTuple):
-    wanted: bool | None  # None shows a bar in terminals and notebooks
-    label: str
-    unit: str
+@dataclass(frozen=True)
+class Workers:
+    jobs: int | None = None
+    progress: bool | None = None  # None shows a bar in terminals and notebooks
 
+    def __post_init__(self) -> None:
+        if self.jobs not in (None, -1):
+            require_count("jobs", self.jobs)
 
-def require_jobs(jobs: int | None) -> None:
-    if jobs not in (None, -1):
-        require_count("jobs", jobs)
+    def local(self) -> "Workers":
+        return self
 
+    def run(
+        self,
+        task: Callable[[int], Result],
+        count: int,
+        seconds_each: float,
+        compiled: bool,
+        label: str,
+    ) -> Generator[Result, None, None]:
+        """Yield each task's result. Closing the generator stops the work.
 
-def run_tasks(
-    task: Callable[[int], Result],
-    count: int,
-    seconds_each: float,
-    jobs: int | None,
-    compiled: bool,
-    progress: Progress,
-) -> Generator[Result, None, None]:
-    """Yield each task's result. Closing the generator stops the work.
+        Compiled tasks release the GIL, and share threads. A user's code may hold the GIL or keep
+        global state, so it runs on one core, or if `jobs` asks for more, in processes.
+        """
+        jobs = self.jobs or (-1 if compiled else 1)
+        # Freeing one large block teaches glibc to keep smaller ones. Otherwise it returns each
+        # resample's arrays to the system, and faulting them back in takes a quarter of the time.
+        np.empty(30 << 20, np.uint8)
+        size = max(1, min(int(_SECONDS_PER_BATCH / seconds_each), count // 16))
+        batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
+        with ExitStack() as stack:
+            if jobs == 1 or count <= 1:
+                finished = (_run_batch(task, batch, compiled) for batch in batches)
+            else:
+                from joblib import Parallel, delayed
 
-    Compiled tasks release the GIL, and share threads. A user's code may hold the GIL or keep
-    global state, so it runs on one core, or if `jobs` asks for more, in processes.
-    """
-    shown = progress.wanted
-    if shown is None:
-        shown = sys.stderr.isatty() or "ipykernel" in sys.modules
-    if jobs is None:
-        jobs = -1 if compiled else 1
-    # Freeing one large block teaches glibc to keep smaller ones. Otherwise it returns each
-    # resample's arrays to the system, and faulting them back in takes a quarter of the time.
-    np.empty(30 << 20, np.uint8)
-    size = max(1, min(int(_SECONDS_PER_BATCH / seconds_each), count // 16))
-    batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
-    with ExitStack() as stack:
-        if jobs == 1 or count == 1:
-            finished = (_run_batch(task, batch, compiled) for batch in batches)
-        else:
-            from joblib import Parallel, delayed
+                parallel = Parallel(
+                    jobs,
+                    prefer="threads" if compiled else "processes",
+                    return_as="generator",
+                    batch_size=1,
+                    max_nbytes=None,
+                )
+                finished = parallel(delayed(_run_batch)(task, batch, compiled) for batch in batches)
+            stack.callback(_cancel, finished)
+            if shown := self._shows_bar and count > 1:
+                from tqdm import tqdm
 
-            parallel = Parallel(
-                jobs,
-                prefer="threads" if compiled else "processes",
-                return_as="generator",
-                batch_size=1,
-                max_nbytes=None,
-            )
-            finished = parallel(delayed(_run_batch)(task, batch, compiled) for batch in batches)
-        stack.callback(_cancel, finished)
-        if shown:
-            from tqdm import tqdm
+                bar = stack.enter_context(tqdm(total=count, desc=label, unit="", leave=False))
+            for results in finished:
+                yield from results
+                if shown:
+                    bar.update(len(results))
 
-            bar = stack.enter_context(
-                tqdm(total=count, desc=progress.label, unit=progress.unit, leave=False)
-            )
-        for results in finished:
-            yield from results
-            if shown:
-                bar.update(len(results))
+    @property
+    def _shows_bar(self) -> bool:
+        if self.progress is None:
+            return sys.stderr.isatty() or "ipykernel" in sys.modules
+        return self.progress
 
 
 def _run_batch(task: Callable[[int], Result], numbers: range, compiled: bool) -> list[Result]:

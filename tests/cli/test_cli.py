@@ -3,7 +3,7 @@ import signal
 import subprocess
 import sys
 import time
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import pytest
 
@@ -52,7 +52,7 @@ def test_every_option_reaches_the_library(tmp_path, capsys, pbc):
 
 def test_the_choices_in_help_are_the_librarys():
     assert get_args(options.Method) == tuple(METHODS)
-    assert get_args(get_type_hints(options.Modelling)["missing"]) == tuple(STRATEGIES)
+    assert get_args(options.Missing) == tuple(STRATEGIES)
     assert options.Resampling().seed == DEFAULT_SEED
 
 

@@ -23,6 +23,8 @@ LEARNERS = {
     "plain": gf.Logistic(),
     "ridge": gf.Logistic("ridge"),
     "firth": gf.Logistic("firth"),
+    "lasso": gf.Logistic("lasso", 3),
+    "backward": gf.Backward(),
     "tree": DecisionTreeClassifier(min_samples_leaf=15, max_features=3),
 }
 

@@ -51,4 +51,4 @@ def test_every_plot_saves_with_odd_names_as_text(data, imputations, tmp_path):
         for ending in ("svg", "pdf"):
             figure.savefig(tmp_path / f"plot.{ending}")
         assert figure._repr_png_().startswith(b"\x89PNG")
-    assert "<b>" not in description._repr_html_().replace("<p><b>", "").replace("<br><b>", "")
+    assert NAME not in description._repr_html_()

@@ -6,7 +6,7 @@ import gapfit as gf
 def test_text_holds_the_scores_and_the_notices(five):
     result = gf.validate(gf.Model("y ~ ."), five, resamples=5)
     row = next(line.split() for line in repr(result).splitlines() if line.startswith("Slope"))
-    assert row == ["Slope", *(f"{v:.4f}" for v in result.summary().loc["Slope"][:4]), "5"]
+    assert row == ["Slope", *(f"{v:.4f}" for v in result.summary().loc["Slope"][:6]), "5"]
     assert str(result).endswith("- Continuous: 'X1', 'X2', 'X3', 'X4', 'X5'.")
 
 
@@ -24,5 +24,5 @@ def test_the_dict_is_strict_json(five):
     result = gf.validate(gf.Model("y ~ ."), five, method="none")
     scores = json.loads(json.dumps(result.to_dict(), allow_nan=False))["scores"]
     apparent = result.summary().loc["C", "apparent"]
-    nothing = dict.fromkeys(["optimism", "corrected", "mc_error"])
+    nothing = dict.fromkeys(["optimism", "corrected", "lower", "upper", "mc_error"])
     assert scores["C"] == {"apparent": apparent, **nothing, "n": 0}

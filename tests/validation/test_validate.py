@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import gapfit as gf
+from gapfit.validation import refits
 from studies.designs import pure_noise
 from tests.support import PBC_FORMULA, REFERENCE, STRATEGIES, notices, reference
 
@@ -196,16 +197,17 @@ def test_a_few_failures_are_counted_and_many_are_refused(method, five):
         gf.validate(failing_on({3, 9, 10}), five, method=method, resamples=40)
 
 
-def test_an_interruption_stops_the_threads(five):
-    calls = itertools.count()
+def test_an_interruption_stops_the_threads(five, monkeypatch):
+    calls, refit = itertools.count(), refits._refit
 
-    def interrupt(y, risk):
+    def interrupted(*arguments):
         if next(calls) == 20:
             raise KeyboardInterrupt
-        return 0
+        return refit(*arguments)
 
+    monkeypatch.setattr(refits, "_refit", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        gf.validate(MODEL, five, resamples=5000, jobs=2, scores={"stop": interrupt})
+        gf.validate(MODEL, five, resamples=5000, jobs=2)
     time.sleep(0.5)
     assert next(calls) < 200
 

@@ -1,5 +1,6 @@
 """`gapfit.describe`."""
 
+import os
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,11 @@ class Description(Printable, Overview):
         """The commonest patterns."""
         from gapfit.report.pattern_plot import plot_patterns
 
-        return plot_patterns(self, most)
+        return plot_patterns(self.patterns, most)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML file."""
+        report.document(self).save(path)
 
     def to_dict(self) -> dict[str, Any]:
         """What `gapfit describe --json` prints."""

@@ -21,6 +21,7 @@ from gapfit.models.analysis import analyse
 from gapfit.notices import Log
 from gapfit.report import imputations as report
 from gapfit.report.page import Page, Printable
+from gapfit.workers import Workers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,13 +37,12 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         table: Table,
         options: Options,
         types: Mapping[Hashable, Declared],
-        jobs: int | None,
-        progress: bool | None,
+        workers: Workers,
         log: Log,
     ) -> None:
-        self._table, self._types, self._jobs = table, types, jobs
+        self._table, self._types, self._workers = table, types, workers
         self._plan = make_plan(table, options, log)
-        self._draws = run_chains(self._plan, jobs, progress, log)
+        self._draws = run_chains(self._plan, workers, log)
         diagnostics.note_problems(self._plan, self._draws, log)
         self.notices = log.notices()
 
@@ -122,9 +122,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         options, rows = self._plan.options, [row(self)]
         for by in deltas:
             shifted = replace(options, delta=(*options.delta, Delta(column, by, where=where)))
-            rows.append(
-                row(Imputations(self._table, shifted, self._types, self._jobs, False, Log()))
-            )
+            rows.append(row(Imputations(self._table, shifted, self._types, self._workers, Log())))
         table = pd.DataFrame(rows, pd.Index([0, *deltas], name="delta"))
         conclusion = (table["lower"] > 0).astype(int) - (table["upper"] < 0)
         return table.assign(tipped=conclusion != conclusion.iloc[0]).iloc[1:]

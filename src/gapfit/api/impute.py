@@ -10,7 +10,7 @@ from gapfit.imputation.options import Delta, OnlyIf, Options
 from gapfit.models.predictors import describe_predictors
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
-from gapfit.workers import require_jobs
+from gapfit.workers import Workers
 
 
 def impute(
@@ -58,7 +58,7 @@ def impute(
         jobs: Cores to use, or -1 for all. By default all, or one if any of your code runs.
         progress: Whether to show a bar. By default, in terminals and notebooks.
     """
-    require_jobs(jobs)
+    workers = Workers(jobs, progress)
     if isinstance(delta, Mapping):
         delta = [Delta(column, by) for column, by in delta.items()]
     options = Options(
@@ -79,4 +79,4 @@ def impute(
     log = Log()
     table = Table.of(data, types, log, exclude).detached()
     describe_predictors(table.columns, table.values, log)
-    return Imputations(table, options, types or {}, jobs, progress, log)
+    return Imputations(table, options, types or {}, workers, log)

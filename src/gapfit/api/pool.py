@@ -23,7 +23,7 @@ def pool(
         df: The degrees of freedom with complete data. By default the results' residual ones, and
             otherwise infinite.
     """
-    fits, logistic = list(results), False
+    fits, ratio = list(results), None
     if len(fits) < 2:
         raise DataError("Pooling needs the results of two or more imputations; raise m.")
     if covariances is None:
@@ -31,7 +31,7 @@ def pool(
             raise SettingError("Give fitted statsmodels results, or estimates and covariances.")
         if df is None:
             df = min(_residual_df(fit) for fit in fits)
-        logistic = _is_logistic(fits[0].model)
+        ratio = "odds_ratio" if _is_logistic(fits[0].model) else None
         estimates, matrices = [fit.params for fit in fits], [fit.cov_params() for fit in fits]
     else:
         estimates, matrices = fits, list(covariances)
@@ -52,7 +52,7 @@ def pool(
         raise DataError(f"Each covariance must be {len(terms)} by {len(terms)} numbers.") from None
     if not np.isfinite(values).all() or not (stacked.diagonal(axis1=1, axis2=2) >= 0).all():
         raise DataError("Some estimates or variances are missing or negative; check those fits.")
-    return Pooled(terms, values, stacked, math.inf if df is None else float(df), logistic)
+    return Pooled(terms, values, stacked, math.inf if df is None else float(df), ratio)
 
 
 def _residual_df(fit: Any) -> float:

@@ -1,6 +1,5 @@
 """`gapfit.score`."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from gapfit.errors import DataError
 from gapfit.models.outcomes.binary import read_binary
 from gapfit.notices import Log
 from gapfit.validation.scores.binary import BinaryScorer
-from gapfit.validation.scores.protocol import Predictions, Score
+from gapfit.validation.scores.protocol import ExtraScores, Predictions
 
 
 def score(
@@ -20,7 +19,7 @@ def score(
     risk: Any,
     *,
     curve: str = "gam",
-    scores: Mapping[str, Score | Callable[..., float]] | None = None,
+    scores: ExtraScores = None,
     event: Level | None = None,
 ) -> pd.Series:
     """Score risks against outcomes, paired by position.
@@ -31,7 +30,7 @@ def score(
         y: Outcomes, as 0/1, true/false or yes/no, or any pair with `event`.
         risk: Probabilities of the event.
         curve: The calibration curve: `gam`, `rcs` or `lowess`.
-        scores: More scores, by name: functions of `(y, risk)`.
+        scores: More scores, as for `validate`.
         event: The value of y that is the event.
     """
     scorer, log = BinaryScorer(curve, scores), Log()

@@ -1,28 +1,86 @@
 """`gapfit.validate`."""
 
-from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+import os
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from gapfit.errors import SettingError
+from gapfit.data.table import as_names
 from gapfit.models.recipe import Recipe
 from gapfit.report import validation as report
 from gapfit.report.page import Page, Printable
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.validation.findings import Findings
-from gapfit.validation.run import Request, run_validation
-from gapfit.validation.scores.binary import BinaryScorer
-from gapfit.validation.scores.protocol import Score
+from gapfit.validation.intervals import DRAWS
+from gapfit.validation.run import Request, begin, finish, plan
+from gapfit.validation.scores.protocol import ExtraScores
+from gapfit.workers import Workers
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from gapfit.report.document import Document
+
+Columns = Hashable | Sequence[Hashable]
 
 
 class Validation(Printable, Findings):
     """Apparent and corrected scores, with the fitted model and every notice."""
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, groups: Columns = (), without: Columns = ()) -> dict[str, Any]:
         """What `gapfit validate --json` prints."""
-        return report.as_data(self)
+        return report.as_data(self, as_names(groups), as_names(without))
 
-    def page(self) -> Page:
-        return report.page(self)
+    def page(self, groups: Columns = (), without: Columns = ()) -> Page:
+        return report.page(self, as_names(groups), as_names(without))
+
+    def plot_calibration(self) -> "Figure":
+        from gapfit.report.performance_plots import plot_calibration
+
+        return plot_calibration(self)
+
+    def plot_roc(self) -> "Figure":
+        from gapfit.report.performance_plots import plot_roc
+
+        return plot_roc(self)
+
+    def plot_decision_curve(self, thresholds: Any = None) -> "Figure":
+        from gapfit.report.performance_plots import plot_decision_curve
+
+        return plot_decision_curve(self, self.decision_curve(thresholds))
+
+    def plot_stability(self, kind: str | None = None, threshold: float | None = None) -> "Figure":
+        """`prediction`, `mape`, `calibration`, `classification` or `decision`. By default, all."""
+        from gapfit.report.stability_plots import plot_stability
+
+        return plot_stability(self, self.stability(threshold), kind)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        groups: Columns = (),
+        without: Columns = (),
+        threshold: float | None = None,
+    ) -> None:
+        """Write one self-contained HTML file. The options add `by_group` and `without` to it."""
+        self._document(as_names(groups), as_names(without), threshold).save(path)
+
+    def _document(
+        self, groups: list[Hashable], without: list[Hashable], threshold: float | None
+    ) -> "Document":
+        from gapfit.report.validation_report import document
+
+        return document(self, groups, without, threshold)
+
+
+def request_for(
+    *,
+    seed: int = DEFAULT_SEED,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Request:
+    return Request(seed, Workers(jobs, progress), **options)
 
 
 def validate(
@@ -35,7 +93,9 @@ def validate(
     repeats: int | None = None,
     cluster: Hashable | None = None,
     curve: str = "gam",
-    scores: Mapping[str, Score | Callable[..., float]] | None = None,
+    scores: ExtraScores = None,
+    interval: str | None = None,
+    outer: int = DRAWS,
     seed: int = DEFAULT_SEED,
     jobs: int | None = None,
     progress: bool | None = None,
@@ -54,17 +114,16 @@ def validate(
         repeats: How many times to deal the folds.
         cluster: A column whose rows stay together, such as a hospital or a patient.
         curve: The calibration curve: `gam`, `rcs` or `lowess`.
-        scores: More scores, by name: functions of `(y, risk)`, or `Score` objects.
+        scores: More scores: a list of `Brier_scaled`, `R2` and `O/E`, or a mapping from names to
+            those, to functions of `(y, risk)`, or to `Score` objects.
+        interval: `harrell`, `held-out`, `shifted`, `two-stage` or `none`. By default the first for
+            a regression under `boot_optimism`, and otherwise the second.
+        outer: The outer samples of a two-stage interval.
         seed: The same seed gives the same numbers, for any `jobs`.
         jobs: Cores to use, or -1 for all. By default all, or one if any of your code runs.
         progress: Whether to show a bar. By default, in terminals and notebooks.
     """
-    if not isinstance(model, Recipe):
-        raise SettingError(
-            f"Cannot validate a {type(model).__name__}; pass the unfitted recipe, "
-            "a gapfit.Model or gapfit.CustomModel, so that it can be refitted."
-        )
-    if scores and jobs is None:
-        jobs = 1  # they may not be safe in threads
-    request = Request(method, resamples, folds, repeats, cluster, seed, jobs, progress)
-    return run_validation(model, data, request, BinaryScorer(curve, scores), Validation)
+    settings = method, resamples, folds, repeats, cluster, curve, scores, interval, outer
+    request = Request(seed, Workers(jobs, progress), *settings)
+    start = begin(model, data, request)
+    return finish(start, plan(request, [start]), request, Validation)

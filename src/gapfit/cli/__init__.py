@@ -7,6 +7,7 @@ import sys
 from cyclopts import App, CycloptsError, Parameter
 
 from gapfit import __version__
+from gapfit.cli.compare import compare
 from gapfit.cli.demo import demo
 from gapfit.cli.describe import describe
 from gapfit.cli.impute import impute
@@ -20,7 +21,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (demo, describe, impute, validate):
+for command in (demo, describe, impute, validate, compare):
     app.command(command)
 
 

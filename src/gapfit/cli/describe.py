@@ -1,6 +1,6 @@
 import gapfit
 from gapfit.cli.options import Reading, Types, declared_types
-from gapfit.cli.output import check_destination, save_figure, show
+from gapfit.cli.output import check_destination, check_report, save_figure, show
 
 
 def describe(
@@ -8,6 +8,7 @@ def describe(
     /,
     *,
     plot: str | None = None,
+    report: str | None = None,
     type: Types = (),
     reading: Reading = Reading(),
     json: bool = False,
@@ -17,10 +18,14 @@ def describe(
     Args:
         file: A CSV file.
         plot: Save the pattern plot here, as PNG, SVG or PDF.
+        report: Write an HTML report here.
         json: Print the result as JSON.
     """
     check_destination(plot, file)
+    check_report(report, file)
     description = gapfit.describe(reading.read(file), types=declared_types(type))
     if plot:
         save_figure(description.plot(), plot)
+    if report:
+        description.report(report)
     show(description, json)

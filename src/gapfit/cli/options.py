@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.output import show
+from gapfit.cli.output import check_report, show_page
 from gapfit.errors import SettingError
 
 if TYPE_CHECKING:
@@ -52,44 +52,47 @@ class Reading:
 @Parameter(name="*", group="The model")
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
-    missing: Missing = "multiple"
-    """The strategy for missing predictors."""
     imputations: Annotated[int | None, Parameter(alias="-m")] = None
     """How many imputations, for multiple, stacked and em (20 by default)."""
     learner: Literal["logistic", "forest", "boosting"] = "logistic"
     """Logistic regression, or scikit-learn's random forest or gradient boosting."""
-    penalty: Literal["ridge", "firth"] | None = None
-    """A penalty for the logistic regression. The ridge is tuned in every fit."""
+    penalty: Literal["ridge", "lasso", "firth"] | None = None
+    """A penalty for the regression. The ridge and the lasso are tuned in every fit."""
+    backward: float | None = None
+    """Eliminate terms whose pooled p-value is above this, such as 0.157."""
     event: str | None = None
     """The outcome's value that is the event, unless that is 1, true or yes."""
     type: Types = ()
 
-    def model(self, formula: str) -> "gapfit.Model":
+    def model(self, formula: str, missing: str) -> "gapfit.Model":
         return gapfit.Model(
             formula,
-            missing=self._strategy(),
+            missing=self._strategy(missing),
             learner=self._learner(),
             event=self.event,
             types=declared_types(self.type),
         )
 
-    def _strategy(self) -> Any:
+    def _strategy(self, missing: str) -> Any:
         from gapfit.models.strategies import as_strategy
 
-        strategy: Any = as_strategy(self.missing)
+        strategy: Any = as_strategy(missing)
         if self.imputations is None:
             return strategy
         if not hasattr(strategy, "m"):
-            raise SettingError(f"{self.missing} makes no imputations; drop --imputations.")
+            raise SettingError(f"{missing} makes no imputations; drop --imputations.")
         return replace(strategy, m=self.imputations)
 
     def _learner(self) -> Any:
         if self.learner == "logistic":
-            return gapfit.Logistic(self.penalty)
-        if self.penalty:
-            raise SettingError(
-                f"--penalty is for logistic regression, not {self.learner}; drop it."
+            learner = gapfit.Logistic(self.penalty)
+            return (
+                learner
+                if self.backward is None
+                else gapfit.Backward(self.backward, learner=learner)
             )
+        if self.penalty or self.backward is not None:
+            raise SettingError(f"--penalty and --backward are for regression, not {self.learner}.")
         from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
         if self.learner == "forest":
@@ -129,10 +132,51 @@ class Resampling:
     """A column whose rows stay together."""
     curve: Literal["gam", "rcs", "lowess"] = "gam"
     """The calibration curve."""
+    score: Repeated = ()
+    """An optional score: Brier_scaled, R2 or O/E. Repeatable."""
+    interval: Literal["harrell", "held-out", "shifted", "two-stage", "none"] | None = None
+    """By default harrell for a regression under boot_optimism, and otherwise held-out."""
+    outer: int = 200
+    """Outer samples of the two-stage interval."""
     seed: int = 1
     """The same seed gives the same numbers."""
     jobs: int | None = None
     """How many cores to use (all by default)."""
 
-    def validate(self, model: "gapfit.Model", data: "pd.DataFrame", as_json: bool) -> None:
-        show(gapfit.validate(model, data, **asdict(self)), as_json)
+    def options(self) -> dict[str, Any]:
+        options = asdict(self)
+        return {"scores": options.pop("score"), **options}
+
+
+@Parameter(name="*", group="Results")
+@dataclass(frozen=True, kw_only=True)
+class Reporting:
+    report: str | None = None
+    """Write an HTML report here."""
+    group: Repeated = ()
+    """Also score within the groups of this column. Repeatable."""
+    without: Repeated = ()
+    """Also score as if this predictor were never available in use. Repeatable."""
+    threshold: float | None = None
+    """The risk at which you would act, for the report. By default, about the mean risk."""
+    json: bool = False
+    """Print the result as JSON."""
+
+    def check(self, data: "pd.DataFrame", *sources: str) -> None:
+        """Refuse now what would otherwise fail after all the resampling."""
+        from gapfit.data.frames import find_column
+        from gapfit.validation.curves import as_thresholds
+
+        check_report(self.report, *sources)
+        for name in self.group + self.without:
+            find_column(data, name)
+        if self.threshold is not None:
+            as_thresholds(self.threshold)
+
+    def show(self, result: "gapfit.Validation") -> None:
+        more = self.group, self.without
+        show_page(result.page(*more), result.to_dict(*more) if self.json else None)
+        if self.report:
+            result.report(
+                self.report, groups=self.group, without=self.without, threshold=self.threshold
+            )

@@ -1,4 +1,5 @@
-from gapfit.cli.options import Modelling, Reading, Resampling
+import gapfit
+from gapfit.cli.options import Missing, Modelling, Reading, Reporting, Resampling
 
 
 def validate(
@@ -6,16 +7,19 @@ def validate(
     formula: str,
     /,
     *,
+    missing: Missing = "multiple",
     modelling: Modelling = Modelling(),
     resampling: Resampling = Resampling(),
+    reporting: Reporting = Reporting(),
     reading: Reading = Reading(),
-    json: bool = False,
 ) -> None:
-    """Estimate how a risk model will perform on new patients, gaps included.
+    """Estimate how a model will perform on new patients, gaps included.
 
     Args:
-        file: A CSV file with a row for each patient.
+        file: The data, with a row for each patient.
         formula: The model, such as "died ~ age + log(bili) + rcs(albumin, 3)".
-        json: Print the result as JSON.
+        missing: The strategy for missing predictors.
     """
-    resampling.validate(modelling.model(formula), reading.read(file), json)
+    data = reading.read(file)
+    reporting.check(data, file)
+    reporting.show(gapfit.validate(modelling.model(formula, missing), data, **resampling.options()))

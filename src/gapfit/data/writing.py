@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -21,15 +22,22 @@ def write_csv(parts: Iterable[pd.DataFrame], stream: TextIO) -> None:
 
 
 def save_csv(parts: Iterable[pd.DataFrame], path: str) -> None:
-    """The file appears whole or not at all."""
+    with replacing(path) as stream:
+        write_csv(parts, stream)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    """A text file that appears whole or not at all."""
     try:
         with tempfile.TemporaryDirectory(dir=Path(path).absolute().parent) as folder:
             draft = Path(folder, "draft")
             with draft.open("w", encoding="utf-8", newline="") as stream:
-                write_csv(parts, stream)
+                yield stream
             os.replace(draft, path)
     except OSError as error:
-        raise DataError(f"Cannot write {path!r} ({error.strerror}); choose another path.") from None
+        name = os.fspath(path)
+        raise DataError(f"Cannot write {name!r} ({error.strerror}); choose another path.") from None
 
 
 def _cells(series: pd.Series) -> object:

@@ -14,7 +14,7 @@ from gapfit.imputation.sampler import redraw
 from gapfit.notices import Log
 from gapfit.seeds import generator
 from gapfit.user_code import noting_warnings
-from gapfit.workers import Progress, run_tasks
+from gapfit.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,14 @@ class Draws:
     trace: dict[int, Cube]  # (imputations, iterations, the mean and standard deviation)
 
 
-def run_chains(plan: Plan, jobs: int | None, progress: bool | None, log: Log) -> Draws:
+def run_chains(plan: Plan, workers: Workers, log: Log) -> Draws:
     m, iterations = plan.options.m, plan.options.iterations
     rows = {place: np.isnan(plan.table.values[place]).nonzero()[0] for place in plan.order}
     values = {place: np.empty((m, gaps.size)) for place, gaps in rows.items()}
     trace = {place: np.empty((m, iterations, 2)) for place in rows}
     sizes, first = plan.sampler.batch_sizes(m), 0
-    bar = Progress(progress if len(sizes) > 1 else False, "Imputing", "batch")
     task = partial(_run_batch if plan.built_in else _run_users_batch, plan, sizes)
-    with closing(run_tasks(task, len(sizes), 1.0, jobs, plan.built_in, bar)) as batches:
+    with closing(workers.run(task, len(sizes), 1.0, plan.built_in, "Imputing")) as batches:
         for size, (batch, notices) in zip(sizes, batches, strict=True):
             for place in rows:
                 values[place][first : first + size] = batch.values[place]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,18 +22,18 @@ class Pooled:
     estimates: Matrix  # (imputations, terms)
     covariances: Cube
     df_complete: float  # what the degrees of freedom would be with no gaps
-    logistic: bool = False
+    ratio: str | None = None  # what the exponent of a coefficient is called, if it means anything
     notices: tuple[Notice, ...] = ()
 
     @property
     def m(self) -> int:
         return len(self.estimates)
 
-    @property
+    @cached_property
     def _within(self) -> Matrix:
         return self.covariances.mean(axis=0)
 
-    @property
+    @cached_property
     def _between(self) -> Matrix:
         """With the correction for finitely many imputations."""
         deviations = self.estimates - self.estimates[0]  # exactly zero when nothing was imputed
@@ -73,8 +74,8 @@ class Pooled:
             "riv": riv,
             "fmi": np.where(share > 0, share + (1 - share) * 2 / (df + 3), 0.0),
         }
-        if self.logistic if exponentiate is None else exponentiate:
-            name = "odds_ratio" if self.logistic else "ratio"
+        if self.ratio if exponentiate is None else exponentiate:
+            name = self.ratio or "ratio"
             with np.errstate(over="ignore"):
                 table[name] = np.exp(estimate)
                 table |= {f"{name}_{end}": np.exp(table[end]) for end in ("lower", "upper")}
@@ -91,11 +92,22 @@ class Pooled:
 
         A name stands for every term that holds it: `edema` tests its levels and interactions.
         """
-        from scipy.special import chdtrc, fdtrc
-
         chosen = sorted({place for name in as_names(terms) for place in self._places(str(name))})
         if not chosen:
             raise SettingError("Name at least one term to test.")
+        return pd.Series(self._d1(chosen), ["F", "df1", "df2", "p", "riv"])
+
+    def p_value(self, places: Sequence[int]) -> float:
+        """Of D1 for those of some coefficients that could be estimated, or 1 if none could."""
+        chosen = [place for place in places if self._within[place, place] > 0]
+        try:
+            return self._d1(chosen)[3] if chosen else 1.0
+        except DataError:
+            return 1.0
+
+    def _d1(self, chosen: list[int]) -> tuple[float, ...]:
+        from scipy.special import chdtrc, fdtrc
+
         count, block = len(chosen), np.ix_(chosen, chosen)
         estimate, within = self.estimates.mean(axis=0)[chosen], self._within[block]
         scale = np.sqrt(np.diag(within))
@@ -105,7 +117,7 @@ class Pooled:
         statistic = estimate @ np.linalg.solve(within, estimate) / (count * (1 + riv))
         df = self._reiter(count, riv)
         p = chdtrc(count, count * statistic) if math.isinf(df) else fdtrc(count, df, statistic)
-        return pd.Series({"F": statistic, "df1": count, "df2": df, "p": p, "riv": riv})
+        return statistic, count, df, p, riv
 
     def _reiter(self, count: int, riv: float) -> float:
         """The denominator's degrees of freedom, for small samples as in Reiter (2007)."""
@@ -147,7 +159,7 @@ class Pooled:
 
     def brief(self) -> pd.DataFrame:
         """The columns of `summary` that are printed."""
-        columns = ["estimate", "se", "lower", "upper", "p", "fmi", *["odds_ratio"] * self.logistic]
+        columns = ["estimate", "se", "lower", "upper", "p", "fmi", *filter(None, [self.ratio])]
         return self.summary()[columns]
 
     def __repr__(self) -> str:

@@ -27,8 +27,13 @@ def is_monotone(gaps: Mask) -> bool:
     return not (ordered[:-1] & ~ordered[1:]).any()
 
 
-def pattern_table(names: list[str], gaps: Mask) -> pd.DataFrame:
-    """A row for each pattern, commonest first and indexed by its count. True means missing."""
-    patterns = sorted(split_by_pattern(gaps).items(), key=lambda item: -item[1].size)
+def patterns_of(names: list[str], gaps: Mask) -> pd.DataFrame:
+    """A row for each pattern, commonest first and indexed by its count. True means missing.
+
+    The incomplete columns are shown, with the most complete first.
+    """
+    missing = gaps.sum(axis=1)
+    shown = [place for place in np.argsort(missing, kind="stable").tolist() if missing[place]]
+    patterns = sorted(split_by_pattern(gaps[shown]).items(), key=lambda item: -item[1].size)
     counts = pd.Index([rows.size for _, rows in patterns], name="rows")
-    return pd.DataFrame([pattern for pattern, _ in patterns], counts, names)
+    return pd.DataFrame([pattern for pattern, _ in patterns], counts, [names[p] for p in shown])

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.frames import column_names
-from gapfit.data.schema import distinct_values
+from gapfit.data.patterns import complete_rows
+from gapfit.data.schema import Column, distinct_values
 from gapfit.data.table import Table
 from gapfit.errors import listed
-from gapfit.missingness.amounts import flux, is_monotone, pattern_table
+from gapfit.missingness.amounts import flux, is_monotone, patterns_of
+from gapfit.missingness.characteristics import Profile, characteristics
 from gapfit.missingness.codes import likely_codes
 from gapfit.missingness.mechanism import LittleTest, gap_predictors, little_test
 from gapfit.notices import Log, Notice
@@ -25,6 +27,7 @@ class Overview:
     little: LittleTest | None
     gap_predictors: pd.DataFrame
     codes: dict[str, list[object]]  # values that may stand for a gap
+    profiles: list[tuple[Column, dict[str, Profile]]]  # of complete and incomplete rows
     notices: tuple[Notice, ...]
 
 
@@ -58,15 +61,17 @@ def survey(table: Table, log: Log, result: type[Result]) -> Result:
             f"{name!r} holds {listed(found)}; if that means missing, declare it with na= (--na)."
         )
         log.add("likely-code", message)
-    incomplete = [place for place in np.argsort(missing, kind="stable") if missing[place]]
+    complete = complete_rows(table.values)
+    groups = {"All": complete | True, "Complete": complete, "With a gap": ~complete}
     little = little_test(table.columns, table.values, log)
     return result(
         columns=columns,
         rows=pd.Series(gaps.sum(axis=0), table.frame.index, name="missing"),
-        patterns=pattern_table([names[place] for place in incomplete], gaps[incomplete]),
+        patterns=patterns_of(names, gaps),
         monotone=is_monotone(gaps),
         little=little,
         gap_predictors=gap_predictors(table.columns, table.values),
         codes=codes,  # type: ignore[arg-type]
+        profiles=list(characteristics(table.columns, table.values, groups)),
         notices=log.notices(),
     )

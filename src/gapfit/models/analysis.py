@@ -67,7 +67,7 @@ def analyse(
         np.array(estimates),
         np.array(covariances),
         fewest - len(design.names) - 1,
-        family == "logistic",
+        "odds_ratio" if family == "logistic" else None,
         log.notices(),
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Vector
+from gapfit.arrays import Indices, Outcomes
 from gapfit.data.frames import as_frame, column_names, find_column, find_name
 from gapfit.data.schema import Level, distinct_values, level_key
 from gapfit.errors import DataError, SettingError
@@ -19,9 +19,10 @@ from gapfit.notices import Log
 @dataclass(frozen=True)
 class Cohort:
     frame: pd.DataFrame  # indexed by each row's place in the caller's data
+    labels: pd.Index  # the caller's own for those rows
     rows_given: int
     outcome: Outcome
-    y: Vector
+    y: Outcomes
     cluster: str | None
     groups: Indices  # each row's cluster, counted from 0; without clusters, its own number
 
@@ -29,11 +30,15 @@ class Cohort:
     def clusters(self) -> int:
         return int(self.groups.max()) + 1
 
+    def same_outcomes(self, other: "Cohort") -> bool:
+        return self.frame.index.equals(other.frame.index) and np.array_equal(self.y, other.y)
+
 
 def gather_cohort(
     data: Any, outcome: Hashable, event: Level | None, cluster: Hashable | None, log: Log
 ) -> Cohort:
-    frame = as_frame(data).reset_index(drop=True)
+    given = as_frame(data)
+    frame = given.reset_index(drop=True)
     name = find_name(column_names(frame), outcome)
     y = read_binary(name, find_column(frame, name), event)
     known = ~np.isnan(y)
@@ -45,7 +50,9 @@ def gather_cohort(
             raise SettingError("cluster must name a column; add the clusters to the data.")
         cluster = find_name(column_names(frame), cluster)
         groups = _clusters(cluster, find_column(frame, cluster))
-    return Cohort(frame, y.size, BinaryOutcome(name), y[known], cluster, groups)
+    return Cohort(
+        frame, given.index[known], y.size, BinaryOutcome(name, event), y[known], cluster, groups
+    )
 
 
 def _clusters(name: str, series: pd.Series) -> Indices:

@@ -1,7 +1,9 @@
 """A recipe made of the user's own two functions."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +12,8 @@ import pandas as pd
 from gapfit.arrays import Indices, Mask, Vector
 from gapfit.data.frames import as_frame, column_names, loose
 from gapfit.data.schema import Level
-from gapfit.errors import SettingError
+from gapfit.data.table import Table
+from gapfit.errors import DataError, SettingError
 from gapfit.models.cohort import Cohort, gather_cohort
 from gapfit.models.recipe import fit_in_full
 from gapfit.notices import Log, Notice
@@ -28,8 +31,6 @@ class CustomModel:
         event: The outcome's value that is the event, unless that is 1, true or yes.
     """
 
-    label: ClassVar[str] = "your own fit and predict functions"
-
     def __init__(
         self,
         *,
@@ -41,10 +42,6 @@ class CustomModel:
         if not (callable(fit) and callable(predict)):
             raise SettingError("fit and predict must be functions: fit(data), predict(fit, data).")
         self._outcome, self._fit, self._predict, self._event = outcome, fit, predict, event
-
-    @property
-    def title(self) -> str:
-        return f"a custom model of {self._outcome}"
 
     def fit(self, data: Any) -> "FittedCustom":
         log = Log()
@@ -86,7 +83,30 @@ class _Development:
     cohort: Cohort
     user_fit: Callable[[pd.DataFrame], Any]
     user_predict: Callable[[Any, pd.DataFrame], Any]
+    hidden: str | None = None
     built_in: ClassVar[bool] = False
+    is_regression: ClassVar[bool] = False
+    terms: ClassVar[tuple[str, ...]] = ()
+    label: ClassVar[str] = "your own fit and predict functions"
+    account: ClassVar[str] = (
+        "The model was fitted, and any missing values handled, by the analyst's own code. "
+        "[Describe that procedure here.]"
+    )
+
+    @property
+    def title(self) -> str:
+        return f"a custom model of {self.cohort.outcome.name}"
+
+    @cached_property
+    def table(self) -> Table:
+        """Which columns the functions read is unknown, so any that could be a predictor counts."""
+        frame, tables = self.cohort.frame, []
+        for place, name in enumerate(column_names(frame)):
+            if name not in (self.cohort.outcome.name, self.cohort.cluster):
+                with suppress(DataError):
+                    tables.append(Table.of(frame.iloc[:, [place]], None, Log()))
+        values = np.reshape([table.values for table in tables], (len(tables), len(frame)))
+        return Table(frame, tuple(table.columns[0] for table in tables), values)
 
     @property
     def covered(self) -> Mask:
@@ -97,7 +117,17 @@ class _Development:
         return call_noting_warnings("Your fit function", log, self.user_fit, training)
 
     def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
-        return self.release(fit, Log()).risks(self.cohort.frame.iloc[rows], log)
+        frame = self.cohort.frame.iloc[rows]
+        if self.hidden is not None:
+            blank = [name == self.hidden for name in column_names(frame)]
+            frame = frame.mask(np.tile(blank, (rows.size, 1)))
+        return self.release(fit, Log()).risks(frame, log)
+
+    def chosen(self, fit: Any) -> None:
+        return None
+
+    def hiding(self, column: str) -> "_Development":
+        return replace(self, hidden=column)
 
     def parameters(self, fit: Any) -> None:
         return None

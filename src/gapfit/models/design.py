@@ -1,6 +1,7 @@
 """From terms and completed values to the matrix that a learner sees."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,6 +36,10 @@ class Basis:
             return self.column.indicators(codes, self.first_level) + 0.0 * codes  # keeps the gaps
         x = self.numbers(values[self.place])
         return restricted_cubic(x, np.array(self.knots)) if self.knots else x[None]
+
+    @property
+    def label(self) -> str:
+        return f"rcs({self.factor.label})" if self.factor.knots else self.factor.label
 
     @property
     def names(self) -> list[str]:
@@ -85,6 +90,17 @@ class Design:
             for term in self.terms
             for parts in itertools.product(*(basis.names for basis in term))
         )
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """One for each term, however many coefficients it has."""
+        return tuple(":".join(basis.label for basis in term) for term in self.terms)
+
+    @cached_property
+    def spans(self) -> list[range]:
+        """The places of each term's coefficients."""
+        widths = (math.prod(len(basis.names) for basis in term) for term in self.terms)
+        return [range(*ends) for ends in itertools.pairwise([0, *itertools.accumulate(widths)])]
 
     @cached_property
     def places(self) -> list[int]:

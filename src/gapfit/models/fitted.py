@@ -95,6 +95,24 @@ class Fitted:
             )
         return pooled
 
+    @property
+    def specification(self) -> list[str]:
+        """What is needed, beside the coefficients, to compute a prediction by hand."""
+        said = [
+            "A complete patient's risk is 1 / (1 + exp(-sum)), of each term times its coefficient."
+        ]
+        splines = [basis for basis in self._fit.design.bases if basis.knots]
+        said += [
+            f"{b.label} has knots at {', '.join(f'{k:.7g}' for k in b.knots)}." for b in splines
+        ]
+        if splines:
+            said.append(
+                "With knots t, the term with j primes is (x - t[j])³ - r (x - t[last - 1])³ + "
+                "(r - 1) (x - t[last])³, all over (t[last] - t[1])². A negative cube counts as 0, "
+                "and r is (t[last] - t[j]) / (t[last] - t[last - 1])."
+            )
+        return said
+
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each term, as in `Pooled.summary`."""
         return self.pooled.summary(level)

@@ -1,7 +1,7 @@
 """A prediction model's settings: a formula, a strategy for missing data, and a learner."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.frames import column_names, find_name
 from gapfit.data.inference import Declared
 from gapfit.data.schema import Level
-from gapfit.data.table import as_names, encode_columns
+from gapfit.data.table import Table, as_names, encode_columns
 from gapfit.errors import DataError, FormulaError
 from gapfit.models.cohort import Cohort, gather_cohort
 from gapfit.models.fitted import Coverage, Fitted
@@ -60,15 +60,6 @@ class Model:
         is_learner = isinstance(self.learner, Learner) and not isinstance(self.learner, type)
         return strategy, self.learner if is_learner else Classifier(self.learner)
 
-    @property
-    def title(self) -> str:
-        return " ".join(self.formula.split())
-
-    @property
-    def label(self) -> str:
-        strategy, learner = self._parts()
-        return f"{learner.label}; {strategy.label}"
-
     def fit(self, data: Any, *, seed: int = DEFAULT_SEED) -> Fitted:
         """Fit to the rows of a pandas or polars frame whose outcome is known."""
         log = Log()
@@ -86,6 +77,8 @@ class Model:
         predictors = choose_predictors(formula, frame, outcome, reserved, self.types, log)
         if not predictors.columns:
             raise FormulaError("The formula leaves no predictor; name at least one usable column.")
+        for name in as_names(getattr(learner, "keep", ())):
+            find_name([column.name for column in predictors.columns], name)
         used = {outcome, *(column.name for column in predictors.columns)}
         declared = {find_name(names, name): kind for name, kind in self.types.items()}
         factors = [Factor(name, name) for name in extra if name not in used]
@@ -105,11 +98,11 @@ class Model:
             predictors.columns, predictors.design, cohort.outcome, learner, extra_columns
         )
         return _Development(
-            self,
+            " ".join(self.formula.split()),
+            strategy,
+            learner,
             cohort,
             covered,
-            learner.built_in and strategy.built_in,
-            learner.built_in,
             predictors,
             values,
             encode_columns(extra_columns, frame),
@@ -119,15 +112,43 @@ class Model:
 
 @dataclass(frozen=True)
 class _Development:
-    model: Model
+    title: str
+    strategy: Strategy
+    learner: Learner
     cohort: Cohort
     covered: Mask
-    built_in: bool
-    is_regression: bool
     predictors: Predictors
     values: Matrix
     extra: Matrix
     fitter: Fitter
+    hidden: int | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.learner.label}; {self.strategy.label}"
+
+    @property
+    def account(self) -> str:
+        gaps = self.strategy.account
+        if not np.isnan(self.values).any():
+            gaps = "No predictor had a missing value."
+        return f"The model {self.title} was fitted by {self.learner.account}. {gaps}"
+
+    @property
+    def table(self) -> Table:
+        return Table(self.cohort.frame, self.predictors.columns, self.values)
+
+    @property
+    def terms(self) -> Sequence[str]:
+        return self.predictors.design.labels
+
+    @property
+    def built_in(self) -> bool:
+        return self.learner.built_in and self.strategy.built_in
+
+    @property
+    def is_regression(self) -> bool:
+        return self.learner.built_in
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Fit:
         seed, extra = int(rng.integers(2**63)), self.extra.take(rows, axis=1)
@@ -135,14 +156,21 @@ class _Development:
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Vector:
-        return fit.predict(self.values.take(rows, axis=1), log)
+        values = self.values.take(rows, axis=1)
+        if self.hidden is not None:
+            values[self.hidden] = np.nan
+        return fit.predict(values, log)
 
-    def parameters(self, fit: Fit) -> int | None:
-        return fit.parameters() if self.is_regression else None
+    def chosen(self, fit: Fit) -> frozenset[str] | None:
+        return fit.chosen() if self.learner.selects else None
+
+    def parameters(self, fit: Fit) -> int:
+        return fit.parameters()
+
+    def hiding(self, column: str) -> "_Development":
+        return replace(self, hidden=self.table.names.index(column))
 
     def release(self, fit: Fit, log: Log) -> Fitted:
         fit.finish(log)
         coverage = Coverage.of(self.predictors.columns, self.values[:, self.covered])
-        return Fitted(
-            self.model.title, self.model.label, log.notices(), self.predictors, coverage, fit
-        )
+        return Fitted(self.title, self.label, log.notices(), self.predictors, coverage, fit)

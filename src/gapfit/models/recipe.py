@@ -1,12 +1,13 @@
 """What validation needs from a model of any kind."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Vector
+from gapfit.data.table import Table
 from gapfit.models.cohort import Cohort
 from gapfit.notices import Log, Notice
 from gapfit.seeds import generator
@@ -19,15 +20,11 @@ class FittedModel(Protocol):
     def predict(self, data: Any) -> pd.Series: ...
 
 
-class Development(Protocol):
+class Refittable(Protocol):
     """A model's settings joined with its data, so that it can be fitted to any of the rows."""
 
     @property
     def cohort(self) -> Cohort: ...
-
-    @property
-    def covered(self) -> Mask:
-        """The rows that get a risk."""
 
     @property
     def built_in(self) -> bool:
@@ -38,8 +35,42 @@ class Development(Protocol):
     def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
         """Risks for rows of the cohort, reached as a new patient's are: without the outcome."""
 
+    def chosen(self, fit: Any) -> frozenset[str] | None:
+        """The terms that a fit kept, if it selects among them."""
+
+
+class Development(Refittable, Protocol):
+    """The same, with what is needed to describe and release the model."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def account(self) -> str:
+        """The recipe in the words of a methods section. Citations are like (Rubin 1987)."""
+
+    @property
+    def table(self) -> Table:
+        """The predictors."""
+
+    @property
+    def terms(self) -> Sequence[str]: ...
+
+    @property
+    def covered(self) -> Mask:
+        """The rows that get a risk."""
+
+    @property
+    def is_regression(self) -> bool: ...
+
     def parameters(self, fit: Any) -> int | None:
-        """The number of coefficients, if it is a regression."""
+        """The number of candidate coefficients, if it is known."""
+
+    def hiding(self, column: str) -> Refittable:
+        """The same development, for use on patients who never have a column."""
 
     def release(self, fit: Any, log: Log) -> FittedModel:
         """Wrap the fit to the full data for use on new patients."""
@@ -47,12 +78,6 @@ class Development(Protocol):
 
 @runtime_checkable
 class Recipe(Protocol):
-    @property
-    def title(self) -> str: ...
-
-    @property
-    def label(self) -> str: ...
-
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> Development: ...
 
 

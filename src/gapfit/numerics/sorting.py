@@ -48,12 +48,12 @@ def sort_with_order(keys: Vector, order: Indices) -> None:
     # Swapping neighbours without branches leaves the insertion sort few to mispredict.
     for sweep in range(4):
         for pair in range((size - sweep % 2) // 2):
-            i = np.uintp(2 * pair + sweep % 2)
-            j = np.uintp(2 * pair + sweep % 2 + 1)
-            first, second, swap = keys[i], keys[j], -np.int64(keys[i] > keys[j])
-            keys[i], keys[j] = min(first, second), max(first, second)
-            difference = (order[i] ^ order[j]) & swap
-            order[i], order[j] = order[i] ^ difference, order[j] ^ difference
+            a = np.uintp(2 * pair + sweep % 2)
+            b = np.uintp(2 * pair + sweep % 2 + 1)
+            first, second, swap = keys[a], keys[b], -np.int64(keys[a] > keys[b])
+            keys[a], keys[b] = min(first, second), max(first, second)
+            difference = (order[a] ^ order[b]) & swap
+            order[a], order[b] = order[a] ^ difference, order[b] ^ difference
     for i in range(1, size):
         key, origin, place = keys[i], order[i], i
         while place > 0 and keys[place - 1] > key:

@@ -1,13 +1,16 @@
 """A description of the gaps as a page, and as plain data for JSON."""
 
 import itertools
+from collections.abc import Mapping
 from typing import Any
 
+from gapfit.errors import some
 from gapfit.missingness.overview import Overview
+from gapfit.report.document import Document, Picture, Section
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
+from gapfit.report.tables import PROFILE_KEY, profile_cells
 
 _MOST_PATTERNS = 8
-_MOST_NAMES = 6
 LIMIT = (
     "The data cannot tell missing at random (MAR) from missing not at random (MNAR), since that "
     "turns on the values that were not seen. Judge it from how the data were collected, and try "
@@ -37,7 +40,7 @@ def page(overview: Overview) -> Page:
 def _commonest(overview: Overview) -> Cells:
     table = [["Commonest patterns", "rows"]]
     for rows, lacking in _patterns(overview)[:_MOST_PATTERNS]:
-        table.append([f"without {_some(lacking)}" if lacking else "complete", f"{rows:,}"])
+        table.append([f"without {some(lacking)}" if lacking else "complete", f"{rows:,}"])
     return table
 
 
@@ -47,11 +50,6 @@ def _patterns(overview: Overview) -> list[tuple[int, list[str]]]:
         (rows, list(itertools.compress(patterns.columns, pattern)))
         for rows, pattern in zip(patterns.index.tolist(), patterns.to_numpy(), strict=True)
     ]
-
-
-def _some(names: list[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _evidence(overview: Overview) -> Facts:
@@ -64,9 +62,35 @@ def _evidence(overview: Overview) -> Facts:
             "missing completely at random"
         )
     related = overview.gap_predictors.query("p < 0.05").groupby("gap", sort=False)["predictor"]
-    found = [f"{gap} with {_some(list(names))}" for gap, names in related]
+    found = [f"{gap} with {some(list(names))}" for gap, names in related]
     facts["Gaps vary"] = "; ".join(found[:10]) or "clearly with no observed column"
     return facts
+
+
+def document(overview: Overview) -> Document:
+    from gapfit.report.pattern_plot import plot_patterns
+
+    facts, *blocks = page(overview).blocks
+    assert isinstance(facts, Mapping)
+    lead = [f"The data have {facts['Data']}. Missing: {facts['Missing']}."]
+    sections = [Section("Characteristics", "20b", [profile_cells(overview.profiles), PROFILE_KEY])]
+    methods = "Missing values were counted for each column and row."
+    if blocks:
+        columns, _, evidence, limit = blocks
+        picture = Picture.of(plot_patterns(overview.patterns, 25), "Each line is a pattern.")
+        lead.append(LIMIT)
+        sections[:0] = [
+            Section("Amounts", "11, 20b", [facts, columns]),
+            Section("Patterns", "11", [picture]),
+            Section("Why values are missing", "11", [evidence, limit]),
+        ]
+        methods += (
+            " Influx and outflux (van Buuren 2018) show how each column's gaps overlap with the "
+            "others'. Each gap was related to each other column by a score test, with p-values "
+            "adjusted by Holm's method."
+        )
+        methods += " Means were compared across patterns (Little 1988)." * bool(overview.little)
+    return Document("Missing data", "", lead, sections, methods, "11", overview.notices, None)
 
 
 def as_data(overview: Overview) -> dict[str, Any]:

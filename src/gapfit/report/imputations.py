@@ -10,6 +10,7 @@ from gapfit.imputation.plan import Plan
 from gapfit.imputation.pooling import Pooled
 from gapfit.notices import Notice
 from gapfit.report.page import Page, Printable, cells, notice_records, records
+from gapfit.report.tables import pooled_cells
 
 
 def page(plan: Plan, summary: pd.DataFrame, advised_m: int, notices: Sequence[Notice]) -> Page:
@@ -56,7 +57,7 @@ class WithAnalysis(Printable):
 
     def page(self) -> Page:
         first = self.imputations.page()
-        table = cells(self.pooled.brief(), {}, "{:.4g}")
+        table = pooled_cells(self.pooled)
         return Page([*first.blocks, table], [*first.notices, *self.pooled.notices])
 
     def to_dict(self) -> dict[str, Any]:

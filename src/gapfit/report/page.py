@@ -4,17 +4,24 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from html import escape
-from typing import Any, TypeAlias
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
 from gapfit.notices import Notice
 
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
 _WIDTH = 96
 
 Facts: TypeAlias = Mapping[str, str]
 Cells: TypeAlias = list[list[str]]  # the first row is the header, and the first column the names
+
+
+class Bullets(NamedTuple):
+    bullets: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,7 @@ class Page:
         return "\n".join(_wrap("- ", str(notice)) for notice in self.notices)
 
     def html(self) -> str:
-        notices = "".join(f"<li>{escape(str(notice))}</li>" for notice in self.notices)
-        blocks = "".join(map(_block_as_html, self.blocks))
-        # The classes stop MathJax from reading dollar signs in names as formulas.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{blocks}<ul>{notices}</ul></div>'
+        return render("notebook.html", blocks=[*self.blocks, Bullets([*map(str, self.notices)])])
 
 
 class Printable:
@@ -54,20 +58,23 @@ class Printable:
         return self.page().html()
 
 
-def cells(table: pd.DataFrame, formats: Mapping[str, str], default: str = "{}") -> Cells:
+def cells(
+    table: pd.DataFrame, formats: Mapping[str, str], default: str = "{}", corner: str = ""
+) -> Cells:
     def cell(name: str, value: Any) -> str:
         return "-" if value != value else formats.get(name, default).format(value)
 
     columns = [[cell(name, value) for value in series.tolist()] for name, series in table.items()]
     rows = zip(map(str, table.index), *columns, strict=True)
-    return [["", *map(str, table.columns)], *map(list, rows)]
+    return [[corner, *map(str, table.columns)], *map(list, rows)]
 
 
 def records(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """A table as plain data for JSON, which has null but no NaN or infinity."""
 
     def plain(value: Any) -> Any:
-        return None if isinstance(value, float) and not math.isfinite(value) else value
+        undefined = value is pd.NA or (isinstance(value, float) and not math.isfinite(value))
+        return None if undefined else value
 
     return {
         name: {column: plain(value) for column, value in row.items()}
@@ -102,19 +109,13 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _block_as_html(block: Facts | Cells | str) -> str:
-    if isinstance(block, str):
-        return f"<p>{escape(block)}</p>"
-    if isinstance(block, Mapping):
-        lines = (f"<b>{name}:</b> {escape(text)}" for name, text in block.items())
-        return f"<p>{'<br>'.join(lines)}</p>"
-    header, *rows = block
-    head = "".join(f"<th>{escape(cell)}</th>" for cell in header)
-    body = "".join(
-        f"<tr><th>{escape(name)}</th>{''.join(f'<td>{escape(cell)}</td>' for cell in rest)}</tr>"
-        for name, *rest in rows
-    )
-    return (
-        '<table class="dataframe" style="text-align:right;font-variant-numeric:tabular-nums">'
-        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-    )
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader
+
+    loader = PackageLoader("gapfit.report")
+    return Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -1,21 +1,20 @@
 """The commonest patterns of missing values."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from gapfit.errors import DataError, require_count
-from gapfit.missingness.overview import Overview
 from gapfit.report.style import IMPUTED, NEUTRAL, short, styled_figure
 
 _PRESENT = "#D6E6F2"
 _MOST_COLUMNS = 60
 
 
-def plot_patterns(overview: Overview, most: int) -> Figure:
+def plot_patterns(patterns: pd.DataFrame, most: int) -> Figure:
     require_count("most", most)
-    patterns = overview.patterns
     if not patterns.shape[1]:
         raise DataError("Nothing is missing, so there is no pattern to plot.")
     shown = patterns.iloc[:most, -_MOST_COLUMNS:]
@@ -25,7 +24,7 @@ def plot_patterns(overview: Overview, most: int) -> Figure:
         grid, bars = figure.subplots(1, 2, sharey=True, width_ratios=[grid_width, 2.6])
         colours = ListedColormap([_PRESENT, IMPUTED])
         grid.pcolormesh(shown.to_numpy(), cmap=colours, vmin=0, vmax=1, edgecolors="white", lw=1)
-        shares = overview.columns["share"]
+        shares = patterns.mul(patterns.index, axis=0).sum() / patterns.index.to_numpy().sum()
         labels = [
             f"{short(name, 20)} ({100 * shares[name]:.2g}%)".replace("1e+02", "100")
             for name in shown

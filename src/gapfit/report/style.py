@@ -9,7 +9,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 # From Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
-OBSERVED, IMPUTED, NEUTRAL = "#0072B2", "#D55E00", "#777777"
+BLUE, ORANGE, GREEN, NEUTRAL = "#0072B2", "#D55E00", "#009E73", "#777777"
+OBSERVED, IMPUTED = BLUE, ORANGE
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -18,11 +19,18 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.edgecolor": NEUTRAL,
     "legend.frameon": False,
+    "legend.fontsize": 8,
+    "svg.fonttype": "none",  # text stays text, which is smaller and can be edited
+    "svg.hashsalt": "gapfit",  # the same plot gives the same file
     "text.parse_math": False,  # a dollar sign in a name stays one
 }
 
 
 class _Figure(Figure):
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(_STYLE):
+            super().savefig(*arguments, **options)
+
     def _repr_png_(self) -> bytes:
         """Notebooks show a plain figure only after pyplot has been imported."""
         picture = io.BytesIO()

@@ -1,16 +1,17 @@
 """From the resamples' scores to corrected scores and their Monte Carlo errors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.validation.methods import Method, overfitting
-from gapfit.validation.resample import Resample
 from gapfit.validation.scores.protocol import Curve, Scorer
 
+# By the sample that was scored: a row for each resample, or for `pooled`, each repeat.
+Samples: TypeAlias = Mapping[str, Matrix]
 _GRID_POINTS = 100
 
 
@@ -21,85 +22,87 @@ def risk_grid(curve: Curve) -> Vector:
     return np.unique([by_rank, np.linspace(curve.risks[0], curve.risks[-1], _GRID_POINTS)])
 
 
-class Unit(NamedTuple):
-    """One independent estimate: a bootstrap sample, or a whole repeat of cross-validation."""
-
-    scores: Vector
-    gaps: Vector
-    fits: Indices  # how many fits lie behind each score
-
-
-def bootstrap_unit(method: Method, resample: Resample) -> Unit:
-    scores, gaps = resample.scores[str(method.tested_on)], resample.gaps[str(method.tested_on)]
-    if method.paired:
-        scores, gaps = scores - resample.scores["training"], gaps - resample.gaps["training"]
-    return Unit(scores, gaps, np.isfinite(scores).astype(np.int64))
-
-
-def repeat_unit(
-    method: Method, scorer: Scorer, folds: Sequence[Resample], pooled: Resample
-) -> Unit:
-    by_fold = np.array([fold.scores["held-out"] for fold in folds])
-    scores = np.where(scorer.pooled, pooled.scores["pooled"], _mean(by_fold))
-    gaps = pooled.gaps["pooled"]
-    if method.paired:
-        scores = scores - _mean(np.array([fold.scores["training"] for fold in folds]))
-        gaps = gaps - _mean(np.array([fold.gaps["training"] for fold in folds]))
-    fits = np.where(scorer.pooled, len(folds), np.isfinite(by_fold).sum(axis=0))
-    return Unit(scores, gaps, fits * np.isfinite(scores))
+def measure_on_grid(scorer: Scorer, curve: Curve, grid: Vector, gaps: Matrix) -> Matrix:
+    """The distances of many curves, with each patient moved to the next point of the grid."""
+    patients = np.bincount(np.searchsorted(grid, curve.risks), curve.patients, grid.size)
+    distances, known = np.full((len(gaps), 5), np.nan), np.isfinite(gaps).all(axis=1)
+    distances[known] = scorer.measure(grid, gaps[known], patients.astype(float))
+    return distances
 
 
 @dataclass(frozen=True)
 class Correction:
     corrected: Vector
     mc_error: Vector
-    fits: Indices
+    fits: Indices  # how many lie behind each score
 
 
 def correct(
     method: Method,
     scorer: Scorer,
     apparent: Vector,
-    curve: Curve,
+    curve: Curve | None,
     uninformed: Vector | None,
     grid: Vector,
-    units: Sequence[Unit],
+    samples: Samples,
 ) -> Correction:
     """Row 0 of each working array is the estimate, and the other rows vary as it would."""
-    resampled = _with_replicates(np.array([unit.scores for unit in units]))
+    if not samples:
+        return Correction(apparent * np.nan, apparent * np.nan, np.zeros(apparent.size, np.int64))
+    units, fits = _independent_estimates(method, scorer, samples)
+    resampled, count = _with_replicates(units), len(scorer.names)
     values, curve_weight = method.correct(apparent, resampled), None
     if uninformed is not None:
-        weights, extra = overfitting(apparent, resampled, uninformed)
-        values, curve_weight = values + extra, float(weights[0, scorer.loss])
-    estimate, errors = values[0], _spread(values[1:])
+        weights, extra = overfitting(apparent[:count], resampled[:, :count], uninformed)
+        curve_weight = float(weights[0, scorer.loss])
+        values[:, :count] += extra
+        values[:, count:] = method.correct(apparent[count:], resampled[:, count:], curve_weight)
+    estimate = values[0].copy()
 
     # Distances do not subtract, so the curve is corrected and then measured. Out-of-fold curves
     # need no correction, and are already measured where their own risks lie.
-    gaps = _with_replicates(np.array([unit.gaps for unit in units]))
-    if (method.uses_apparent or not method.uses_folds) and np.isfinite(gaps[0]).all():
-        at_patients = method.correct(
-            curve.gaps, np.interp(curve.risks, grid, gaps[0]), curve_weight
-        )
+    gaps, measured = resampled[0, count:], method.uses_folds and not method.uses_apparent
+    if curve and not measured and np.isfinite(gaps).all():
+        at_patients = method.correct(curve.gaps, np.interp(curve.risks, grid, gaps), curve_weight)
         estimate[scorer.distances] = scorer.measure(curve.risks, at_patients[None], curve.patients)
-        patients = np.bincount(np.searchsorted(grid, curve.risks), curve.patients, grid.size)
-        replicates = gaps[1:][np.isfinite(gaps[1:]).all(axis=1)]
-        on_grid = method.correct(curve.at(grid), replicates, curve_weight)
-        errors[scorer.distances] = _spread(scorer.measure(grid, on_grid, patients.astype(float)))
-    return Correction(estimate, errors, np.sum([unit.fits for unit in units], axis=0))
+        values[:, scorer.distances] = measure_on_grid(scorer, curve, grid, values[:, count:])
+    return Correction(estimate, _spread(values[1:]), fits)
+
+
+def _independent_estimates(
+    method: Method, scorer: Scorer, samples: Samples
+) -> tuple[Matrix, Indices]:
+    """One from each bootstrap sample, or from each whole repeat of cross-validation."""
+    tested = samples[str(method.tested_on)]
+    if not method.uses_folds:
+        units = tested - samples["training"] if method.paired else tested
+        return units, np.isfinite(units).sum(axis=0)
+
+    def by_fold(values: Matrix) -> Matrix:
+        return values.reshape(len(samples["pooled"]), -1, values.shape[1]).swapaxes(0, 1)
+
+    pooled = np.ones(tested.shape[1], bool)
+    pooled[: len(scorer.names)] = [measure.pooled for measure in scorer.measures]
+    units = np.where(pooled, samples["pooled"], mean_of_known(by_fold(tested)))
+    if method.paired:
+        units = units - mean_of_known(by_fold(samples["training"]))
+    known = np.isfinite(by_fold(tested))
+    fits = np.where(pooled, known.any(axis=2, keepdims=True), known).sum(axis=0)
+    return units, (fits * np.isfinite(units)).sum(axis=0)
 
 
 def _with_replicates(values: Matrix) -> Matrix:
     """The mean, then each unit drawn in until the units vary as much as their mean does."""
-    mean, count = _mean(values), np.isfinite(values).sum(axis=0)
+    mean, count = mean_of_known(values), np.isfinite(values).sum(axis=0)
     return np.vstack([mean, mean + (values - mean) / np.sqrt(np.maximum(count, 1))])
 
 
-def _mean(values: Matrix) -> Vector:
+def mean_of_known(values: Matrix) -> Vector:
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
 
 
 def _spread(values: Matrix) -> Vector:
     count = np.isfinite(values).sum(axis=0)
-    squares = np.nansum((values - _mean(values)) ** 2, axis=0)
+    squares = np.nansum((values - mean_of_known(values)) ** 2, axis=0)
     return np.where(count > 1, np.sqrt(squares / np.maximum(count - 1, 1)), np.nan)

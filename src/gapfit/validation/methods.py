@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.models.cohort import Cohort
 
 # From here up the optimism bootstrap is close to unbiased; `studies/default_method.py` shows it.
 ENOUGH_EVENTS_PER_PARAMETER = 20
@@ -64,13 +65,15 @@ def overfitting(apparent: Vector, out_of_bag: Matrix, uninformed: Vector) -> tup
     return weight, (weight - _IN_BAG) * rate * np.nan_to_num(room)
 
 
-def default_method(events: int, clusters: int, parameters: int | None) -> tuple[Method, str]:
+def default_method(events: int, cohort: Cohort, parameters: int | None) -> tuple[Method, str]:
     """The method that is honest for this model and these data, and why."""
     if parameters is None:
         reason = "the optimism bootstrap can flatter a learner that is not a plain regression"
         return METHODS["cv_average"], reason
     # Events within one cluster may be as good as copies of each other.
-    count, what = min((events, "events"), (clusters, "clusters"))
+    count, what = min(
+        (events, cohort.outcome.counted), (cohort.clusters, "clusters"), key=lambda p: p[0]
+    )
     ratio = np.floor(10 * count / max(parameters, 1)) / 10  # 19.99 must not be shown as 20
     counted = f"{ratio:g} {what} per parameter ({count} for {parameters})"
     if ratio >= ENOUGH_EVENTS_PER_PARAMETER:

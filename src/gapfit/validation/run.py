@@ -1,51 +1,50 @@
 """A whole validation: the apparent fit, the choice of method, the resamples and the correction."""
 
 import time
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from gapfit.arrays import Mask, Vector
 from gapfit.errors import SettingError, require_choice, require_count
-from gapfit.models.recipe import Development, Recipe, fit_in_full
+from gapfit.models.recipe import Development, FittedModel, Recipe, fit_in_full
 from gapfit.notices import Log
-from gapfit.seeds import generator
-from gapfit.validation.collection import Collection
-from gapfit.validation.correction import (
-    Correction,
-    correct,
-    risk_grid,
-)
+from gapfit.validation.assessment import assess
 from gapfit.validation.findings import Findings
+from gapfit.validation.intervals import DRAWS, KINDS, choose_kind, plausible
 from gapfit.validation.methods import METHODS, Method, default_method
-from gapfit.validation.resample import Resampler
-from gapfit.validation.scores.protocol import Predictions, Scorer
+from gapfit.validation.refits import Experiment, refit
+from gapfit.validation.scores import scorer_for
+from gapfit.validation.scores.protocol import ExtraScores, Scorer
 from gapfit.validation.splits import Bootstrap, Folds, is_count
-from gapfit.workers import Progress, one_library_thread, require_jobs, run_tasks
+from gapfit.workers import Workers, one_library_thread
 
 Result = TypeVar("Result", bound=Findings)
-
-_PERMUTING = 2  # the random stream for the no-information scores
 
 
 @dataclass(frozen=True)
 class Request:
     """What the caller asked for. None leaves a choice to gapfit."""
 
-    method: str | None
-    resamples: Any
-    folds: Any
-    repeats: int | None
-    cluster: Any
     seed: int
-    jobs: int | None
-    progress: bool | None
+    workers: Workers
+    method: str | None = None
+    resamples: Any = None
+    folds: Any = None
+    repeats: int | None = None
+    cluster: Any = None
+    curve: str = "gam"
+    scores: ExtraScores = None
+    interval: str | None = None
+    outer: int = DRAWS
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, [*METHODS, None])
+        require_choice("interval", self.interval, [*KINDS, None])
         require_count("seed", self.seed, least=0)
-        require_jobs(self.jobs)
+        require_count("outer", self.outer, least=10)
         if self.method and self.asks_for_folds and not METHODS[self.method].uses_folds:
             raise SettingError(f"{self.method} has no folds or repeats; use cv_average with them.")
 
@@ -54,85 +53,105 @@ class Request:
         return self.folds is not None or self.repeats is not None
 
 
-def run_validation(
-    recipe: Recipe, data: Any, request: Request, scorer: Scorer, result: type[Result]
-) -> Result:
+class Start(NamedTuple):
+    """A recipe fitted to the full data."""
+
+    development: Development
+    scorer: Scorer
+    fit: Any
+    fitted: FittedModel
+    risks: Vector
+    seconds: float
+    log: Log
+
+
+class Plan(NamedTuple):
+    """What every model of a comparison shares."""
+
+    method: Method
+    reason: str | None
+    splits: Bootstrap | Folds | None
+    interval: str
+
+
+def begin(recipe: Recipe, data: Any, request: Request) -> Start:
+    if not isinstance(recipe, Recipe) or isinstance(recipe, type):
+        raise SettingError(
+            f"Cannot validate a {type(recipe).__name__}; pass the unfitted recipe, "
+            "a gapfit.Model or gapfit.CustomModel, so that it can be refitted."
+        )
     log = Log()
     development = recipe.develop(data, request.cluster, log)
-    cohort, covered = development.cohort, development.covered
-    started = time.perf_counter()
+    scorer = scorer_for(development.cohort.outcome, request.curve, request.scores)
     with one_library_thread(not development.built_in):
+        started = time.perf_counter()
         fit = fit_in_full(development, request.seed, log)
+        seconds = time.perf_counter() - started
         fitted = development.release(fit, log)
-        risks = development.predict(fit, np.arange(cohort.y.size), log)
-    predictions = Predictions.of(cohort.y, risks)
-    apparent, curve = scorer.score(predictions, np.ones(risks.size), log)
-    assert curve is not None  # the covered rows hold both outcomes
-    seconds_each = time.perf_counter() - started
+        risks = development.predict(fit, np.arange(development.cohort.y.size), log)
+    return Start(development, scorer, fit, fitted, risks, seconds + 1e-3, log)
 
-    method, reason = _choose_method(request, development, fit)
-    splits = _plan_splits(request, method, development)
-    collected = Collection()
-    nothing = np.full(apparent.size, np.nan)
-    correction = Correction(nothing, nothing, np.zeros(apparent.size, np.int64))
-    if splits is not None:
-        grid = risk_grid(curve)
-        resampler = Resampler(development, scorer, method, splits, grid, request.seed)
-        tasks = run_tasks(
-            resampler.run,
-            splits.count,
-            seconds_each,
-            request.jobs,
-            development.built_in,
-            Progress(request.progress, "Resampling", "fit"),
-        )
-        with closing(tasks):
-            units = list(collected.units(resampler, tasks))
-        uninformed = None
-        if method.adapts:
-            uninformed = scorer.score_uninformed(predictions, generator(request.seed, _PERMUTING))
-        correction = correct(method, scorer, apparent, curve, uninformed, grid, units)
 
+def plan(request: Request, starts: Sequence[Start]) -> Plan:
+    cohort, covered = starts[0].development.cohort, covered_by_all(starts)
+    sizes = [s.development.parameters(s.fit) if s.development.is_regression else 0 for s in starts]
+    if request.method:
+        method, reason = METHODS[request.method], None
+    elif request.asks_for_folds:
+        method, reason = METHODS["cv_average"], "folds or repeats were given"
+    elif not is_count(request.resamples) or request.interval in ("harrell", "shifted"):
+        given = "bootstrap samples were given", f"the {request.interval} interval needs it"
+        method, reason = METHODS["boot_optimism"], given[is_count(request.resamples)]
+    else:
+        # The model with the least data for its size decides.
+        events = [cohort.outcome.effective_events(cohort.y[s.development.covered]) for s in starts]
+        scarcest = np.argmax(np.divide([size or np.inf for size in sizes], events))
+        method, reason = default_method(events[scarcest], cohort, sizes[scarcest] or None)
+
+    splits: Bootstrap | Folds | None = None
+    if method.uses_folds:
+        counts = request.folds, request.repeats, request.resamples
+        splits = Folds.plan(cohort, covered, *counts, request.seed)
+    elif method.tested_on:
+        splits = Bootstrap.plan(cohort, request.resamples)
+    interval = choose_kind(request.interval, method, splits.count if splits else 0, all(sizes))
+    return Plan(method, reason, splits, interval)
+
+
+def covered_by_all(starts: Sequence[Start]) -> Mask:
+    return np.all([start.development.covered for start in starts], axis=0)
+
+
+def finish(start: Start, chosen: Plan, request: Request, result: type[Result]) -> Result:
+    development, cohort = start.development, start.development.cohort
+    experiment = Experiment(
+        development,
+        chosen.method,
+        chosen.splits,
+        request.seed,
+        request.workers,
+        start.risks,
+        start.seconds,
+    )
+    assessment = assess(refit(experiment), start.scorer, log=start.log)
     return result(
-        title=recipe.title,
-        label=recipe.label,
-        fitted=fitted,
-        method=method.name,
-        reason=reason,
-        resamples=splits.count if splits else 0,
-        folds=splits.folds if isinstance(splits, Folds) else None,
-        failed=collected.failed,
+        title=development.title,
+        label=development.label,
+        fitted=start.fitted,
+        method=chosen.method.name,
+        reason=chosen.reason,
+        resamples=experiment.count,
+        folds=chosen.splits.folds if isinstance(chosen.splits, Folds) else None,
+        failed=len(assessment.tally.failed),
+        interval=chosen.interval,
         seed=int(request.seed),
         cluster=cohort.cluster,
-        rows=covered.size,
-        rows_covered=int(covered.sum()),
-        events=int(cohort.y[covered].sum()),
-        notices=log.notices(collected.logs),
-        _names=scorer.names,
-        _apparent=apparent,
-        _correction=correction,
-        _scores=collected.scores,
+        rows=cohort.y.size,
+        rows_covered=int(development.covered.sum()),
+        events=cohort.outcome.events(cohort.y[development.covered]),
+        notices=start.log.notices(assessment.tally.logs),
+        development=development,
+        _fit=start.fit,
+        _assessment=assessment,
+        _plausible=plausible(assessment, chosen.interval, request.outer),
     )
-
-
-def _choose_method(
-    request: Request, development: Development, fit: Any
-) -> tuple[Method, str | None]:
-    if request.method:
-        return METHODS[request.method], None
-    if request.asks_for_folds:
-        return METHODS["cv_average"], "folds or repeats were given"
-    if not is_count(request.resamples):
-        return METHODS["boot_optimism"], "bootstrap samples were given"
-    cohort = development.cohort
-    events = cohort.outcome.effective_events(cohort.y[development.covered])
-    return default_method(events, cohort.clusters, development.parameters(fit))
-
-
-def _plan_splits(
-    request: Request, method: Method, development: Development
-) -> Bootstrap | Folds | None:
-    if method.uses_folds:
-        sizes = request.folds, request.repeats, request.resamples
-        return Folds.plan(development.cohort, development.covered, *sizes, request.seed)
-    return Bootstrap.plan(development.cohort, request.resamples) if method.tested_on else None

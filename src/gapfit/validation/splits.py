@@ -45,8 +45,12 @@ class Bootstrap:
     def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
         if self.given is not None:
             return self.given[number]
+        return np.arange(self.groups.size).repeat(self.counts(rng))
+
+    def counts(self, rng: np.random.Generator) -> Indices:
+        """How often each row is drawn."""
         drawn = np.bincount(rng.integers(self.clusters, size=self.clusters), None, self.clusters)
-        return np.arange(self.groups.size).repeat(drawn[self.groups])
+        return drawn[self.groups]
 
 
 @dataclass(frozen=True)

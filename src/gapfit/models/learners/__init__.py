@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Matrix, Outcomes, Vector
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.notices import Log
@@ -12,7 +12,7 @@ from gapfit.notices import Log
 class Cases(NamedTuple):
     """What a learner knows about its rows, apart from their predictors."""
 
-    y: Vector
+    y: Outcomes
     groups: Indices  # copies of a row, and rows of a cluster, share a group
     seed: int
     extra: Matrix  # columns that only imputation may use
@@ -37,6 +37,14 @@ class Predictor(Protocol):
 class Learner(Protocol):
     @property
     def label(self) -> str: ...
+
+    @property
+    def account(self) -> str:
+        """What follows "fitted by" in a methods section."""
+
+    @property
+    def selects(self) -> bool:
+        """Whether it may leave terms out."""
 
     @property
     def built_in(self) -> bool:

@@ -32,6 +32,7 @@ class Classifier:
     _: KW_ONLY
     labels: bool | None = None
     built_in: ClassVar[bool] = False
+    selects: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "get_params"):
@@ -48,6 +49,10 @@ class Classifier:
     @property
     def label(self) -> str:
         return type(self.estimator).__name__
+
+    @property
+    def account(self) -> str:
+        return f"scikit-learn's {' '.join(repr(self.estimator).split())} (Pedregosa 2011)"
 
     def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
         if not design.names or cases.y.min() == cases.y.max():

@@ -1,59 +1,36 @@
-"""Logistic regression: plain, with a ridge penalty, or with Firth's."""
+"""Logistic regression: plain, or with a ridge, lasso or Firth's penalty."""
 
-import itertools
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from gapfit.arrays import Cube, Matrix, Vector
-from gapfit.data.folds import deal_folds
-from gapfit.errors import SettingError, require_choice
-from gapfit.imputation.pooling import Pooled
+from gapfit.arrays import Cube, Mask, Matrix, Vector
+from gapfit.errors import require_choice
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases
+from gapfit.models.learners.regression import (
+    RIDGES_PER_ROW,
+    TUNING_TABLES,
+    Fits,
+    Regression,
+    WaldErrors,
+    require_strength,
+    tune,
+)
 from gapfit.notices import Log
 from gapfit.numerics.binary_fit import fit_binary, fit_firth_tables
-from gapfit.numerics.logistic import (
-    add_in_original_units,
-    fit_logistic,
-    logistic_risks,
-    standardize,
-)
-from gapfit.numerics.scaling import in_original_units
+from gapfit.numerics.lasso import fit_lasso
+from gapfit.numerics.logistic import fit_logistic, logistic_risks, standardize
+from gapfit.numerics.newton import EXACT
 
-_TUNING_FOLDS = 10
-_TUNING_TABLES = 3
-_STRENGTHS_PER_ROW = np.geomspace(10, 1e-5, 25)
+_ROUGHLY = 1e-3  # the tolerance of fits that only rank penalties
 
 
-class _Fits(NamedTuple):
-    """A batch of fits to standardised terms."""
-
-    beta: Matrix
-    roots: Cube  # Cholesky factors of the information
-    means: Matrix
-    factors: Matrix
-
-
-class _Averaged(NamedTuple):
-    """One logistic model, whose coefficients are the mean over imputations."""
-
-    coefficients: Vector
-    fits: _Fits | None  # a ridge's estimates are biased on purpose, and have no honest errors
-    rows: int
-
-    def predict(self, matrix: Matrix, log: Log) -> Matrix:
-        return logistic_risks(matrix, self.coefficients)[None]
-
-    def pooled(self, names: Sequence[str]) -> Pooled | None:
-        if self.fits is None:
-            return None
-        estimates, covariances = in_original_units(*self.fits)
-        df = max(self.rows - len(self.coefficients), 1)
-        return Pooled(("(Intercept)", *names), estimates, covariances, df, logistic=True)
+def logit_link(matrix: Matrix, coefficients: Vector) -> Vector:
+    return logistic_risks(matrix, coefficients)
 
 
 @dataclass(frozen=True)
@@ -61,33 +38,44 @@ class Logistic:
     """Logistic regression.
 
     Args:
-        penalty: None for maximum likelihood, `"ridge"` or `"firth"`.
-        strength: The ridge penalty: half of it times each squared standardised coefficient is
-            taken from the log-likelihood. By default it is tuned by cross-validation in every fit.
+        penalty: None for maximum likelihood, `"ridge"`, `"lasso"` or `"firth"`.
+        strength: What the log-likelihood loses for each standardised coefficient: this times half
+            its square (ridge), or times its size (lasso). By default it is tuned in every fit.
     """
 
-    penalty: Literal["ridge", "firth"] | None = None
+    penalty: Literal["ridge", "lasso", "firth"] | None = None
     strength: float | None = None
     built_in: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        require_choice("penalty", self.penalty, [None, "ridge", "firth"])
-        positive = isinstance(self.strength, Real) and 0 < float(self.strength) < np.inf
-        if self.strength is not None and (self.penalty != "ridge" or not positive):
-            raise SettingError("strength must be a positive number, and needs penalty='ridge'.")
+        require_choice("penalty", self.penalty, [None, "ridge", "lasso", "firth"])
+        require_strength(self.strength, self.penalty, ["ridge", "lasso"])
+
+    @property
+    def selects(self) -> bool:
+        return self.penalty == "lasso"
 
     @property
     def label(self) -> str:
-        prefix = {None: "", "ridge": "ridge ", "firth": "Firth's "}[self.penalty]
+        prefix = {None: "", "firth": "Firth's "}.get(self.penalty, f"{self.penalty} ")
         return f"{prefix}logistic regression"
 
-    def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> _Averaged:
-        total, batches, strength = np.zeros(len(design.names) + 1), [], self.strength
-        trials = np.ones(cases.y.size)
+    @property
+    def account(self) -> str:
+        if self.penalty in (None, "firth"):
+            return self.label + " (Firth 1993)" * bool(self.penalty)
+        how = f"fixed at {self.strength:g}" if self.strength else "chosen by cross-validation"
+        once = ", fitted once to any imputations stacked together (Wood 2008)" * self.selects
+        return f"{self.label}{once}, with the penalty {how}"
+
+    def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
+        if self.penalty == "lasso":
+            return self._lasso(np.concatenate(list(tables), axis=1), design, cases)
+        batches, strength, trials = [], self.strength, np.ones(cases.y.size)
         for batch in tables:
             x, means, factors = standardize(batch)
             if self.penalty == "ridge" and strength is None:
-                strength = _tune(x[:_TUNING_TABLES], cases)
+                strength = _tune(x[:TUNING_TABLES], cases, cases.y.size * RIDGES_PER_ROW, False)
             if self.penalty == "firth":
                 beta, roots = fit_firth_tables(x, cases.y, trials)
             else:
@@ -96,32 +84,39 @@ class Logistic:
                     named = [design.names[a - 1] for a in sorted(infinite) if a] or ["(Intercept)"]
                     message = "The outcome was perfectly predicted by {}; Firth's penalty was used."
                     log.add("separation", message, named)
-            if add_in_original_units(beta, means, factors, total):
-                unused = itertools.compress(design.names, (beta[:, 1:] == 0.0).any(axis=0))
-                message = "{} was constant or repeated other terms, and was given no effect."
-                log.add("term-unused", message, unused)
-            batches.append(_Fits(beta, roots, means, factors))
-        fits = (
-            _Fits(*map(np.concatenate, zip(*batches, strict=True))) if batches[1:] else batches[0]
-        )
-        return _Averaged(total / len(fits.beta), None if strength else fits, cases.y.size)
+            batches.append(Fits(beta, roots, means, factors))
+        fits = Fits.joined(batches)
+        errors = WaldErrors(fits, cases.y.size - fits.beta.shape[1], "odds_ratio")
+        return Regression(fits.mean(design, log), logit_link, None if strength else errors)
+
+    def _lasso(self, tables: Cube, design: Design, cases: Cases) -> Regression:
+        """One fit to all imputations, so that they agree on which terms to keep."""
+        terms, copies, rows = tables.shape
+        x, means, factors = standardize(tables.reshape(terms, 1, copies * rows))
+        y, strength = np.tile(cases.y, copies), self.strength
+        if strength is None:
+            few = np.ascontiguousarray(x[:, :, : TUNING_TABLES * rows])
+            keeps_none = np.abs(x[0] @ (y - y.mean())).max() / copies + 1e-9
+            strength = _tune(few, cases, keeps_none * np.geomspace(1.001, 1e-3, 30), True)
+        beta, trials = np.zeros((1, terms + 1)), np.full(y.size, 1 / copies)
+        fit_lasso(x[0], (y * trials)[None], trials, float(strength), EXACT, beta[0])
+        coefficients = Fits(beta, x[:, :0], means, factors).mean(design, Log())
+        return Regression(coefficients, logit_link, None)
 
 
-def _tune(x: Cube, cases: Cases) -> float:
-    """The strength with the least cross-validated deviance, searching down from the strongest."""
-    tables, size, rows = x.shape
-    rng = np.random.default_rng(cases.seed)
-    fold_of_row = deal_folds(cases.y.astype(np.int64), cases.groups, _TUNING_FOLDS, rng)
-    held_out = [fold_of_row == fold for fold in np.unique(fold_of_row)]
-    betas = np.zeros((len(held_out), tables, size))
-    deviances: list[float] = []
-    for strength in rows * _STRENGTHS_PER_ROW:
-        logits = np.empty((tables, rows))
-        for out, beta in zip(held_out, betas, strict=True):
-            trials = (~out).astype(float)
-            fit_logistic(x, (cases.y * trials)[None], trials, strength, 1e-3, beta)
-            logits[:, out] = np.einsum("tj,tji->ti", beta, x[:, :, out])
-        deviances.append(float((np.logaddexp(0.0, logits) - cases.y * logits).sum()))
-        if len(deviances) - np.argmin(deviances) > 6:
-            break
-    return float(rows * _STRENGTHS_PER_ROW[np.argmin(deviances)])
+def _tune(x: Cube, cases: Cases, strengths: Vector, lasso: bool) -> float:
+    copies = x.shape[2] // cases.y.size
+    y = np.tile(cases.y, copies)
+    starts: dict[int, Matrix] = defaultdict(lambda: np.zeros(x.shape[:2]))
+
+    def deviance(strength: float, fold: int, held_out: Mask) -> float:
+        beta, out = starts[fold], np.tile(held_out, copies)
+        trials = ~out / copies
+        if lasso:
+            fit_lasso(x[0], (y * trials)[None], trials, strength, _ROUGHLY, beta[0])
+        else:
+            fit_logistic(x, (y * trials)[None], trials, strength, _ROUGHLY, beta)
+        logits = np.einsum("tj,tji->ti", beta, x[:, :, out])
+        return float((np.logaddexp(0.0, logits) - y[out] * logits).sum())
+
+    return tune(strengths, cases, cases.y, deviance)

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.data.schema import Column
 
 
@@ -13,13 +13,37 @@ class Outcome(Protocol):
     def name(self) -> str: ...
 
     @property
+    def target(self) -> str:
+        """What is predicted, in words."""
+
+    @property
+    def quantity(self) -> str:
+        """What one prediction is called."""
+
+    @property
+    def has_events(self) -> bool:
+        """Whether predictions are risks, which can be cut at a threshold."""
+
+    @property
+    def counted(self) -> str:
+        """What `effective_events` counts."""
+
+    @property
     def auxiliaries(self) -> tuple[Column, ...]:
         """The columns that stand for the outcome when development data are imputed."""
 
-    def auxiliary_values(self, y: Vector) -> Matrix: ...
+    def auxiliary_values(self, y: Outcomes) -> Matrix: ...
 
-    def strata(self, y: Vector) -> Indices:
+    def strata(self, y: Outcomes) -> Indices:
         """What folds are balanced on."""
 
-    def effective_events(self, y: Vector) -> int:
+    def events(self, y: Outcomes) -> int | None: ...
+
+    def effective_events(self, y: Outcomes) -> int:
         """The count that limits how much can be learnt. At 0, nothing can."""
+
+    def groups(self, y: Outcomes) -> dict[str, Mask]:
+        """The patients with each kind of outcome, for describing them apart."""
+
+    def cases_and_controls(self, y: Outcomes, counts: Vector) -> tuple[Vector, Vector]:
+        """How much each row counts as a patient with the event, and as one without."""

@@ -1,11 +1,12 @@
 """An event that did or did not happen, coded 1 or 0."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.schema import Column, Level, distinct_values, level_key, plain
 from gapfit.errors import DataError, listed
 
@@ -18,6 +19,23 @@ _EVENT_OF_PAIR: dict[frozenset[str | float], str | float] = {
 @dataclass(frozen=True)
 class BinaryOutcome:
     name: str
+    event: Level | None = None
+    has_events: ClassVar[bool] = True
+    counted: ClassVar[str] = "events"
+    quantity: ClassVar[str] = "risk"
+
+    @property
+    def target(self) -> str:
+        return f"the risk of {self.name}" + (f" = {self.event}" if self.event is not None else "")
+
+    def events(self, y: Vector) -> int:
+        return int(np.count_nonzero(y))
+
+    def groups(self, y: Vector) -> dict[str, Mask]:
+        return {"Event": y == 1, "No event": y == 0}
+
+    def cases_and_controls(self, y: Vector, counts: Vector) -> tuple[Vector, Vector]:
+        return counts * y, counts * (1 - y)
 
     @property
     def auxiliaries(self) -> tuple[Column, ...]:
@@ -30,8 +48,7 @@ class BinaryOutcome:
         return y.astype(np.int64)
 
     def effective_events(self, y: Vector) -> int:
-        events = int(np.count_nonzero(y))
-        return min(events, y.size - events)
+        return min(self.events(y), y.size - self.events(y))
 
 
 def read_binary(name: str, series: pd.Series, event: Level | None) -> Vector:

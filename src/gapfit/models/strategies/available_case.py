@@ -13,6 +13,10 @@ class AvailableCase(Strategy):
     """Each pattern's model uses every row that has its variables. The fit holds those rows."""
 
     label: ClassVar[str] = "available cases"
+    account: ClassVar[str] = (
+        "A submodel was fitted for each pattern of missing predictors, on all rows that had its"
+        " variables."
+    )
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         return PatternSubmodels(rows_per_predictor=math.inf).prepare(blueprint)

@@ -11,8 +11,9 @@ import numpy as np
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.frames import find_name
 from gapfit.data.schema import Column
+from gapfit.data.table import as_names
 from gapfit.errors import require_choice, require_count
-from gapfit.imputation.methods import Method, choose_method
+from gapfit.imputation.methods import Method, choose_method, describe_method
 from gapfit.imputation.sampler import Sampler
 from gapfit.models.learners import Cases
 from gapfit.models.strategies.averaging import AVERAGES, AveragingFit, Imputer
@@ -46,6 +47,27 @@ class ChainedStrategy(Strategy):
     @property
     def extra_columns(self) -> Sequence[Hashable]:
         return self.auxiliary
+
+    @property
+    def account(self) -> str:
+        chosen = [f"{describe_method(how)} for {name}" for name, how in self.methods.items()]
+        auxiliary = "".join(f", {name}" for name in as_names(self.auxiliary))
+        averaged = {"risk": "predictions", "logit": "logits", "vote": "votes"}[self.average]
+        return (
+            f"Missing predictors in the development data were imputed by chained equations (van "
+            f"Buuren 2011), with m = {self.m} and {self.iterations} iterations, from the other "
+            f"predictors{auxiliary} and the outcome. The methods were "
+            f"{''.join(c + ', ' for c in chosen)}"
+            f"{'and otherwise ' * bool(chosen)}predictive mean matching with {self.donors} donors "
+            "for numbers, and logistic, multinomial or proportional-odds regression for "
+            f"categories. For an incomplete patient, {averaged} were averaged over {self.source}, "
+            "without using that patient's outcome."
+        )
+
+    @property
+    @abstractmethod
+    def source(self) -> str:
+        """Where a new patient's draws come from, in words."""
 
     @abstractmethod
     def imputer(

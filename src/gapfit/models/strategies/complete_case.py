@@ -25,6 +25,9 @@ class CompleteCase(Strategy):
     """Fit to the complete rows. An incomplete patient gets no risk."""
 
     label: ClassVar[str] = "complete cases"
+    account: ClassVar[str] = (
+        "Patients with a missing predictor were left out, both of development and of validation."
+    )
 
     def covers(self, values: Matrix) -> Mask:
         return complete_rows(values)

@@ -40,6 +40,15 @@ class JointModel(Strategy):
     restarts: int = 1
     label: ClassVar[str] = "a joint model by EM"
 
+    @property
+    def account(self) -> str:
+        return (
+            "A general location model of the predictors and the outcome was fitted by EM (Little "
+            f"1985), and the development data were completed {self.m} times from it. For an "
+            f"incomplete patient, predictions were averaged over {self.draws} draws from that "
+            "model, made without their outcome."
+        )
+
     def __post_init__(self) -> None:
         require_count("m", self.m)
         require_count("draws", self.draws)

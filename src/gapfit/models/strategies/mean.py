@@ -19,6 +19,10 @@ class MeanImputation(FillingStrategy):
     """Fill each gap with its column's mean, or for a category its commonest level."""
 
     label: ClassVar[str] = "mean imputation"
+    account: ClassVar[str] = (
+        "Missing predictors were replaced by their mean, or their commonest level, in the "
+        "development data."
+    )
 
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
@@ -31,6 +35,10 @@ class MissingIndicator(FillingStrategy):
     """Mean imputation, with an added predictor for each column that says where it was missing."""
 
     label: ClassVar[str] = "missing indicators"
+    account: ClassVar[str] = (
+        "Missing predictors were replaced by their mean, or their commonest level, in the "
+        "development data, and an indicator of each gap was added to the model."
+    )
 
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log

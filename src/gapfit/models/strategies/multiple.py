@@ -29,6 +29,10 @@ class MultipleImputation(ChainedStrategy):
     def label(self) -> str:
         return f"multiple imputation (m = {self.m})"
 
+    @property
+    def source(self) -> str:
+        return f"{self.draws} stratified draws from a stored joint model of the predictors"
+
     def imputer(
         self, columns: Sequence[Column], sampler: Sampler, completed: Cube, seed: int
     ) -> Imputer:

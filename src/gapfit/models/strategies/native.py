@@ -18,6 +18,7 @@ class NativeMissing(Strategy):
     """Every term that uses a missing value is NaN, for a tree or a pipeline that imputes."""
 
     label: ClassVar[str] = "gaps left to the learner"
+    account: ClassVar[str] = "Missing predictors were passed to the learner as they were."
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         if blueprint.learner.built_in:

@@ -48,6 +48,14 @@ class PatternSubmodels(Strategy):
         if not (isinstance(self.rows_per_predictor, Real) and self.rows_per_predictor > 0):
             raise SettingError("rows_per_predictor must be a positive number.")
 
+    @property
+    def account(self) -> str:
+        return (
+            "A submodel was fitted for each pattern of missing predictors (Mercaldo 2020): on the "
+            f"pattern's own rows if it had {self.rows_per_predictor:g} for each predictor, and "
+            "otherwise on all rows that had its variables."
+        )
+
     def prepare(self, blueprint: Blueprint) -> Fitter:
         chosen = dict(_parse(blueprint, lacking, text) for lacking, text in self.formulas.items())
         enough = self.rows_per_predictor * len(blueprint.columns)
@@ -90,7 +98,7 @@ class _PatternFit:
         log: Log,
     ) -> None:
         self._blueprint, self._values, self._cases = blueprint, values, cases
-        self._design = blueprint.design.with_knots(values, log)
+        self.design = blueprint.design.with_knots(values, log)
         self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
         self._gaps, self._prefers_own = np.isnan(values), enough < np.inf
         self._rows = split_by_pattern(self._gaps)
@@ -144,7 +152,7 @@ class _PatternFit:
         return self._submodels[pattern, own]
 
     def _design_of(self, pattern: Pattern) -> Design:
-        return self._chosen.get(pattern) or self._design.without(pattern)
+        return self._chosen.get(pattern) or self.design.without(pattern)
 
     def _borrow(self, design: Design, log: Log) -> tuple[Design, Indices]:
         """All rows that have the design's columns, giving up columns until those are enough."""
@@ -182,6 +190,10 @@ class _PatternFit:
 
     def pooled(self) -> None:
         return None
+
+    def chosen(self) -> frozenset[str]:
+        submodels = (self._submodel(pattern, pattern in self._own) for pattern in self._rows)
+        return frozenset().union(*(submodel.equation.chosen() for submodel in submodels))
 
     def parameters(self) -> int:
         return sum(1 + len(self._design_of(pattern).names) for pattern in self._rows) - 1

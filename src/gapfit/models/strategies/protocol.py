@@ -50,8 +50,18 @@ class Equation:
         names = ["(Intercept)", *self.design.names]
         return pd.Series(self.predictor.coefficients, names, name="coefficient", copy=True)
 
+    def chosen(self) -> frozenset[str]:
+        """The terms that have an effect."""
+        slopes, design = self.coefficients().to_numpy()[1:], self.design
+        spans = zip(design.labels, design.spans, strict=True)
+        return frozenset(label for label, span in spans if slopes[span].any())
+
 
 class Fit(Protocol):
+    @property
+    def design(self) -> Design:
+        """The terms for a complete patient, with their knots."""
+
     def predict(self, values: Matrix, log: Log) -> Vector:
         """Each row's risk, or NaN if it has none. It depends on that row alone."""
 
@@ -62,6 +72,9 @@ class Fit(Protocol):
 
     def pooled(self) -> Pooled | None:
         """The coefficients with their standard errors, if it has honest ones."""
+
+    def chosen(self) -> frozenset[str]:
+        """The terms that have an effect on some patient."""
 
     def parameters(self) -> int:
         """How many coefficients it estimates, beside one intercept."""
@@ -74,6 +87,10 @@ class OneEquation:
     equation: Equation
     has_errors: bool  # whether Rubin's rules give its coefficients honest standard errors
 
+    @property
+    def design(self) -> Design:
+        return self.equation.design
+
     def pooled(self) -> Pooled | None:
         return (
             self.equation.predictor.pooled(self.equation.design.names) if self.has_errors else None
@@ -84,6 +101,9 @@ class OneEquation:
 
     def coefficients(self) -> pd.Series:
         return self.equation.coefficients()
+
+    def chosen(self) -> frozenset[str]:
+        return self.equation.chosen()
 
     def parameters(self) -> int:
         return len(self.equation.design.names)
@@ -106,6 +126,11 @@ class Filler(Protocol):
 class Strategy(Protocol):
     @property
     def label(self) -> str: ...
+
+    @property
+    def account(self) -> str:
+        """What it does, in the words of a methods section."""
+        return f"Missing predictors were handled by {self.label}."
 
     @property
     def built_in(self) -> bool:

@@ -33,6 +33,15 @@ class RegressionImputation(FillingStrategy):
     def label(self) -> str:
         return "regression imputation" + " with noise" * self.noise
 
+    @property
+    def account(self) -> str:
+        if self.noise:
+            return MultipleImputation(m=1, methods={"continuous predictors": "linear"}).account
+        return (
+            "Missing predictors were replaced by their expected value, or their likeliest level, "
+            "given the other predictors and not the outcome."
+        )
+
     def prepare(self, blueprint: Blueprint) -> Fitter:
         if not self.noise:
             return super().prepare(blueprint)

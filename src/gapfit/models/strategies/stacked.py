@@ -25,6 +25,10 @@ class StackedImputation(ChainedStrategy):
     def label(self) -> str:
         return f"stacked imputation (m = {self.m})"
 
+    @property
+    def source(self) -> str:
+        return "imputations made by stacking the patient under the development data (Janssen 2009)"
+
     def imputer(
         self, columns: Sequence[Column], sampler: Sampler, completed: Cube, seed: int
     ) -> Imputer:

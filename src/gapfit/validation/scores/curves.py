@@ -47,3 +47,8 @@ def _lowess(groups: Groups) -> Vector:
 
 
 CURVES: dict[str, Callable[[Groups], Vector]] = {"gam": _gam, "rcs": _rcs, "lowess": _lowess}
+CURVE_WORDS = {
+    "gam": "a penalised thin-plate spline of the logit of risk",
+    "rcs": "a restricted cubic spline of the logit of risk, with five knots",
+    "lowess": "a lowess smooth of the outcome on risk",
+}

@@ -1,13 +1,21 @@
-"""What a score is, and what validation needs from the scores of one outcome type."""
+"""What a score is, and what the scores of every outcome type have in common."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.arrays import Indices, Matrix, Outcomes, Vector
+from gapfit.errors import SettingError, UserCodeError, listed
 from gapfit.notices import Log
+from gapfit.numerics.ranks import summarise_gaps
+from gapfit.user_code import call
+from gapfit.validation.sample_size import SampleSize
+
+_PERMUTATIONS = 50
 
 
 @dataclass(frozen=True)
@@ -20,9 +28,28 @@ class Score:
             score each fold and average, as is done for C.
     """
 
-    function: Callable[[Vector, Vector], float]
+    function: Callable[[Outcomes, Vector], float]
     _: KW_ONLY
     pooled: bool = True
+
+
+class Measure(NamedTuple):
+    """What validation needs to know about a score, besides its value."""
+
+    name: str
+    low: float = -math.inf
+    high: float = math.inf
+    pooled: bool = True
+    fixed_by_fitting: bool = False  # a regression makes it perfect on its own rows
+    function: Callable[[Outcomes, Vector], float] | None = None  # for one that is added on request
+
+
+DISTANCES = tuple(Measure(name, 0) for name in ("Eavg", "E50", "E90", "Emax", "ECI"))
+DISTANCE_KEY = (
+    "Eavg, E50, E90 and Emax are the mean, median, 90th percentile and largest distance from the "
+    "calibration curve, and ECI is 100 times the mean squared distance."
+)
+ExtraScores = Mapping[str, Score | Callable[..., float] | str] | Sequence[str] | str | None
 
 
 class Curve(NamedTuple):
@@ -45,39 +72,107 @@ class Scored(NamedTuple):
 class Predictions(NamedTuple):
     """Outcomes and risks, sorted once and then scored under any weighting of the rows."""
 
-    y: Vector
+    y: Outcomes
     risks: Vector  # NaN for a row that the model does not cover
     order: Indices
 
     @classmethod
-    def of(cls, y: Vector, risks: Vector) -> "Predictions":
+    def of(cls, y: Outcomes, risks: Vector) -> "Predictions":
         return cls(y, risks, np.argsort(risks))
 
 
-class Scorer(Protocol):
-    @property
-    def names(self) -> tuple[str, ...]: ...
+class Scorer:
+    """A subclass computes its `core` scores and a curve. Distances and extra scores follow them."""
 
-    @property
-    def pooled(self) -> Mask:
-        """The scores that cross-validation takes from pooled out-of-fold risks."""
+    key = ""  # what the scores mean, for a report
+    account = ""  # how they are computed, for its methods
+    headline: tuple[str, ...] = ()  # the scores for tables that have no room for all
+    loss = 0  # the place of the score that says how overfitted the curve is
+    bounds = 0.0, 1.0  # of a prediction
 
-    @property
-    def distances(self) -> slice:
-        """The scores that measure the calibration curve."""
+    def __init__(self, core: Sequence[Measure], curved: bool, extra: Sequence[Measure]) -> None:
+        self.measures = (*core, *DISTANCES * curved, *extra)
+        self.names = tuple(measure.name for measure in self.measures)
+        self.curved, self.extra = curved, extra
+        self.distances = slice(len(core), len(self.measures) - len(extra))
 
-    @property
-    def loss(self) -> int:
-        """The score that says how overfitted the curve is."""
+    def without_curve(self) -> Self:
+        brief = copy(self)
+        Scorer.__init__(brief, self.measures[: self.distances.start], False, self.extra)
+        return brief
+
+    def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
+        """The core scores, with each row counted so many times, and if wanted the curve."""
+        raise NotImplementedError
+
+    def sample_size(self, parameters: int, y: Outcomes, scores: Mapping[str, float]) -> SampleSize:
+        """What a model with these scores needs."""
+        raise NotImplementedError
 
     def score(self, predictions: Predictions, counts: Vector, log: Log) -> Scored:
-        """All scores, with each row counted so many times."""
+        core, curve = self.compute(predictions, counts, self.curved, log)
+        values = self._with_extra(core, predictions, counts, pooled_too=True)
+        if curve:
+            values[self.distances] = summarise_gaps(curve.gaps[None], curve.patients)[0]
+        return Scored(values, curve)
 
     def score_fold(self, predictions: Predictions) -> Vector:
         """Those scores that have a meaning on few rows, and NaN for the rest."""
+        once = np.ones(predictions.y.size)
+        core, _ = self.compute(predictions, once, False, Log())
+        return self._with_extra(core, predictions, once, pooled_too=False)
 
     def score_uninformed(self, predictions: Predictions, rng: np.random.Generator) -> Vector:
         """The scores if the same risks had nothing to do with the outcomes."""
+        covered = ~np.isnan(predictions.risks)
+        ordered = Predictions.of(predictions.y[covered], predictions.risks[covered])
+        once, values = np.ones(ordered.y.size), []
+        for _ in range(_PERMUTATIONS):
+            shuffled = ordered._replace(y=rng.permutation(ordered.y))
+            core, _ = self.compute(shuffled, once, False, Log())
+            values.append(self._with_extra(core, shuffled, once, pooled_too=True))
+        return np.mean(values, axis=0)
 
     def measure(self, risks: Vector, gaps: Matrix, patients: Vector) -> Matrix:
         """The distances for each row of gaps."""
+        low, high = self.bounds
+        return summarise_gaps(np.clip(gaps, low - risks, high - risks), patients)
+
+    def _with_extra(
+        self, core: Vector, predictions: Predictions, counts: Vector, pooled_too: bool
+    ) -> Vector:
+        values = np.full(len(self.names), np.nan)
+        values[: core.size] = core
+        for place, (name, *_, pooled, _, function) in enumerate(self.extra, self.distances.stop):
+            if function and (pooled_too or not pooled):
+                repeats = counts.astype(np.int64) * ~np.isnan(predictions.risks)
+                y, risks = predictions.y.repeat(repeats), predictions.risks.repeat(repeats)
+                value = call(f"The score {name!r}", function, y, risks) if y.size else np.nan
+                if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
+                    raise UserCodeError(f"The score {name!r} must return one number.")
+                values[place] = value if np.isfinite(value) else np.nan
+        return values
+
+
+def choose_extra(
+    given: ExtraScores, core: Sequence[Measure], optional: Sequence[Measure]
+) -> list[Measure]:
+    """The measures for some optional scores' names, or for a mapping of names to scores."""
+    offered = {measure.name: measure for measure in optional}
+    taken = {measure.name for measure in (*core, *DISTANCES)}
+    wanted: Any = [given] if isinstance(given, str) else given or ()
+    if isinstance(wanted, Sequence):
+        wanted = {str(name): name for name in wanted}
+    chosen = []
+    for name, score in wanted.items() if isinstance(wanted, Mapping) else [("", None)]:
+        score = Score(score) if callable(score) else score
+        if isinstance(score, Score) and name not in taken:
+            chosen.append(Measure(name, pooled=score.pooled, function=score.function))
+        elif isinstance(score, str) and score in offered and name not in taken:
+            chosen.append(offered[score]._replace(name=name))
+        else:
+            raise SettingError(
+                f"scores must list any of {listed(offered)}, or map new names to functions: "
+                "{'mine': function(y, risk)}."
+            )
+    return chosen

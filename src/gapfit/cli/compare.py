@@ -1,0 +1,52 @@
+from dataclasses import replace
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import gapfit
+from gapfit.cli.options import Missing, Modelling, Reading, Resampling
+from gapfit.cli.output import check_destination, check_report, save_figure, show
+
+_USUAL: tuple[Missing, ...] = ("multiple", "mean", "indicator", "pattern")
+
+
+def compare(
+    file: str,
+    /,
+    *formulas: str,
+    missing: Annotated[
+        tuple[Missing, ...], Parameter(consume_multiple=True, show_default=False)
+    ] = (),
+    report: str | None = None,
+    plot: str | None = None,
+    modelling: Modelling = Modelling(),
+    resampling: Resampling = Resampling(),
+    reading: Reading = Reading(),
+    json: bool = False,
+) -> None:
+    """Validate several strategies or formulas on the same resamples and patients.
+
+    Args:
+        file: The data, with a row for each patient.
+        formulas: One model, or several of the same outcome.
+        missing: The strategies. The first is the reference. By default multiple, and for one
+            formula also mean, indicator and pattern.
+        report: Write an HTML report here.
+        plot: Save the plot of differences here, as PNG, SVG or PDF.
+        json: Print the result as JSON.
+    """
+    check_report(report, file)
+    check_destination(plot, file)
+    strategies, models = missing or _USUAL[: 1 if formulas[1:] else None], {}
+    for number, formula in enumerate(formulas, 1):
+        for strategy in strategies:
+            name = [f"model {number}"] * (len(formulas) > 1) + [strategy] * (len(strategies) > 1)
+            imputes = strategy in ("multiple", "stacked", "em")
+            settings = modelling if imputes else replace(modelling, imputations=None)
+            models[", ".join(name)] = settings.model(formula, strategy)
+    result = gapfit.compare(models, reading.read(file), **resampling.options())
+    show(result, json)
+    if plot:
+        save_figure(result.plot(), plot)
+    if report:
+        result.report(report)

@@ -1,0 +1,101 @@
+"""Backward elimination, judged on all imputations at once (Wood, White and Royston 2008)."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Cube
+from gapfit.data.frames import loose
+from gapfit.data.table import as_names
+from gapfit.errors import SettingError
+from gapfit.models.design import Basis, Design
+from gapfit.models.learners import Cases
+from gapfit.models.learners.logistic import Logistic
+from gapfit.models.learners.regression import Regression
+from gapfit.notices import Log
+
+
+@dataclass(frozen=True)
+class Backward:
+    """Drop the term with the largest pooled p-value, refit, and repeat.
+
+    A category or a spline goes whole, and a term stays while an interaction needs it.
+
+    Args:
+        p: Terms above this are dropped. For one coefficient, the default is the same as AIC.
+        keep: Columns whose terms always stay.
+        learner: An unpenalised or Firth's regression.
+    """
+
+    p: float = 0.157
+    _: KW_ONLY
+    keep: Sequence[Hashable] = ()
+    learner: Any = field(default_factory=Logistic)
+    built_in: ClassVar[bool] = True
+    selects: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.p, Real) and 0 < self.p < 1):
+            raise SettingError(f"p cannot be {self.p!r}; give a level such as 0.157 or 0.05.")
+        if getattr(self.learner, "penalty", "") not in (None, "firth"):
+            raise SettingError(
+                "Backward elimination needs p-values; use an unpenalised regression."
+            )
+
+    @property
+    def label(self) -> str:
+        return f"{self.learner.label} with backward elimination"
+
+    @property
+    def account(self) -> str:
+        kept = f", always keeping {', '.join(map(str, as_names(self.keep)))}" if self.keep else ""
+        return (
+            f"{self.learner.account}, with backward elimination of terms whose Wald test, pooled "
+            f"over any imputations, had p above {self.p:g} (Wood 2008){kept}"
+        )
+
+    def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
+        batches, forced = list(tables), {loose(str(name)) for name in as_names(self.keep)}
+        kept = dict(zip(design.terms, design.spans, strict=True))
+        while True:
+            smaller, step_log = Design(tuple(kept)), Log()
+            columns = [place for span in kept.values() for place in span]
+            fit = self.learner.learn((b[columns] for b in batches), smaller, cases, step_log)
+            pooled = fit.pooled(smaller.names)
+            first = len(pooled.terms) - len(smaller.names)  # past any intercept
+            p_values = {
+                term: pooled.p_value([first + place for place in span])
+                for term, span in zip(smaller.terms, smaller.spans, strict=True)
+                if not any(_holds(other, term) for other in kept if other != term)
+                and not {loose(basis.column.name) for basis in term} <= forced
+            }
+            if not p_values or max(p_values.values()) <= self.p:
+                break
+            del kept[max(p_values, key=p_values.__getitem__)]
+        log.extend(step_log)
+        coefficients = np.zeros(len(design.names) + 1)
+        coefficients[[0, *(place + 1 for place in columns)]] = fit.coefficients
+        return replace(fit, coefficients=coefficients, errors=None)
+
+
+def _holds(larger: tuple[Basis, ...], term: tuple[Basis, ...]) -> bool:
+    """Whether a term is a margin of another: part of its interaction, or a lower power."""
+
+    def within(basis: Basis, other: Basis) -> bool:
+        if basis.place != other.place:
+            return False
+        steps, others = basis.factor.steps, other.factor.steps
+        if steps == others:
+            return len(larger) > len(term)
+        (base, power), (other_base, other_power) = _as_power(steps), _as_power(others)
+        return base == other_base and 0 < power < other_power
+
+    return all(any(within(basis, other) for other in larger) for basis in term)
+
+
+def _as_power(steps: tuple[Any, ...]) -> tuple[tuple[Any, ...], float]:
+    whole = steps and steps[-1][0] == "power" and steps[-1][1] == int(steps[-1][1])
+    return (steps[:-1], steps[-1][1]) if whole else (steps, 1.0)

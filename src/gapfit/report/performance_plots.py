@@ -1,0 +1,83 @@
+"""The calibration, ROC and decision curves."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gapfit.arrays import Vector
+from gapfit.report.style import BLUE, GREEN, NEUTRAL, ORANGE, styled_figure
+from gapfit.validation.findings import Findings
+
+_BINS = 50
+
+
+def plot_calibration(findings: Findings) -> Figure:
+    table, cohort = findings.calibration(), findings.development.cohort
+    predicted, quantity = findings.predictions.to_numpy(), cohort.outcome.quantity
+    ends = np.array([table.index[0], table.index[-1]])
+    ends = np.clip(ends + np.array([-0.05, 0.05]) * (np.ptp(ends) or 1), *findings.scorer.bounds)
+    with styled_figure(4.8, 5.2) as figure:
+        curve, below = figure.subplots(2, 1, sharex=True, height_ratios=[4, 1])
+        curve.plot(ends, ends, color=NEUTRAL, lw=0.8, label="Ideal")
+        _apparent_and_corrected(curve, table, findings)
+        curve.set(ylabel=f"Observed {quantity}", xlim=ends)
+        curve.legend(loc="upper left")
+        groups = cohort.outcome.groups(cohort.y) or {"Patients": predicted == predicted}
+        _distribution(below, {name: predicted[rows] for name, rows in groups.items()}, ends)
+        below.set_xlabel(f"Predicted {quantity}")
+    return figure
+
+
+def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector) -> None:
+    """The first group stands above the line, and the others hang below it."""
+    edges, depth = np.linspace(ends[0], ends[1], _BINS + 1), np.zeros(_BINS)
+    for (name, values), colour in zip(groups.items(), (ORANGE, NEUTRAL, GREEN), strict=False):
+        counts, first = np.histogram(values, edges)[0], name == next(iter(groups))
+        reach = counts if first else depth - counts
+        axes.stairs(reach, edges, baseline=depth, fill=True, color=colour, label=name)
+        depth = depth if first else reach
+    axes.set_yticks([])
+    axes.spines["left"].set_visible(False)
+    axes.legend(loc="lower right", ncols=len(groups), handlelength=1, borderaxespad=0)
+
+
+def plot_roc(findings: Findings) -> Figure:
+    with styled_figure(4.2, 4.0) as figure:
+        axes = figure.subplots()
+        axes.plot([0, 1], [0, 1], color=NEUTRAL, lw=0.8)
+        _apparent_and_corrected(axes, findings.roc(), findings)
+        axes.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01))
+        axes.legend(loc="lower right")
+    return figure
+
+
+def plot_decision_curve(findings: Findings, table: pd.DataFrame) -> Figure:
+    with styled_figure(5.6, 3.6) as figure:
+        axes = figure.subplots()
+        _apparent_and_corrected(axes, table, findings)
+        draw_defaults(axes, table["treat_all"])
+        axes.legend(loc="upper right")
+    return figure
+
+
+def draw_defaults(axes: Axes, treat_all: pd.Series) -> None:
+    """What a model's net benefit has to beat."""
+    axes.plot(treat_all, color=ORANGE, lw=1.2, label="Treat all")
+    axes.axhline(0, color="black", lw=0.8, label="Treat none")
+    top = 1.1 * max(treat_all.max(), axes.dataLim.y1, 0.001)
+    axes.set(xlabel="Threshold of risk", ylabel="Net benefit", ylim=(-0.2 * top, top))
+
+
+def _apparent_and_corrected(axes: Axes, table: pd.DataFrame, findings: Findings) -> None:
+    if findings.resamples:
+        axes.plot(table["apparent"], color="black", lw=1, ls="--", label="Apparent")
+        axes.plot(table["corrected"], color=BLUE, lw=2, label="Corrected")
+    else:
+        name = "Apparent" if findings.method == "none" else "Model"
+        axes.plot(table["apparent"], color=BLUE, lw=2, label=name)
+    if table["lower"].notna().any():
+        band = table.index, table["lower"], table["upper"]
+        axes.fill_between(*band, color=BLUE, alpha=0.18, lw=0, label="95% interval")

@@ -1,0 +1,32 @@
+"""The sources that methods paragraphs cite, keyed as they are cited."""
+
+import re
+
+_SOURCES = {
+    "Austin 2019": "Austin PC, Steyerberg EW. Stat Med 2019;38:4051-65.",
+    "van Buuren 2011": "van Buuren S, Groothuis-Oudshoorn K. J Stat Softw 2011;45(3).",
+    "van Buuren 2018": "van Buuren S. Flexible Imputation of Missing Data, 2nd ed. CRC; 2018.",
+    "Efron 1997": "Efron B, Tibshirani R. J Am Stat Assoc 1997;92:548-60.",
+    "Firth 1993": "Firth D. Biometrika 1993;80:27-38.",
+    "Harrell 1996": "Harrell FE, Lee KL, Mark DB. Stat Med 1996;15:361-87.",
+    "Harrell 2025": "Harrell FE. Statistical Thinking, 2025. fharrell.com/post/bootcal.",
+    "Janssen 2009": "Janssen KJM, et al. Clin Chem 2009;55:994-1001.",
+    "Little 1985": "Little RJA, Schluchter MD. Biometrika 1985;72:497-512.",
+    "Little 1988": "Little RJA. J Am Stat Assoc 1988;83:1198-202.",
+    "Mercaldo 2020": "Mercaldo SF, Blume JD. Biostatistics 2020;21:236-52.",
+    "Noma 2021": "Noma H, et al. Stat Med 2021;40:5691-701.",
+    "Pedregosa 2011": "Pedregosa F, et al. J Mach Learn Res 2011;12:2825-30.",
+    "Riley 2019": "Riley RD, et al. Stat Med 2019;38:1262-75 and 1276-96.",
+    "Riley 2023": "Riley RD, Collins GS. Biom J 2023;65:e2200302.",
+    "Rubin 1987": "Rubin DB. Multiple Imputation for Nonresponse in Surveys. Wiley; 1987.",
+    "Vickers 2006": "Vickers AJ, Elkin EB. Med Decis Making 2006;26:565-74.",
+    "Wood 2008": "Wood AM, White IR, Royston P. Stat Med 2008;27:3227-46.",
+}
+_CITATION = re.compile(r"\((" + "|".join(map(re.escape, _SOURCES)) + r")\)")
+
+
+def cited_in(text: str) -> tuple[str, list[str]]:
+    """The text with its citations numbered, and the sources in that order."""
+    keys = list(dict.fromkeys(_CITATION.findall(text)))
+    numbered = _CITATION.sub(lambda found: f"[{keys.index(found[1]) + 1}]", text)
+    return numbered, [f"[{number}] {_SOURCES[key]}" for number, key in enumerate(keys, 1)]

@@ -1,0 +1,95 @@
+"""The instability plots of Riley and Collins (2023). Their size does not grow with the patients."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from gapfit.errors import require_choice
+from gapfit.report.performance_plots import draw_defaults
+from gapfit.report.style import BLUE, NEUTRAL, styled_figure
+from gapfit.validation.findings import Findings
+from gapfit.validation.stability import Stability
+
+_MOST_POINTS = 6000
+_MOST_CURVES = 60
+_BANDS = 25
+
+
+def plot_stability(findings: Findings, stability: Stability, kind: str | None) -> Figure:
+    kinds = list(_PANELS)[: 3 if stability.net_benefit is None else 5]
+    require_choice("kind", kind, [*kinds, None])
+    kinds = [kind] if kind else kinds
+    across, down = min(len(kinds), 3), -(-len(kinds) // 3)
+    with styled_figure(*((4.6, 4.0) if kind else (2.9 * across, 2.7 * down))) as figure:
+        for number, name in enumerate(kinds, 1):
+            axes = figure.add_subplot(down, across, number)
+            title, draw = _PANELS[name]
+            axes.set_title(title)
+            axes.set_xlabel(f"Predicted {findings.development.cohort.outcome.quantity}")
+            draw(axes, stability, findings)
+    return figure
+
+
+def _by_rank(stability: Stability, most: int) -> np.ndarray:
+    """The places of some patients, spread evenly from the lowest prediction to the highest."""
+    order = np.argsort(stability.patients["predicted"].to_numpy())
+    return order[np.unique(np.linspace(0, order.size - 1, most).round().astype(int))]
+
+
+def _dots(axes: Axes, x: np.ndarray, y: np.ndarray, alpha: float) -> None:
+    axes.plot(x, y, ".", color=BLUE, ms=3, mew=0, alpha=alpha, rasterized=True)
+
+
+def _prediction(axes: Axes, stability: Stability, findings: Findings) -> None:
+    chosen, patients = _by_rank(stability, 400), stability.patients
+    others = stability.predictions[: _MOST_POINTS // chosen.size, chosen]
+    _dots(axes, np.tile(patients["predicted"].iloc[chosen], len(others)), others.ravel(), 0.25)
+    bands = patients.groupby(patients["predicted"].rank(pct=True) // (1.001 / _BANDS)).mean()
+    axes.plot(bands["predicted"], bands[["lower", "upper"]], color="black", lw=1, ls="--")
+    axes.set_ylabel("From other samples")
+
+
+def _against_prediction(axes: Axes, stability: Stability, column: str, label: str) -> None:
+    patients = stability.patients.iloc[_by_rank(stability, _MOST_POINTS // 4)]
+    _dots(axes, patients["predicted"].to_numpy(), patients[column].to_numpy(), 0.6)
+    axes.set(ylabel=label, ylim=(0, None))
+
+
+def _mape(axes: Axes, stability: Stability, findings: Findings) -> None:
+    _against_prediction(axes, stability, "mape", "Mean absolute difference")
+
+
+def _classification(axes: Axes, stability: Stability, findings: Findings) -> None:
+    _against_prediction(axes, stability, "reclassified", "Share on the other side")
+    axes.axvline(stability.threshold or 0, color=NEUTRAL, lw=0.8)
+
+
+def _curves(axes: Axes, table: pd.DataFrame) -> None:
+    lines = [np.column_stack([table.index, curve]) for curve in table.to_numpy().T[:_MOST_CURVES]]
+    axes.add_collection(LineCollection(lines, colors=BLUE, linewidths=0.6, alpha=0.25))
+    axes.autoscale_view()
+
+
+def _calibration(axes: Axes, stability: Stability, findings: Findings) -> None:
+    _curves(axes, stability.calibration)
+    ends = stability.calibration.index[[0, -1]]
+    axes.plot(ends, ends, color="black", lw=0.8)
+    axes.set_ylabel("Observed")
+
+
+def _decision(axes: Axes, stability: Stability, findings: Findings) -> None:
+    assert stability.net_benefit is not None  # otherwise this panel is not offered
+    _curves(axes, stability.net_benefit.drop(columns="treat_all"))
+    draw_defaults(axes, stability.net_benefit["treat_all"])
+    axes.legend(loc="upper right")
+
+
+_PANELS = {
+    "prediction": ("Predictions", _prediction),
+    "mape": ("MAPE", _mape),
+    "calibration": ("Calibration", _calibration),
+    "classification": ("Classification", _classification),
+    "decision": ("Decision curve", _decision),
+}

@@ -1,0 +1,88 @@
+"""A validation in words: its plain result, and the methods that were really run."""
+
+import pandas as pd
+
+from gapfit.report.tables import interval, number
+from gapfit.validation.findings import Findings
+
+_METHODS = {
+    "boot_optimism": "the optimism bootstrap (Harrell 1996)",
+    "boot_simple": "the simple bootstrap, scoring each model on the original data",
+    ".632": "the .632 bootstrap (Efron 1997)",
+    ".632+": "the .632+ bootstrap (Efron 1997)",
+    "cv_optimism": "the cross-validated estimate of optimism",
+    "cv_average": "cross-validation",
+}
+_INTERVALS = {
+    "harrell": "Harrell's asymmetric limits, from the same resamples (Harrell 2025)",
+    "held-out": "from {draws} bootstrap samples of the patients, each with their predictions from "
+    "the models that had not seen them",
+    "shifted": "location-shifted bootstrap intervals (Noma 2021)",
+    "two-stage": "from a two-stage bootstrap with {draws} outer samples (Noma 2021)",
+}
+_SCORES = {
+    "C": "C, the chance of ranking a patient with the event above one without, is {}.",
+    "Slope": "The calibration slope is {}, where 1 is ideal and less means too extreme.",
+}
+
+
+def estimates(findings: Findings) -> pd.DataFrame:
+    """The figures to quote, with their limits."""
+    summary = findings.summary()
+    return summary[["corrected" if findings.resamples else "apparent", "lower", "upper"]]
+
+
+def result(findings: Findings) -> list[str]:
+    outcome, table = findings.development.cohort.outcome, estimates(findings)
+    basis = {
+        "none": "These figures are apparent: they flatter the model, and no validation was run.",
+        "external": "These figures are from patients that the model was not developed on.",
+    }.get(
+        findings.method, "These figures are corrected for overfitting, for new patients like them."
+    )
+    said = [
+        text.format(interval(*table.loc[n], digits=2))
+        for n, text in _SCORES.items()
+        if n in table.index
+    ]
+    average = number(table.iloc[:, 0]["Eavg"])
+    said.append(f"On average, the predicted {outcome.quantity} is {average} from that observed.")
+    if table["lower"].notna().any():
+        basis += " Brackets hold 95% intervals."
+    lead = [
+        f"The model predicts {outcome.target}. {' '.join(said)}",
+        f"It was scored on {patients(findings)}. {basis}",
+    ]
+    if skipped := findings.rows - findings.rows_covered:
+        lead.append(f"It gives no prediction for the other {skipped:,} patients, who have gaps.")
+    return lead
+
+
+def patients(findings: Findings) -> str:
+    events = "" if findings.events is None else f" with {findings.events:,} events"
+    return f"{findings.rows_covered:,} patients{events}"
+
+
+def validation_methods(findings: Findings) -> str:
+    cohort, said = findings.development.cohort, []
+    if removed := cohort.rows_given - findings.rows:
+        said.append(
+            f"{removed:,} of {cohort.rows_given:,} patients had no outcome, and were left out."
+        )
+    if findings.resamples:
+        size = f"{findings.resamples} resamples"
+        if findings.folds:
+            repeats = findings.resamples // findings.folds
+            size = f"{repeats} repeat{'s' * (repeats > 1)} of {findings.folds} folds"
+        whole = f", keeping each {findings.cluster} whole" if findings.cluster else ""
+        said.append(
+            f"Performance was corrected by {_METHODS[findings.method]}, with {size}{whole}. Every "
+            "step of development was repeated in each, and patients were scored with their gaps."
+        )
+    if findings.failed:
+        said.append(f"{findings.failed} resamples failed, and were left out.")
+    said.append(findings.scorer.account)
+    if findings.interval != "none":
+        how = _INTERVALS[findings.interval].format(draws=findings.interval_draws)
+        said.append(f"The 95% intervals of scores are {how}.")
+    return " ".join(said)

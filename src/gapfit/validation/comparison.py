@@ -1,0 +1,113 @@
+"""Several models on the same resamples, scored on the same patients."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from gapfit.errors import DataError, SettingError, listed, require_choice
+from gapfit.models.recipe import Recipe
+from gapfit.notices import Log, Notice
+from gapfit.validation.assessment import assess
+from gapfit.validation.findings import Findings
+from gapfit.validation.intervals import Plausible, plausible
+from gapfit.validation.run import Request, begin, covered_by_all, finish, plan
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Contrasts:
+    results: Mapping[str, Findings]  # each model's own validation, on the patients that it covers
+    rows_in_common: int
+    notices: tuple[Notice, ...]
+    _common: Mapping[str, Plausible]
+
+    @property
+    def first(self) -> Findings:
+        return next(iter(self.results.values()))
+
+    def summary(self, patients: str = "common") -> pd.DataFrame:
+        """A row of corrected scores for each model.
+
+        `patients` is `"common"` for those that every model covers, or `"all"`, which leaves out
+        any model that skips some.
+        """
+        names = self.first.scorer.names
+        rows = {name: draws.estimate[: len(names)] for name, draws in self._on(patients).items()}
+        return pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("model")
+
+    def differences(
+        self, reference: str | None = None, patients: str = "common", level: float = 0.95
+    ) -> pd.DataFrame:
+        """Each model's scores less the reference's (by default the first), with paired limits."""
+        scored, names = self._on(patients), self.first.scorer.names
+        reference = next(iter(scored), "") if reference is None else reference
+        require_choice("reference", reference, scored)
+        rows = {}
+        for model, draws in scored.items():
+            if model != reference:
+                paired = (draws - scored[reference]).first(len(names))
+                for name, *row in zip(names, paired.estimate, *paired.limits(level), strict=True):
+                    rows[model, name] = row
+        index = pd.MultiIndex.from_tuples(rows, names=["model", "score"])
+        return pd.DataFrame(list(rows.values()), index, ["difference", "lower", "upper"])
+
+    def _on(self, patients: str) -> Mapping[str, Plausible]:
+        require_choice("patients", patients, ["common", "all"])
+        if patients == "common":
+            return self._common
+        return {name: r._plausible for name, r in self.results.items() if r.rows_covered == r.rows}
+
+
+Result = TypeVar("Result", bound=Contrasts)
+
+
+def run_comparison(
+    recipes: Mapping[str, Recipe],
+    data: Any,
+    request: Request,
+    each: type[Findings],
+    result: type[Result],
+) -> Result:
+    if not isinstance(recipes, Mapping) or len(recipes) < 2:
+        raise SettingError("Give two or more models by name, as in {'MI': model, 'mean': other}.")
+    starts = {str(name): begin(recipe, data, request) for name, recipe in recipes.items()}
+    first, *others = (start.development.cohort for start in starts.values())
+    if any(o.outcome.name != first.outcome.name or not o.same_outcomes(first) for o in others):
+        raise SettingError("The models predict different outcomes; give them all the same one.")
+    common, log = np.flatnonzero(covered_by_all(list(starts.values()))), Log()
+    if not first.outcome.effective_events(first.y[common]):
+        raise DataError("Too few patients get a risk from every model; drop complete cases.")
+    if common.size < first.y.size:
+        partial = [name for name, start in starts.items() if not start.development.covered.all()]
+        message = (
+            f"{listed(partial)} gives some patients no prediction, so all models are compared on "
+            f"the {common.size:,} of {first.y.size:,} that every one covers."
+        )
+        log.add("common-patients", message)
+
+    shared, results, scored = plan(request, list(starts.values())), {}, {}
+    for name, start in starts.items():
+        found = results[name] = finish(start, shared, request, each)
+        scored[name] = found._plausible
+        if common.size < found.rows_covered:
+            assessment = assess(found._assessment.subject.refits, start.scorer, common)
+            scored[name] = plausible(assessment, shared.interval, request.outer)
+    count = len(found.scorer.names)  # each model's curve has a grid of its own
+    scored = {name: draws.first(count) for name, draws in scored.items()}
+    return result(results, common.size, log.notices() + _labelled(results), scored)
+
+
+def _labelled(results: Mapping[str, Findings]) -> tuple[Notice, ...]:
+    """Each notice once, with the models that it concerns unless that is all of them."""
+    owners: dict[Notice, list[str]] = {}
+    for name, found in results.items():
+        for notice in found.notices:
+            owners.setdefault(notice, []).append(name)
+    return tuple(
+        notice
+        if len(names) == len(results)
+        else replace(notice, message=f"{', '.join(names)}: {notice.message}")
+        for notice, names in owners.items()
+    )

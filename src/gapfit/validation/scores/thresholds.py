@@ -1,0 +1,50 @@
+"""Curves over thresholds of risk. Each point is a score, and is corrected like any other."""
+
+import numpy as np
+
+from gapfit.arrays import Vector
+from gapfit.models.outcomes import Outcome
+from gapfit.notices import Log
+from gapfit.validation.scores.protocol import Measure, Predictions, Scored, Scorer
+
+
+class _OverThresholds(Scorer):
+    def __init__(self, outcome: Outcome, points: Vector, low: float) -> None:
+        super().__init__([Measure(str(point), low, 1) for point in points], False, ())
+        self.outcome, self.points = outcome, points
+
+    def _above(self, predictions: Predictions, counts: Vector) -> tuple[Vector, Vector, Vector]:
+        """Rising risks, and the shares of all patients that are cases and controls from each up."""
+        order = predictions.order[: np.count_nonzero(~np.isnan(predictions.risks))]
+        cases, controls = self.outcome.cases_and_controls(predictions.y[order], counts[order])
+        total = counts[order].sum() or np.nan
+        from_top = np.cumsum([cases[::-1], controls[::-1]], axis=1)[:, ::-1]
+        above = np.concatenate([from_top, np.zeros((2, 1))], axis=1) / total
+        return predictions.risks[order], above[0], above[1]
+
+
+class NetBenefit(_OverThresholds):
+    """True positives less false positives weighted by the threshold's odds (Vickers 2006)."""
+
+    def __init__(self, outcome: Outcome, thresholds: Vector) -> None:
+        super().__init__(outcome, thresholds, -np.inf)
+
+    def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
+        risks, cases, controls = self._above(predictions, counts)
+        treated = np.searchsorted(risks, self.points)
+        return Scored(cases[treated] - controls[treated] * self.points / (1 - self.points), None)
+
+
+class Sensitivity(_OverThresholds):
+    """The ROC curve's height at each false-positive rate."""
+
+    def __init__(self, outcome: Outcome, rates: Vector) -> None:
+        super().__init__(outcome, rates, 0)
+
+    def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
+        risks, cases, controls = self._above(predictions, counts)
+        if not (cases[0] > 0 and controls[0] > 0):
+            return Scored(self.points * np.nan, None)
+        cuts = np.flatnonzero(np.diff(risks, prepend=-np.inf, append=np.inf))[::-1]
+        heights = np.interp(self.points, controls[cuts] / controls[0], cases[cuts] / cases[0])
+        return Scored(heights, None)

@@ -1,0 +1,67 @@
+"""How often 95% intervals hold what the fitted model scores on 20,000 new incomplete patients."""
+
+import numpy as np
+import pandas as pd
+
+import gapfit as gf
+from gapfit.validation.intervals import plausible
+from gapfit.validation.two_stage import two_stage
+from studies.checks import Check
+from studies.designs import five_predictors
+
+MODEL = gf.Model("y ~ .", missing=gf.MultipleImputation(m=5))
+RIVAL = gf.Model("y ~ X1 + X2 + X3", missing="mean")
+SCORES = ["C", "Brier", "Slope", "CITL", "Eavg"]
+QUIET = {"jobs": 1, "progress": False}
+
+
+def cohorts(rows, count, new_rows=20_000):
+    for number in range(count):
+        rng = np.random.default_rng([6, rows, number])
+        data, new = five_predictors(rows, rng), five_predictors(new_rows, rng)
+        fits = (model.fit(data, seed=number) for model in (MODEL, RIVAL))
+        yield number, data, *(gf.score(new.y, fitted.predict(new)) for fitted in fits)
+
+
+def holds(limits, truth):
+    lower, upper = (pd.Series(end[: len(truth)], truth.index) for end in limits)
+    return (lower.le(truth) & upper.ge(truth)).where(lower.notna())[SCORES].astype(float)
+
+
+def coverage(rows, count, resamples=100, **sizes):
+    """A row for each interval and cohort."""
+    found = {}
+    for number, data, truth, rival in cohorts(rows, count, **sizes):
+        for method, kind in (("boot_optimism", "harrell"), ("cv_average", "held-out")):
+            models, refits = {"": MODEL, "rival": RIVAL}, resamples // (1 + (kind == "held-out"))
+            both = gf.compare(models, data, method=method, resamples=refits, seed=number, **QUIET)
+            found[kind, number] = holds(
+                both.first.summary()[["lower", "upper"]].T.to_numpy(), truth
+            )
+            limits = both.differences()[["lower", "upper"]].T.to_numpy()
+            found[f"{kind}, difference", number] = holds(limits, rival - truth)
+            if kind == "harrell":
+                for other in ("shifted", "held-out"):
+                    limits = plausible(both.first._assessment, other).limits(0.95)
+                    found[f"{other} after the bootstrap", number] = holds(limits, truth)
+    return pd.DataFrame(found).T
+
+
+def two_stage_coverage(rows, count):
+    """With the Slope that gapfit withholds, to show why."""
+    found = []
+    for number, data, truth, _ in cohorts(rows, count):
+        result = gf.validate(MODEL, data, method="boot_optimism", resamples=8, seed=number, **QUIET)
+        draws = two_stage(result._assessment.subject, 60)
+        found.append(holds(np.quantile(draws, [0.025, 0.975], axis=0, method="weibull"), truth))
+    return pd.DataFrame(found)
+
+
+def run():
+    for rows in (300, 800):
+        tables = dict(list(coverage(rows, 300).groupby(level=0, sort=False)))
+        for kind, table in (tables | {"two-stage": two_stage_coverage(rows, 80)}).items():
+            for score, held in table.dropna(axis=1, how="all").items():
+                default = kind in ("harrell", "held-out") and score in SCORES[:3]
+                target = (0.92, 0.98) if default else ()
+                yield Check.of_mean(f"{rows} rows, {kind}: {score}", held, *target)
