@@ -66,6 +66,10 @@ optimism <- function(recipe) {
 }
 
 jobs <- list(
+  "stack-one" = function() {
+    hidden <- seq_len(nrow(table) + 1) > nrow(table)
+    mice(rbind(table, table[1, ]), m = 5, maxit = 5, ignore = hidden, printFlag = FALSE)
+  },
   "impute" = function() mice(table, m = 5, maxit = 5, printFlag = FALSE),
   "validate-mi" = function() optimism(with_mice),
   "validate-pattern" = function() optimism(with_patterns),

@@ -14,6 +14,13 @@ HERE = Path(__file__).parent
 REFERENCE = HERE.parent / "tests" / "reference"
 PEER = HERE / "peer.R"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# A small parent, since a child's peak memory starts from its parent's.
+_MEASURED = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def seconds(function, *arguments, **options):
@@ -28,10 +35,23 @@ def medians(rounds, *clocks):
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
+def command_cost(*arguments, **environment):
+    """The seconds and the peak megabytes of one gapfit command."""
+    command = [
+        sys.executable,
+        "-c",
+        _MEASURED,
+        sys.executable,
+        "-m",
+        "gapfit",
+        *map(str, arguments),
+    ]
+    output = subprocess.check_output(command, env=os.environ | environment, text=True)
+    return tuple(map(float, output.split()))
+
+
 def command_seconds(*arguments, **environment):
-    command = [sys.executable, "-m", "gapfit", *map(str, arguments)]
-    options = {"env": os.environ | environment, "capture_output": True, "check": True}
-    return seconds(subprocess.run, command, **options)
+    return command_cost(*arguments, **environment)[0]
 
 
 def r_seconds(job, data, *arguments, script=None):

@@ -15,6 +15,8 @@ STUDIES = (
     "coverage",
     "strategies",
     "intervals",
+    "ranges",
+    "synthetic",
     "mgcv",
 )
 

@@ -28,22 +28,21 @@ def holds(limits, truth):
     return (lower.le(truth) & upper.ge(truth)).where(lower.notna())[SCORES].astype(float)
 
 
-def coverage(rows, count, resamples=100, **sizes):
+def coverage(rows, count, resamples=80, **sizes):
     """A row for each interval and cohort."""
     found = {}
     for number, data, truth, rival in cohorts(rows, count, **sizes):
-        for method, kind in (("boot_optimism", "harrell"), ("cv_average", "held-out")):
-            models, refits = {"": MODEL, "rival": RIVAL}, resamples // (1 + (kind == "held-out"))
+        for method, refits in (("boot_optimism", resamples), ("cv_average", resamples // 2)):
+            models = {"": MODEL, "rival": RIVAL}
             both = gf.compare(models, data, method=method, resamples=refits, seed=number, **QUIET)
-            found[kind, number] = holds(
-                both.first.summary()[["lower", "upper"]].T.to_numpy(), truth
-            )
-            limits = both.differences()[["lower", "upper"]].T.to_numpy()
-            found[f"{kind}, difference", number] = holds(limits, rival - truth)
-            if kind == "harrell":
-                for other in ("shifted", "held-out"):
-                    limits = plausible(both.first._assessment, other).limits(0.95)
-                    found[f"{other} after the bootstrap", number] = holds(limits, truth)
+            for name, table, wanted in [
+                (f"held-out, {method}", both.first.summary(), truth),
+                (f"difference, {method}", both.differences(), rival - truth),
+            ]:
+                found[name, number] = holds(table[["lower", "upper"]].T.to_numpy(), wanted)
+            for kind in ("harrell", "shifted") if method == "boot_optimism" else ():
+                limits = plausible(both.first._assessment, kind).limits(0.95)
+                found[kind, number] = holds(limits, truth)
     return pd.DataFrame(found).T
 
 
@@ -59,9 +58,9 @@ def two_stage_coverage(rows, count):
 
 def run():
     for rows in (300, 800):
-        tables = dict(list(coverage(rows, 300).groupby(level=0, sort=False)))
+        tables = dict(list(coverage(rows, 1000).groupby(level=0, sort=False)))
         for kind, table in (tables | {"two-stage": two_stage_coverage(rows, 80)}).items():
             for score, held in table.dropna(axis=1, how="all").items():
-                default = kind in ("harrell", "held-out") and score in SCORES[:3]
+                default = kind.startswith("held-out") and score in SCORES[:3]
                 target = (0.92, 0.98) if default else ()
                 yield Check.of_mean(f"{rows} rows, {kind}: {score}", held, *target)

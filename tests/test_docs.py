@@ -13,29 +13,26 @@ PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("doc
 TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
 
 
-def commands_in(text):
-    blocks = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", "")
-    return re.findall(r"^(?:\./run )?gapfit ([^#\n]+)", blocks, re.MULTILINE)
-
-
 @pytest.fixture(autouse=True)
 def folder_with_the_cohort(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     gf.example("pbc").to_csv("pbc.csv", index=False)
 
 
-@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if "```python" in text])
-def test_python_examples_run(page):
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", TEXTS[page], re.DOTALL):
-        exec(block, names)
-    assert names["gf"] is gf
-
-
-@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if commands_in(text)])
-def test_commands_run(page):
-    for command in commands_in(TEXTS[page]):
-        assert run(shlex.split(command)) == 0, command
+@pytest.mark.filterwarnings("ignore::gapfit.GapfitWarning")
+@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if "```" in text])
+def test_examples_run_in_their_order(page):
+    names, ran = {}, 0
+    for language, block in re.findall(r"```(python|sh)\n(.*?)```", TEXTS[page], re.DOTALL):
+        if language == "python":
+            exec(block, names)
+            ran += 1
+        for command in re.findall(
+            r"^(?:\./run )?gapfit ([^#\n]+)", block.replace("\\\n", ""), re.M
+        ):
+            assert run(shlex.split(command)) == 0, command
+            ran += 1
+    assert ran
 
 
 def test_the_readme_shows_what_the_demo_prints(capsys):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from gapfit.api.describe import describe as describe
     from gapfit.api.estimators import Imputer as Imputer
     from gapfit.api.estimators import RiskClassifier as RiskClassifier
+    from gapfit.api.evaluate import Evaluation as Evaluation
+    from gapfit.api.evaluate import evaluate as evaluate
     from gapfit.api.fill import fill as fill
     from gapfit.api.imputations import Imputations as Imputations
     from gapfit.api.impute import impute as impute
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from gapfit.imputation.options import OnlyIf as OnlyIf
     from gapfit.imputation.pooling import Pooled as Pooled
     from gapfit.models.custom import CustomModel as CustomModel
+    from gapfit.models.file.loading import load as load
     from gapfit.models.fitted import Fitted as Fitted
     from gapfit.models.learners.backward import Backward as Backward
     from gapfit.models.learners.classifier import Classifier as Classifier
@@ -65,6 +68,7 @@ _NAMES_BY_MODULE = {
     "api.compare": "Comparison compare",
     "api.describe": "Description describe",
     "api.estimators": "Imputer RiskClassifier",
+    "api.evaluate": "Evaluation evaluate",
     "api.fill": "fill",
     "api.imputations": "Imputations",
     "api.impute": "impute",
@@ -81,6 +85,7 @@ _NAMES_BY_MODULE = {
     "imputation.options": "Delta OnlyIf",
     "imputation.pooling": "Pooled",
     "models.custom": "CustomModel",
+    "models.file.loading": "load",
     "models.fitted": "Fitted",
     "models.learners.backward": "Backward",
     "models.learners.classifier": "Classifier",

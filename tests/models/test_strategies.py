@@ -51,7 +51,7 @@ def test_linear_draws_under_a_log_are_never_negative(strategy, pbc):
 def test_multiple_holds_no_patient_rows():
     small, large = (five_predictors(rows, np.random.default_rng(2)) for rows in (500, 20_000))
     saved = [pickle.dumps(gf.Model("y ~ .").fit(data)) for data in (small, large)]
-    assert len(saved[0]) == len(saved[1])
+    assert len(saved[0]) == pytest.approx(len(saved[1]), rel=0.01)  # counts take more digits
     leaked = small[NAMES].map(lambda value: np.float64(value).tobytes() in saved[0])
     assert (leaked & small[NAMES].notna()).sum(axis=1).max() < 3
 

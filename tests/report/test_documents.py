@@ -73,7 +73,7 @@ def test_a_report_is_self_contained_with_no_patients_and_no_markup(name, reports
 def test_a_browser_shows_every_picture_and_runs_no_text(name, reports, tmp_path):
     # The report's own policy forbids scripts, so it is lifted to let the probe run.
     source = re.sub("<meta http-equiv[^>]*>", "", (reports[0] / f"{name}.html").read_text("utf-8"))
-    probe = "onload = () => document.title += ' widths ' + [...document.images].map(i => i.naturalWidth)"
+    probe = "onload = () => document.title += ' widths ' + [...document.images].map(i => i.width)"
     (page := tmp_path / "page.html").write_text(f"{source}<script>{probe}</script>", "utf-8")
     flags = "--headless --disable-gpu --disable-background-networking --disable-component-update"
     flags += " --no-first-run --dump-dom" + " --no-sandbox" * (getattr(os, "geteuid", id)() == 0)

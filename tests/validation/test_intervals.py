@@ -17,7 +17,7 @@ def limits(result, score, level=0.95):
 
 @pytest.mark.parametrize("score", ["C", "Brier", "Slope"])
 def test_harrells_limits_follow_his_formula(score, five_complete):
-    result = gf.validate(MODEL, five_complete, resamples=60)
+    result = gf.validate(MODEL, five_complete, resamples=60, interval="harrell")
     each, corrected = result.per_resample()[score], result.summary().corrected[score]
     x = each["training"] - 1.25 * each["original"]
     top, bottom = (
@@ -25,7 +25,6 @@ def test_harrells_limits_follow_his_formula(score, five_complete):
         for side in ((x - x.mean())[x > x.mean()], (x - x.mean())[x < x.mean()])
     )
     z = stats.norm.ppf(0.95)
-    assert result.interval == "harrell"
     assert limits(result, score, 0.9) == pytest.approx(
         [corrected - z * top, corrected + z * bottom]
     )
@@ -69,7 +68,7 @@ def test_copies_of_a_patient_do_not_narrow_a_clustered_interval(five_complete):
 
 def test_default_intervals_cover():
     held = intervals.coverage(300, 25, resamples=50, new_rows=5000)
-    for kind in ("harrell", "held-out"):
+    for kind in ("held-out, boot_optimism", "held-out, cv_average"):
         assert held.loc[kind, ["C", "Brier", "Slope"]].to_numpy().mean() > 0.88
 
 
@@ -78,7 +77,7 @@ def test_default_intervals_cover():
     [
         ({"interval": "harrell", "method": "cv_average"}, "needs method='boot_optimism'"),
         ({"interval": "held-out", "method": "none"}, "no interval"),
-        ({"interval": "wald"}, "choose from 'harrell'"),
+        ({"interval": "wald"}, "choose from 'held-out'"),
         ({"scores": ["AUC"]}, "any of 'Brier_scaled', 'R2', 'O/E'"),
     ],
 )

@@ -116,8 +116,7 @@ def validate(
         curve: The calibration curve: `gam`, `rcs` or `lowess`.
         scores: More scores: a list of `Brier_scaled`, `R2` and `O/E`, or a mapping from names to
             those, to functions of `(y, risk)`, or to `Score` objects.
-        interval: `harrell`, `held-out`, `shifted`, `two-stage` or `none`. By default the first for
-            a regression under `boot_optimism`, and otherwise the second.
+        interval: `held-out` (the default), `harrell`, `shifted`, `two-stage` or `none`.
         outer: The outer samples of a two-stage interval.
         seed: The same seed gives the same numbers, for any `jobs`.
         jobs: Cores to use, or -1 for all. By default all, or one if any of your code runs.

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -10,9 +11,12 @@ from gapfit import __version__
 from gapfit.cli.compare import compare
 from gapfit.cli.demo import demo
 from gapfit.cli.describe import describe
+from gapfit.cli.evaluate import evaluate
+from gapfit.cli.fit import fit
 from gapfit.cli.impute import impute
+from gapfit.cli.predict import predict
 from gapfit.cli.validate import validate
-from gapfit.errors import GapfitError
+from gapfit.errors import GapfitError, GapfitWarning
 
 app = App(
     name="gapfit",
@@ -21,14 +25,17 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (demo, describe, impute, validate, compare):
+for command in (demo, describe, impute, validate, compare, fit, predict, evaluate):
     app.command(command)
 
 
 def run(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", GapfitWarning)
+            warnings.showwarning = _mention
+            app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         _complain(f"{error} See gapfit --help.")
         return 2
@@ -36,6 +43,10 @@ def run(arguments: list[str]) -> int:
         _complain(str(error))
         return 1
     return 0
+
+
+def _mention(message: Warning | str, *_: object, **__: object) -> None:
+    print("-", *str(message).split(), file=sys.stderr)
 
 
 def _complain(message: str) -> None:

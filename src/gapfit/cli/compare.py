@@ -43,6 +43,7 @@ def compare(
             name = [f"model {number}"] * (len(formulas) > 1) + [strategy] * (len(strategies) > 1)
             imputes = strategy in ("multiple", "stacked", "em")
             settings = modelling if imputes else replace(modelling, imputations=None)
+            settings = settings if strategy == "stacked" else replace(settings, reference=None)
             models[", ".join(name)] = settings.model(formula, strategy)
     result = gapfit.compare(models, reading.read(file), **resampling.options())
     show(result, json)

@@ -104,7 +104,7 @@ def impute(
         jobs: How many cores to use (all by default).
         json: Print the summary as JSON.
     """
-    from gapfit.data.writing import save_csv, write_csv
+    from gapfit.data.writing import opened, write_csv
     from gapfit.report.imputations import WithAnalysis
 
     if output == "-" and (json or analyse):
@@ -115,9 +115,9 @@ def impute(
         data, imputations, iterations, ignore=ignore, seed=seed, jobs=jobs, **settings
     )
     shown = WithAnalysis(result, result.analyse(analyse, event=event)) if analyse else result
+    with opened(output) as stream:
+        write_csv(result.long_parts(), stream)
     if output == "-":
-        write_csv(result.long_parts(), sys.stdout)
         print(result, file=sys.stderr)
     else:
-        save_csv(result.long_parts(), output)
         show(shown, json)

@@ -13,6 +13,8 @@ from gapfit.errors import SettingError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from gapfit.data.reading import Source
+
 Method = Literal[
     "boot_optimism", "boot_simple", ".632", ".632+", "cv_optimism", "cv_average", "none"
 ]
@@ -46,7 +48,12 @@ class Reading:
     """The decimal mark, if the file leaves it in doubt."""
 
     def read(self, file: str) -> "pd.DataFrame":
-        return gapfit.read(file, na=self.na, decimal=self.decimal)
+        return self.source(file).typed()
+
+    def source(self, file: str) -> "Source":
+        from gapfit.data.reading import open_source
+
+        return open_source(file, self.na, self.decimal)
 
 
 @Parameter(name="*", group="The model")
@@ -54,6 +61,8 @@ class Reading:
 class Modelling:
     imputations: Annotated[int | None, Parameter(alias="-m")] = None
     """How many imputations, for multiple, stacked and em (20 by default)."""
+    reference: Literal["real", "synthetic"] | None = None
+    """What stacked imputation puts new patients under (the real rows by default)."""
     learner: Literal["logistic", "forest", "boosting"] = "logistic"
     """Logistic regression, or scikit-learn's random forest or gradient boosting."""
     penalty: Literal["ridge", "lasso", "firth"] | None = None
@@ -77,11 +86,15 @@ class Modelling:
         from gapfit.models.strategies import as_strategy
 
         strategy: Any = as_strategy(missing)
-        if self.imputations is None:
-            return strategy
-        if not hasattr(strategy, "m"):
-            raise SettingError(f"{missing} makes no imputations; drop --imputations.")
-        return replace(strategy, m=self.imputations)
+        for option, (name, value) in self.strategy_settings().items():
+            if not hasattr(strategy, name):
+                raise SettingError(f"{missing} has no use for --{option}; drop it.")
+            strategy = replace(strategy, **{name: value})
+        return strategy
+
+    def strategy_settings(self) -> dict[str, tuple[str, Any]]:
+        given = {"imputations": ("m", self.imputations), "reference": ("reference", self.reference)}
+        return {option: setting for option, setting in given.items() if setting[1] is not None}
 
     def _learner(self) -> Any:
         if self.learner == "logistic":
@@ -134,8 +147,8 @@ class Resampling:
     """The calibration curve."""
     score: Repeated = ()
     """An optional score: Brier_scaled, R2 or O/E. Repeatable."""
-    interval: Literal["harrell", "held-out", "shifted", "two-stage", "none"] | None = None
-    """By default harrell for a regression under boot_optimism, and otherwise held-out."""
+    interval: Literal["held-out", "harrell", "shifted", "two-stage", "none"] | None = None
+    """The kind of 95% interval. By default, held-out."""
     outer: int = 200
     """Outer samples of the two-stage interval."""
     seed: int = 1

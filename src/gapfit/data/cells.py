@@ -1,37 +1,40 @@
 """What the text of a cell means: a gap, a number in either decimal convention, or just text."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gapfit.errors import DataError
+
+Text: TypeAlias = pa.ChunkedArray  # a column of cells
+Codes: TypeAlias = Iterable[str | float] | str | float
 
 # `None` is absent on purpose: it is a common category, and among numbers it may mean zero.
 GAPS = frozenset(["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
 
 _SPACES = " \u00a0\u202f'\u2019"  # these only ever separate thousands
+_MINUS = "\u2212"
 
 
-def _number(mark: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+)"
-    return re.compile(rf"[-+\u2212]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?\d+)?")
+def _number(mark: str, thousands: str) -> str:
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+)"
+    return f"^[-+{_MINUS}]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
 _NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
-_TO_PLAIN = {
-    ".": str.maketrans("\u2212", "-", "," + _SPACES),
-    ",": str.maketrans("\u2212,", "-.", "." + _SPACES),
-}
-_UNUSUAL = re.compile(r"[^-+.0-9eE]")
-_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")  # as a number it would lose zeros or digits
+ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+_CODE = "^(?:0[0-9]+|[0-9]{16,})$"  # as a number it would lose zeros or digits
 
 
 def is_number(text: str) -> bool:
     """Whether the text is a number in either convention."""
-    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+    return bool(ANY_NUMBER.fullmatch(text))
 
 
 @dataclass(frozen=True)
@@ -42,52 +45,50 @@ class CellReader:
 
     @classmethod
     def for_table(
-        cls,
-        columns: Mapping[str, Sequence[str]],
-        delimiter: str,
-        na: Iterable[str | float] | str | float,
-        decimal: str | None,
+        cls, columns: Mapping[str, Text], delimiter: str, na: Codes, decimal: str | None
     ) -> "CellReader":
         codes = [str(code) for code in ([na] if np.isscalar(na) else na)]  # type: ignore[union-attr]
-        numeric = tuple(float(code) for code in codes if _NUMBER["."].fullmatch(code))
+        numeric = tuple(float(code) for code in codes if re.match(r"-?[0-9]+\.?[0-9]*$", code))
         return cls(decimal or _decimal_mark(columns, delimiter), GAPS.union(codes), numeric)
 
-    def convert(self, cells: Sequence[str]) -> pd.Series:
-        column = np.array(cells, object)
-        present = ~pd.Series(column, dtype=object).isin(self.gaps).to_numpy()
-        text = column[present]
-        joined = "".join(text)
-        if _UNUSUAL.search(joined) or (self.decimal == "," and "." in joined):
-            pattern, plain = _NUMBER[self.decimal], _TO_PLAIN[self.decimal]
-            respelt = {t: t.translate(plain) if pattern.fullmatch(t) else t for t in set(text)}
-            text = np.array([respelt[cell] for cell in text], object)
-            joined = "".join(respelt.values())
-        numbers = np.full(column.size, np.nan)
-        try:
-            if _UNUSUAL.search(joined) or any(map(_CODE.fullmatch, text)):
-                raise ValueError
-            numbers[present] = text.astype(float)
-        except ValueError:
-            column[present], column[~present] = text, np.nan
-            return pd.Series(column)
+    def convert(self, cells: Text) -> pd.Series:
+        text = pc.if_else(pc.is_in(cells, pa.array(self.gaps)), None, cells)
+        numeric = pc.match_substring_regex(text, _NUMBER[self.decimal])
+        thousands = f"[{_SPACES}{'.,'.replace(self.decimal, '')}]"
+        if self.decimal == "," or _anywhere(text, f"{thousands}|{_MINUS}"):
+            plain = pc.replace_substring_regex(text, thousands, "")
+            plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), _MINUS, "-")
+            text = pc.if_else(numeric, plain, text)
+        if not pc.all(numeric, min_count=0).as_py() or _anywhere(text, _CODE):
+            return text.to_pandas()
+        numbers = np.array(pc.cast(text, pa.float64()).to_numpy())
         numbers[np.isin(numbers, self.numeric_gaps)] = np.nan
         whole = (np.abs(numbers) < 2**53).all() and (numbers == np.rint(numbers)).all()
-        return pd.Series(numbers.astype(np.int64) if whole else numbers)
+        return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
 
 
-def _decimal_mark(columns: Mapping[str, Sequence[str]], delimiter: str) -> str:
+def _anywhere(text: Text, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+
+def _decimal_mark(columns: Mapping[str, Text], delimiter: str) -> str:
     """The mark that most columns can only be read with. `1,234` alone settles nothing."""
-    votes = {".": 0, ",": 0}
-    doubtful = None
+    votes, doubtful = {".": 0, ",": 0}, None
     for name, cells in columns.items():
-        for row, cell in enumerate(cells):
-            if "." in cell or "," in cell:
-                marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
-                if len(marks) == 1:
-                    votes[marks[0]] += 1
-                    break
-                if marks and not doubtful and (delimiter != "," or "," in cell):
-                    doubtful = f"{cell!r} in column {name!r}, row {row + 1},"
+        first_row = 1
+        for chunk in cells.chunks:
+            point, comma = (
+                pc.match_substring_regex(chunk, pattern).to_numpy(False)
+                for pattern in _NUMBER.values()
+            )
+            if (settling := point != comma).any():
+                votes["." if point[settling.argmax()] else ","] += 1
+                break
+            marked = pc.match_substring_regex(chunk, "," if delimiter == "," else "[.,]")
+            if not doubtful and (either := point & marked.to_numpy(False)).any():
+                row = int(either.argmax())
+                doubtful = f"{chunk[row].as_py()!r} in column {name!r}, row {first_row + row},"
+            first_row += len(chunk)
     if doubtful and votes["."] == votes[","]:
         raise DataError(
             f"{doubtful} may hold a decimal mark or a thousands separator; "

@@ -1,27 +1,33 @@
 """Accepting any data frame, and finding its columns by name."""
 
 import difflib
+import os
 import unicodedata
-from collections.abc import Container, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from gapfit.data.reading import read
 from gapfit.errors import DataError, listed
+
+Cells: TypeAlias = pd.Series | np.ndarray  # one column, as the caller gave it
 
 
 def as_frame(data: Any) -> pd.DataFrame:
     """The data as a pandas frame, which callers must not change."""
     if isinstance(data, pd.DataFrame):
         return data
+    if isinstance(data, str | os.PathLike):
+        return read(data)
     import narwhals as nw
 
     frame = nw.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         raise DataError(
             f"The data are a {type(data).__name__}, not a data frame; "
-            "pass a pandas or polars DataFrame, such as gapfit.read(path) returns."
+            "pass a pandas or polars DataFrame, or the path of a file."
         )
     # Column by column, since polars' own conversion needs pyarrow.
     columns = {}
@@ -32,6 +38,20 @@ def as_frame(data: Any) -> pd.DataFrame:
             levels = series.cat.get_categories().to_list()
             columns[name] = pd.Categorical(columns[name], levels, ordered=True)
     return pd.DataFrame(columns)
+
+
+def one_row(patient: Mapping[Any, Any]) -> tuple[list[str], Callable[[int], Cells]]:
+    """A dict's names, and its value at each place as a column. A frame would take far longer."""
+    names, values = list(map(str, patient)), list(patient.values())
+
+    def column(place: int) -> Cells:
+        if (cells := np.array([values[place]])).ndim > 1:
+            raise DataError(
+                f"{names[place]!r} has several values; pass several patients as a frame."
+            )
+        return cells if cells.dtype.kind in "iuf" else cells.astype(object)
+
+    return names, column
 
 
 def as_series(values: Any, name: str) -> pd.Series:

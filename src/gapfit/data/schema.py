@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Mask, Matrix, Vector
-from gapfit.data.frames import loose
+from gapfit.data.frames import Cells, loose
 from gapfit.errors import DataError, listed
 
 Kind: TypeAlias = Literal["continuous", "binary", "unordered", "ordered"]
@@ -26,7 +26,7 @@ class Column:
     def has_numeric_levels(self) -> bool:
         return bool(self.levels) and all(type(level) in (int, float) for level in self.levels)
 
-    def encode(self, series: pd.Series) -> Vector:
+    def encode(self, series: Cells) -> Vector:
         if self.kind == "continuous":
             return to_numbers(self.name, series)
         codes, distinct = distinct_values(series)
@@ -92,7 +92,7 @@ def plain(value: object) -> Level:
     return value if isinstance(value, int | float) else str(value).strip()
 
 
-def distinct_values(series: pd.Series) -> tuple[np.ndarray, list[Level]]:
+def distinct_values(series: Cells) -> tuple[np.ndarray, list[Level]]:
     """The values that occur, and each row's place among them: -1 for a gap or a blank."""
     codes, uniques = pd.factorize(series)
     distinct = [plain(value) for value in uniques]
@@ -101,13 +101,13 @@ def distinct_values(series: pd.Series) -> tuple[np.ndarray, list[Level]]:
     return places[codes], [value for value in distinct if value != ""]
 
 
-def is_numeric(series: pd.Series) -> bool:
+def is_numeric(series: Cells) -> bool:
     return series.dtype.kind in "iuf"
 
 
-def to_numbers(name: str, series: pd.Series) -> Vector:
+def to_numbers(name: str, series: Cells) -> Vector:
     if is_numeric(series):
-        numbers = series.to_numpy(float, copy=True, na_value=np.nan)
+        numbers = np.array(series, float)
     else:
         codes, distinct = distinct_values(series)
         parsed = [parse_number(value) for value in distinct]
@@ -123,7 +123,7 @@ def to_numbers(name: str, series: pd.Series) -> Vector:
     return numbers
 
 
-def locate(name: str, series: pd.Series, wrong: Mask) -> str:
+def locate(name: str, series: Cells, wrong: Mask) -> str:
     """Name the first wrong cell. The series is indexed by its rows' places in the caller's data."""
-    first = int(wrong.argmax())
+    first, series = int(wrong.argmax()), pd.Series(series)
     return f"Column {name!r} holds {plain(series.iloc[first])!r} in row {series.index[first] + 1}"

@@ -1,16 +1,21 @@
 """Writing a frame as CSV that is safe to open in a spreadsheet."""
 
 import os
+import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 
-from gapfit.data.cells import is_number
+from gapfit.data.cells import ANY_NUMBER, is_number
 from gapfit.errors import DataError
+
+# Grades such as + and -- are no formulas.
+_FORMULA = re.compile(r"^(?:[=@\t\r][\s\S]|[-+]+[^-+])")
 
 
 def write_csv(parts: Iterable[pd.DataFrame], stream: TextIO) -> None:
@@ -21,9 +26,9 @@ def write_csv(parts: Iterable[pd.DataFrame], stream: TextIO) -> None:
         pd.DataFrame(cells).to_csv(stream, header=header, index=False, lineterminator="\n")
 
 
-def save_csv(parts: Iterable[pd.DataFrame], path: str) -> None:
-    with replacing(path) as stream:
-        write_csv(parts, stream)
+def opened(destination: str) -> AbstractContextManager[TextIO]:
+    """A file, or for `-`, standard output."""
+    return nullcontext(sys.stdout) if destination == "-" else replacing(destination)
 
 
 @contextmanager
@@ -47,10 +52,13 @@ def _cells(series: pd.Series) -> object:
         return series.astype("Int64").array if whole else series.array
     if series.dtype.kind in "iub":
         return series.array
-    return series.map(lambda cell: _as_text(str(cell)), na_action="ignore").array
+    text = series.astype("string")
+    suspect = text.str.contains(_FORMULA.pattern, na=False) & ~text.str.contains(
+        ANY_NUMBER.pattern, na=False
+    )
+    return text.mask(suspect, text[suspect].map(_as_text)).array
 
 
 def _as_text(text: str) -> str:
     """A leading quote stops a spreadsheet from running the cell as a formula."""
-    runs = len(text) > 1 and text[0] in "=+-@\t\r" and text.strip("+-") and not is_number(text)
-    return f"'{text}" if runs else text
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text

@@ -41,12 +41,16 @@ def analyse(
     predictors = choose_predictors(formula, first, name, (), types, log)
     if gappy := [c.name for c in (outcome, *predictors.columns) if c.name in not_imputed]:
         raise DataError(f"{listed(gappy)} has gaps that were not imputed; include it in impute.")
-    design = predictors.design.with_knots(predictors.encode(first), log)
+
+    def encode(frame: pd.DataFrame) -> Matrix:
+        return predictors.encode(frame) if predictors.columns else np.empty((0, len(frame)))
+
+    design = predictors.design.with_knots(encode(first), log)
 
     estimates, covariances, fewest = [], [], len(first)
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
-        values = predictors.encode(frame)
+        values = encode(frame)
         if family == "logistic":
             y = read_binary(formula.outcome, find_column(frame, name), event)
         else:

@@ -9,10 +9,9 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Outcomes
 from gapfit.data.frames import as_frame, column_names, find_column, find_name
-from gapfit.data.schema import Level, distinct_values, level_key
+from gapfit.data.schema import distinct_values, level_key
 from gapfit.errors import DataError, SettingError
 from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.binary import BinaryOutcome, read_binary
 from gapfit.notices import Log
 
 
@@ -34,25 +33,21 @@ class Cohort:
         return self.frame.index.equals(other.frame.index) and np.array_equal(self.y, other.y)
 
 
-def gather_cohort(
-    data: Any, outcome: Hashable, event: Level | None, cluster: Hashable | None, log: Log
-) -> Cohort:
+def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Log) -> Cohort:
     given = as_frame(data)
     frame = given.reset_index(drop=True)
-    name = find_name(column_names(frame), outcome)
-    y = read_binary(name, find_column(frame, name), event)
-    known = ~np.isnan(y)
+    outcome, y, known = outcome.read(frame)
     if unknown := np.count_nonzero(~known):
-        log.add("no-outcome", f"Removed {unknown} of {y.size} rows, which have no {name!r}.")
+        log.add(
+            "no-outcome", f"Removed {unknown} of {y.size} rows, which have no {outcome.name!r}."
+        )
     frame, groups = frame[known], np.arange(y.size - unknown)
     if cluster is not None:
         if not isinstance(cluster, str | int):
             raise SettingError("cluster must name a column; add the clusters to the data.")
         cluster = find_name(column_names(frame), cluster)
         groups = _clusters(cluster, find_column(frame, cluster))
-    return Cohort(
-        frame, given.index[known], y.size, BinaryOutcome(name, event), y[known], cluster, groups
-    )
+    return Cohort(frame, given.index[known], y.size, outcome, y[known], cluster, groups)
 
 
 def _clusters(name: str, series: pd.Series) -> Indices:

@@ -15,6 +15,7 @@ from gapfit.data.schema import Level
 from gapfit.data.table import Table
 from gapfit.errors import DataError, SettingError
 from gapfit.models.cohort import Cohort, gather_cohort
+from gapfit.models.outcomes.binary import BinaryOutcome
 from gapfit.models.recipe import fit_in_full
 from gapfit.notices import Log, Notice
 from gapfit.seeds import DEFAULT_SEED
@@ -49,7 +50,7 @@ class CustomModel:
         return development.release(fit_in_full(development, DEFAULT_SEED, log), log)
 
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
-        cohort = gather_cohort(data, self._outcome, self._event, cluster, log)
+        cohort = gather_cohort(data, BinaryOutcome(str(self._outcome), self._event), cluster, log)
         return _Development(cohort, self._fit, self._predict)
 
 
@@ -65,6 +66,11 @@ class FittedCustom:
         risks = pd.Series(self.risks(frame, log), frame.index, name="risk")
         risks.attrs["notices"] = log.warn(known=self.notices)
         return risks
+
+    def save(self, path: object) -> None:
+        from gapfit.models.file.saving import not_portable
+
+        raise not_portable("your own functions")
 
     def risks(self, frame: pd.DataFrame, log: Log) -> Vector:
         names = column_names(frame)

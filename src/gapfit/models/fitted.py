@@ -1,67 +1,27 @@
-"""A fitted model, and its checks on new patients."""
+"""A fitted model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Mask, Matrix, Vector
-from gapfit.data.frames import as_frame
-from gapfit.data.patterns import incomplete_columns
+from gapfit.arrays import Matrix, Vector
+from gapfit.data.frames import as_frame, one_row
 from gapfit.data.schema import Column
-from gapfit.errors import DataError, SettingError
+from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
+from gapfit.imputation.stored import StoredImputer
+from gapfit.models.coverage import Coverage
+from gapfit.models.outcomes import Outcome
 from gapfit.models.predictors import Predictors
+from gapfit.models.ranges import listing, ranges
 from gapfit.models.strategies.protocol import Fit
 from gapfit.notices import Log, Notice
 
-
-@dataclass(frozen=True)
-class Coverage:
-    """The kinds of patient that development saw."""
-
-    ever_missing: Mask
-    ever_all_missing: bool
-    unseen_levels: tuple[tuple[int, ...], ...]
-
-    @classmethod
-    def of(cls, columns: Sequence[Column], values: Matrix) -> "Coverage":
-        unseen = tuple(
-            tuple(code for code in range(len(column.levels)) if code not in codes)
-            for column, codes in zip(columns, values, strict=True)
-        )
-        return cls(incomplete_columns(values), bool(np.isnan(values).all(axis=0).any()), unseen)
-
-    def refuse_unseen_levels(self, columns: Sequence[Column], values: Matrix) -> None:
-        for column, codes, unseen in zip(columns, values, self.unseen_levels, strict=True):
-            if unseen and (strange := np.isin(codes, unseen)).any():
-                row = int(strange.argmax())
-                raise DataError(
-                    f"Column {column.name!r} holds {column.levels[int(codes[row])]!r} in row "
-                    f"{row + 1}, a level that the model was never fitted on; refit with such rows."
-                )
-
-    def flag(self, columns: Sequence[Column], values: Matrix, log: Log) -> None:
-        gaps = np.isnan(values)
-        for place, column in enumerate(columns):
-            if gaps[place].any() and not self.ever_missing[place]:
-                message = "{} was never missing at development; validation did not cover that."
-                log.add("pattern-not-covered", message, [column.name])
-            if not column.levels and _far_outside(column, values[place]).any():
-                message = "{} has values far outside the development range; check the units."
-                log.add("out-of-range", message, [column.name])
-        if gaps.all(axis=0).any() and not self.ever_all_missing:
-            message = "A patient lacks every predictor; validation did not cover that."
-            log.add("pattern-not-covered", message)
-
-
-def _far_outside(column: Column, values: Vector) -> Mask:
-    span = column.high - column.low
-    # For a measure that keeps well clear of zero, a third of its lowest value is already far.
-    lowest = column.low / 3 if 0 < column.high < 50 * column.low else -np.inf
-    return (values > column.high + span) | (values < max(lowest, column.low - span))
+_ONE_ROW = pd.RangeIndex(1)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -71,9 +31,12 @@ class Fitted:
     formula: str
     label: str
     notices: tuple[Notice, ...]
+    outcome: Outcome
     _predictors: Predictors
     _coverage: Coverage
     _fit: Fit
+    _unknowns: StoredImputer  # what a missing value may turn out to be
+    recalibration: tuple[float, float] | None = None  # an intercept and a slope
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -83,23 +46,30 @@ class Fitted:
     @property
     def coefficients(self) -> pd.Series | pd.DataFrame:
         """Pooled over imputations, or for pattern submodels, a row for each pattern."""
-        return self._fit.coefficients()
+        intercept, slope = self.recalibration or (0, 1)
+        coefficients = slope * self._fit.coefficients()
+        coefficients["(Intercept)"] += intercept
+        return coefficients
 
     @property
     def pooled(self) -> Pooled:
         """The coefficients with standard errors and tests, by Rubin's rules."""
-        if (pooled := self._fit.pooled()) is None:
+        if self.recalibration or (pooled := self._fit.pooled()) is None:
             raise SettingError(
                 f"With {self.label}, standard errors would mislead; for them, use an unpenalised "
-                "or Firth's logistic regression with multiple imputation or complete cases."
+                "regression with multiple imputation or complete cases."
             )
         return pooled
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each term, as in `Pooled.summary`."""
+        return self.pooled.summary(level)
 
     @property
     def specification(self) -> list[str]:
         """What is needed, beside the coefficients, to compute a prediction by hand."""
         said = [
-            "A complete patient's risk is 1 / (1 + exp(-sum)), of each term times its coefficient."
+            f"Add each term times its coefficient. A complete patient's {self.outcome.equation}."
         ]
         splines = [basis for basis in self._fit.design.bases if basis.knots]
         said += [
@@ -113,30 +83,72 @@ class Fitted:
             )
         return said
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each term, as in `Pooled.summary`."""
-        return self.pooled.summary(level)
-
-    def predict(self, data: Any) -> pd.Series:
-        """Risks, on the data's index. Only the predictors' columns are read.
+    def predict(self, data: Any, *, details: bool = False, level: float = 0.95) -> Any:
+        """A Series of risks, on the data's index. Only the predictors' columns are read.
 
         Anything doubtful about the patients is issued as a `GapfitWarning`, and listed in the
         result's `attrs["notices"]`.
+
+        Args:
+            data: A frame, a file's path, or one patient as a dict with None for a gap.
+            details: Return a frame that also says what is `missing`, the `lower` and `upper` ends
+                of the risk once that is measured, what to `measure_next`, the share that the range
+                `narrows_by` then, and any `warning`.
+            level: The chance that the measured risk will lie in that range.
         """
-        frame, log = as_frame(data), Log()
-        values = self._predictors.encode(frame.reset_index(drop=True))
-        risks = self._fit.predict(values, log)
-        scored = ~np.isnan(risks)
-        self._coverage.refuse_unseen_levels(self.columns, np.where(scored, values, np.nan))
-        self._coverage.flag(self.columns, values[:, scored], log)
-        if not scored.all():
-            count = np.count_nonzero(~scored)
-            log.add("no-risk", f"{count} of {risks.size} rows are incomplete: no risk.")
-        result = pd.Series(risks, frame.index, name="risk")
+        log = Log()
+        if isinstance(data, Mapping):
+            index, values = _ONE_ROW, self._predictors.encode_cells(*one_row(data))
+        else:
+            frame = as_frame(data)
+            index, values = frame.index, self._predictors.encode(frame.reset_index(drop=True))
+        predictions, name = self.checked_predictions(values, log), self.outcome.quantity
+        result = pd.Series(predictions, index, name=name, copy=False)
+        if details:
+            names = [column.name for column in self.columns]
+            gaps = listing(dict(zip(names, np.isnan(values), strict=True)), ", ")
+            more = ranges(self._unknowns, names, values, predictions, self._predict, level)
+            doubts = listing(self._coverage.flags(values), "; ")
+            result = pd.DataFrame(
+                {name: predictions, "missing": gaps, **more, "warning": doubts}, index
+            )
         result.attrs["notices"] = log.warn(known=self.notices)
         return result
 
+    def checked_predictions(self, values: Matrix, log: Log, rows: Any = None) -> Vector:
+        """For encoded (columns, rows). `rows` gives their places in the caller's data."""
+        predictions = self._predict(values, log)
+        scored = ~np.isnan(predictions)
+        self._coverage.check(values, scored, range(scored.size) if rows is None else rows, log)
+        if count := np.count_nonzero(~scored):
+            name = self.outcome.quantity
+            log.add("no-risk", f"{count} of {scored.size} rows are incomplete: no {name}.")
+        return predictions
+
+    def _predict(self, values: Matrix, log: Log | None = None) -> Vector:
+        predictions = self._fit.predict(values, log or Log())
+        if self.recalibration is None:
+            return predictions
+        linear = self.outcome.linear(predictions)
+        mapped = self.outcome.link(linear[None], np.array(self.recalibration))
+        return np.where(np.isnan(predictions), np.nan, mapped)
+
+    def recalibrated(self, intercept: float, slope: float, notice: Notice) -> "Fitted":
+        """A new model whose predictions, on the equation's scale, are put through a line."""
+        before, label = self.recalibration or (0, 1), self.label.removesuffix("; recalibrated")
+        line = float(intercept + slope * before[0]), float(slope * before[1])
+        notices = (*self.notices, notice)
+        return replace(self, label=f"{label}; recalibrated", notices=notices, recalibration=line)
+
+    def save(self, path: str | os.PathLike[str], *, allow_patient_rows: bool = False) -> None:
+        """Write the model file, which `gapfit.load` opens. It replaces only another model file."""
+        from gapfit.models.file.saving import save
+
+        save(self, path, allow_patient_rows, log := Log())
+        log.warn()
+
     def __repr__(self) -> str:
         lines = [f"Fitted model: {self.formula}", self.label]
-        lines += [repr(pooled)] if (pooled := self._fit.pooled()) else []
+        if not self.recalibration and (pooled := self._fit.pooled()):
+            lines.append(repr(pooled))
         return "\n".join(lines + [f"- {notice}" for notice in self.notices])

@@ -13,11 +13,13 @@ from gapfit.data.schema import Level
 from gapfit.data.table import Table, as_names, encode_columns
 from gapfit.errors import DataError, FormulaError
 from gapfit.models.cohort import Cohort, gather_cohort
-from gapfit.models.fitted import Coverage, Fitted
+from gapfit.models.coverage import Coverage
+from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
 from gapfit.models.learners import Cases, Learner
 from gapfit.models.learners.classifier import Classifier
 from gapfit.models.learners.logistic import Logistic
+from gapfit.models.outcomes.binary import BinaryOutcome
 from gapfit.models.predictors import (
     Predictors,
     choose_predictors,
@@ -26,6 +28,7 @@ from gapfit.models.predictors import (
 )
 from gapfit.models.recipe import fit_in_full
 from gapfit.models.strategies import as_strategy
+from gapfit.models.strategies.multiple import unknowns_of
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, Strategy
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
@@ -70,7 +73,7 @@ class Model:
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
         strategy, learner = self._parts()
         formula = Formula(self.formula)
-        cohort = gather_cohort(data, formula.outcome, self.event, cluster, log)
+        cohort = gather_cohort(data, BinaryOutcome(formula.outcome, self.event), cluster, log)
         frame, outcome, names = cohort.frame, cohort.outcome.name, column_names(cohort.frame)
         extra = [find_name(names, name) for name in as_names(strategy.extra_columns)]
         reserved = [cohort.cluster, *extra]
@@ -172,5 +175,8 @@ class _Development:
 
     def release(self, fit: Fit, log: Log) -> Fitted:
         fit.finish(log)
-        coverage = Coverage.of(self.predictors.columns, self.values[:, self.covered])
-        return Fitted(self.title, self.label, log.notices(), self.predictors, coverage, fit)
+        columns, outcome = self.predictors.columns, self.cohort.outcome
+        events = outcome.events(self.cohort.y[self.covered])
+        coverage = Coverage.of(columns, self.values[:, self.covered], events)
+        parts = self.predictors, coverage, fit, unknowns_of(fit, columns, self.values)
+        return Fitted(self.title, self.label, log.notices(), outcome, *parts)

@@ -1,13 +1,13 @@
 """Matching a formula with the development data: which columns it uses, and as what types."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Matrix
-from gapfit.data.frames import column_names, find_column, find_name
+from gapfit.data.frames import Cells, column_names, find_column, find_name
 from gapfit.data.inference import Declared, infer_column, unusable
 from gapfit.data.schema import Column, locate
 from gapfit.errors import DataError, FormulaError, listed
@@ -31,9 +31,18 @@ class Predictors:
 
     def encode(self, frame: pd.DataFrame) -> Matrix:
         """(columns, rows). The frame is indexed by each row's place in the caller's data."""
-        series = [self._find(frame, column.name) for column in self.columns]
+        return self.encode_cells(column_names(frame), lambda place: frame.iloc[:, place])
+
+    def encode_cells(self, names: Sequence[str], cells_at: Callable[[int], Cells]) -> Matrix:
+        # A near spelling may stand in for an absent column, but not if it is another's name.
+        taken = {self.outcome, *(column.name for column in self.columns)}
+        found = (
+            find_name([n for n in names if n == c.name or n not in taken], c.name)
+            for c in self.columns
+        )
+        series = [cells_at(names.index(name)) for name in found]
         encoded = [c.encode(s) for c, s in zip(self.columns, series, strict=True)]
-        values = np.reshape(encoded, (len(encoded), len(frame)))
+        values = np.array(encoded)
         for basis in self.design.bases:
             if basis.factor.steps:
                 column = values[basis.place]
@@ -45,11 +54,6 @@ class Predictors:
                         f"{basis.factor.label} is undefined; correct it or change that term."
                     )
         return values
-
-    def _find(self, frame: pd.DataFrame, name: str) -> pd.Series:
-        """A near spelling may stand in for an absent column, but not if it is another's name."""
-        taken = {self.outcome, *(column.name for column in self.columns)} - {name}
-        return find_column(frame, name, taken)
 
 
 def choose_predictors(

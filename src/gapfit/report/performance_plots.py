@@ -77,7 +77,7 @@ def _apparent_and_corrected(axes: Axes, table: pd.DataFrame, findings: Findings)
         axes.plot(table["corrected"], color=BLUE, lw=2, label="Corrected")
     else:
         name = "Apparent" if findings.method == "none" else "Model"
-        axes.plot(table["apparent"], color=BLUE, lw=2, label=name)
+        axes.plot(table.iloc[:, 0], color=BLUE, lw=2, label=name)
     if table["lower"].notna().any():
         band = table.index, table["lower"], table["upper"]
         axes.fill_between(*band, color=BLUE, alpha=0.18, lw=0, label="95% interval")

@@ -34,10 +34,8 @@ def facts(findings: Findings) -> dict[str, str]:
 
 def score_cells(findings: Findings) -> Cells:
     summary = findings.summary().rename(columns={"mc_error": "MC error"})
-    if not findings.resamples:
-        summary = summary[["apparent", "lower", "upper"]]
-    if findings.method == "external":
-        summary = summary.rename(columns={"apparent": "estimate"})
+    if findings.method == "none":
+        summary = summary[["apparent"]]
     summary = summary.dropna(axis=1, how="all")
     return cells(
         summary.drop(columns="n", errors="ignore")

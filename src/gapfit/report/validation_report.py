@@ -3,25 +3,22 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from gapfit.data.patterns import complete_rows
 from gapfit.data.table import Table
-from gapfit.errors import SettingError
 from gapfit.missingness.amounts import patterns_of
 from gapfit.missingness.characteristics import characteristics
 from gapfit.models.fitted import Fitted
 from gapfit.report import performance_plots, wording
 from gapfit.report.document import Document, Picture, Section
+from gapfit.report.fitted import coefficient_blocks
 from gapfit.report.page import Bullets, Cells, cells
 from gapfit.report.pattern_plot import plot_patterns
 from gapfit.report.stability_plots import plot_stability
-from gapfit.report.tables import PROFILE_KEY, group_cells, pooled_cells, profile_cells
+from gapfit.report.tables import PROFILE_KEY, group_cells, profile_cells
 from gapfit.report.validation import score_cells, without_cells
 from gapfit.validation.findings import Findings
 from gapfit.validation.subgroups import SMALL
-
-_MOST_SUBMODELS = 64
 
 
 def document(
@@ -107,15 +104,7 @@ def the_model(findings: Findings) -> Section:
     fitted, label = findings.fitted, findings.label[0].upper() + findings.label[1:]
     if not isinstance(fitted, Fitted) or not findings.development.is_regression:
         return Section("The model", "22", [f"{label}. It has no coefficients to list."])
-    blocks: list[Cells | Bullets | str] = [f"{label}."]
-    try:
-        blocks.append(pooled_cells(fitted.pooled, 7))
-    except SettingError:
-        table = pd.DataFrame(fitted.coefficients.T)  # a column for each submodel
-        shown = range(0, min(table.shape[1], _MOST_SUBMODELS), 4)
-        blocks += [cells(table.iloc[:, first : first + 4], {}, "{:.7g}") for first in shown]
-        if table.shape[1] > _MOST_SUBMODELS:
-            blocks.append(f"These are {_MOST_SUBMODELS} of {table.shape[1]:,} submodels.")
+    blocks: list[Cells | Bullets | str] = [f"{label}.", *coefficient_blocks(fitted)]
     blocks.append(Bullets(fitted.specification))
     if findings.selects:
         kept = findings.selection().replace({"kept": {True: "yes", False: "no"}})

@@ -17,6 +17,7 @@ _INTERVALS = {
     "harrell": "Harrell's asymmetric limits, from the same resamples (Harrell 2025)",
     "held-out": "from {draws} bootstrap samples of the patients, each with their predictions from "
     "the models that had not seen them",
+    "external": "from {draws} bootstrap samples of the patients",
     "shifted": "location-shifted bootstrap intervals (Noma 2021)",
     "two-stage": "from a two-stage bootstrap with {draws} outer samples (Noma 2021)",
 }
@@ -29,7 +30,7 @@ _SCORES = {
 def estimates(findings: Findings) -> pd.DataFrame:
     """The figures to quote, with their limits."""
     summary = findings.summary()
-    return summary[["corrected" if findings.resamples else "apparent", "lower", "upper"]]
+    return summary[["corrected" if findings.resamples else summary.columns[0], "lower", "upper"]]
 
 
 def result(findings: Findings) -> list[str]:
@@ -83,6 +84,7 @@ def validation_methods(findings: Findings) -> str:
         said.append(f"{findings.failed} resamples failed, and were left out.")
     said.append(findings.scorer.account)
     if findings.interval != "none":
-        how = _INTERVALS[findings.interval].format(draws=findings.interval_draws)
+        kind = findings.interval if findings.resamples else "external"
+        how = _INTERVALS[kind].format(draws=findings.interval_draws)
         said.append(f"The 95% intervals of scores are {how}.")
     return " ".join(said)

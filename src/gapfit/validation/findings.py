@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from gapfit.models.recipe import Development, FittedModel
 from gapfit.notices import Notice
 from gapfit.validation import curves, subgroups
 from gapfit.validation.assessment import Assessment
-from gapfit.validation.intervals import Plausible
+from gapfit.validation.intervals import Plausible, plausible
 from gapfit.validation.sample_size import SampleSize
 from gapfit.validation.scores.protocol import Scorer
 from gapfit.validation.stability import Stability, measure_stability
@@ -38,7 +39,19 @@ class Findings:
     development: Development
     _fit: Any
     _assessment: Assessment
-    _plausible: Plausible
+    _two_stage: Plausible | None
+
+    @cached_property
+    def _plausible(self) -> Plausible:
+        """The intervals that need no refit are worked out when first read."""
+        return self._two_stage or plausible(self._assessment, self.interval)
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """On another cohort nothing is apparent, and nothing needs correcting."""
+        if self.method != "external":
+            return table
+        unused = ["optimism", "corrected", "mc_error", "n"]
+        return table.drop(columns=unused, errors="ignore").rename(columns={"apparent": "estimate"})
 
     @property
     def scorer(self) -> Scorer:
@@ -76,7 +89,9 @@ class Findings:
             "n": correction.fits,
         }
         index = pd.Index(self.scorer.names, name="score")
-        return pd.DataFrame({name: values[:count] for name, values in columns.items()}, index)
+        return self._named(
+            pd.DataFrame({n: values[:count] for n, values in columns.items()}, index)
+        )
 
     def per_resample(self) -> pd.DataFrame:
         """Every score that was computed, indexed by the sample scored and the resample's number.
@@ -93,15 +108,17 @@ class Findings:
 
     def calibration(self, level: float = 0.95) -> pd.DataFrame:
         """What is observed at each predicted value: apparent, and corrected with its limits."""
-        return curves.calibration(self._assessment, self._plausible, level)
+        return self._named(curves.calibration(self._assessment, self._plausible, level))
 
     def roc(self, level: float = 0.95) -> pd.DataFrame:
         """Sensitivity at each false-positive rate."""
-        return curves.roc(self._assessment, self.interval, level)
+        return self._named(curves.roc(self._assessment, self.interval, level))
 
     def decision_curve(self, thresholds: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The net benefit of treating at each threshold of risk, and of treating all or none."""
-        return curves.decision_curve(self._assessment, self.interval, thresholds, level)
+        return self._named(
+            curves.decision_curve(self._assessment, self.interval, thresholds, level)
+        )
 
     def stability(self, threshold: float | None = None) -> Stability:
         """How much each patient's prediction would differ had another sample been drawn."""

@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.errors import SettingError
+from gapfit.errors import SettingError, UserCodeError
 from gapfit.notices import Log
 from gapfit.seeds import generator
 from gapfit.validation.assessment import Assessment, Subject
@@ -21,24 +21,23 @@ from gapfit.validation.scores.protocol import Predictions
 from gapfit.validation.splits import Bootstrap
 from gapfit.validation.two_stage import two_stage
 
-KINDS = ("harrell", "held-out", "shifted", "two-stage", "none")
+KINDS = ("held-out", "harrell", "shifted", "two-stage", "none")
 DRAWS = 200
-_FEWEST_FOR_HARRELL = 50  # resamples
 _FEWEST_KNOWN = 10
 _RESCORING = 3  # the random stream for weighting the held-out risks
+# Held-out errors are not independent, since each patient helps to predict the others. That is
+# slight beside a score's own noise, but not once pairing has removed most of that noise.
+_PAIRED_WIDENING = 1.2
 _TEST_WEIGHT = 1.25  # from Harrell's simulations: fharrell.com/post/bootcal
 
 
-def choose_kind(asked: str | None, method: Method, resamples: int, is_regression: bool) -> str:
-    paired = method.name == "boot_optimism"
-    if asked in ("harrell", "shifted") and not paired:
+def choose_kind(asked: str | None, method: Method, resamples: int) -> str:
+    """`studies/intervals.py` shows that only the held-out interval covers for every score."""
+    if asked in ("harrell", "shifted") and method.name != "boot_optimism":
         raise SettingError(f"The {asked} interval needs method='boot_optimism'; ask for that too.")
     if not resamples and asked not in (None, "none"):
         raise SettingError("Apparent scores get no interval; choose a method that resamples.")
-    if asked or not resamples:
-        return asked or "none"
-    enough = resamples >= _FEWEST_FOR_HARRELL
-    return "harrell" if paired and is_regression and enough else "held-out"
+    return asked or ("held-out" if resamples else "none")
 
 
 def cheap_kind(kind: str) -> str:
@@ -60,7 +59,9 @@ class Plausible:
         """Paired differences, for two models on the same resamples."""
         open_end = np.full(self.estimate.size, np.inf)
         difference = self.estimate - other.estimate
-        return Plausible(self.kind, difference, self.draws - other.draws, -open_end, open_end)
+        away = self.draws - other.draws - difference
+        draws = difference + away * (_PAIRED_WIDENING if self.kind == "held-out" else 1)
+        return Plausible(self.kind, difference, draws, -open_end, open_end)
 
     def first(self, count: int) -> "Plausible":
         parts = self.estimate, self.draws, self.low, self.high
@@ -109,8 +110,11 @@ def plausible(assessment: Assessment, kind: str, outer: int = DRAWS) -> Plausibl
         draws[:, :count][:, [measure.fixed_by_fitting for measure in scorer.measures]] = np.nan
         draws[:, count:] = draws[:, scorer.distances] = np.nan
     elif assessment.curve:
-        gaps = draws[:, count:]
-        draws[:, scorer.distances] = measure_on_grid(scorer, assessment.curve, subject.grid, gaps)
+        # Noise only adds to a distance, so how far it adds is taken to run both ways.
+        measured = measure_on_grid(scorer, assessment.curve, subject.grid, draws[:, count:])
+        away = np.abs(measured - estimate[scorer.distances])
+        away[::2] *= -1
+        draws[:, scorer.distances] = estimate[scorer.distances] + away
     ranges = np.array([(measure.low, measure.high) for measure in scorer.measures]).T
     low, high = np.hstack([ranges, np.array(scorer.bounds)[:, None] - subject.grid])
     return Plausible(kind, estimate, draws, low, high)
@@ -127,4 +131,7 @@ def _rescore_once(subject: Subject, predictions: Predictions, number: int) -> Ve
     experiment = subject.refits.experiment
     rng = generator(experiment.seed, _RESCORING, number)
     counts = Bootstrap.plan(experiment.development.cohort, DRAWS).counts(rng)[subject.rows]
-    return subject.vector(subject.scorer.score(predictions, counts.astype(float), Log()))
+    try:
+        return subject.vector(subject.scorer.score(predictions, counts.astype(float), Log()))
+    except UserCodeError:  # a user's score may have no value on some samples
+        return np.full(len(subject.scorer.names) + subject.grid.size, np.nan)

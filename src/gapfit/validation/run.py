@@ -114,7 +114,7 @@ def plan(request: Request, starts: Sequence[Start]) -> Plan:
         splits = Folds.plan(cohort, covered, *counts, request.seed)
     elif method.tested_on:
         splits = Bootstrap.plan(cohort, request.resamples)
-    interval = choose_kind(request.interval, method, splits.count if splits else 0, all(sizes))
+    interval = choose_kind(request.interval, method, splits.count if splits else 0)
     return Plan(method, reason, splits, interval)
 
 
@@ -153,5 +153,7 @@ def finish(start: Start, chosen: Plan, request: Request, result: type[Result]) -
         development=development,
         _fit=start.fit,
         _assessment=assessment,
-        _plausible=plausible(assessment, chosen.interval, request.outer),
+        _two_stage=plausible(assessment, "two-stage", request.outer)
+        if chosen.interval == "two-stage"
+        else None,
     )

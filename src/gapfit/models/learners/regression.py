@@ -82,6 +82,13 @@ class WaldErrors(NamedTuple):
         return Pooled(("(Intercept)", *names), estimates, covariances, max(self.df, 1), self.ratio)
 
 
+class KnownErrors(NamedTuple):
+    found: Pooled
+
+    def pooled(self, names: Sequence[str]) -> Pooled:
+        return self.found
+
+
 def require_strength(strength: object, penalty: str | None, allowed: Sequence[str]) -> None:
     positive = isinstance(strength, Real) and 0 < float(strength) < np.inf
     if strength is not None and (penalty not in allowed or not positive):

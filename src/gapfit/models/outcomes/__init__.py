@@ -1,9 +1,12 @@
 """Outcome types, a file each."""
 
+from collections.abc import Hashable
 from typing import Protocol
 
+import pandas as pd
+
 from gapfit.arrays import Indices, Mask, Matrix, Outcomes, Vector
-from gapfit.data.schema import Column
+from gapfit.data.schema import Column, Level
 
 
 class Outcome(Protocol):
@@ -31,6 +34,22 @@ class Outcome(Protocol):
     @property
     def auxiliaries(self) -> tuple[Column, ...]:
         """The columns that stand for the outcome when development data are imputed."""
+
+    @property
+    def equation(self) -> str:
+        """How the sum of a regression's terms becomes a prediction, in words."""
+
+    def read(self, frame: pd.DataFrame) -> tuple["Outcome", Outcomes, Mask]:
+        """Itself with its columns spelt as the frame has them, its values, and the known rows."""
+
+    def elsewhere(self, name: Hashable | None, event: Level | None) -> "Outcome":
+        """As another cohort names and codes it."""
+
+    def link(self, matrix: Matrix, coefficients: Vector) -> Vector:
+        """A regression's predictions for (terms, rows), from its intercept and slopes."""
+
+    def linear(self, predictions: Vector) -> Vector:
+        """The way back from predictions to the sum of the terms."""
 
     def auxiliary_values(self, y: Outcomes) -> Matrix: ...
 

@@ -1,14 +1,17 @@
 """An event that did or did not happen, coded 1 or 0."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.frames import column_names, find_column, find_name
 from gapfit.data.schema import Column, Level, distinct_values, level_key, plain
 from gapfit.errors import DataError, listed
+from gapfit.numerics.logistic import logistic_risks
 
 _EVENT_OF_PAIR: dict[frozenset[str | float], str | float] = {
     frozenset([0.0, 1.0]): 1.0,
@@ -23,10 +26,27 @@ class BinaryOutcome:
     has_events: ClassVar[bool] = True
     counted: ClassVar[str] = "events"
     quantity: ClassVar[str] = "risk"
+    equation: ClassVar[str] = "risk is 1 / (1 + exp(-sum))"
 
     @property
     def target(self) -> str:
         return f"the risk of {self.name}" + (f" = {self.event}" if self.event is not None else "")
+
+    def elsewhere(self, name: Hashable | None, event: Level | None) -> "BinaryOutcome":
+        renamed = self.name if name is None else str(name)
+        return BinaryOutcome(renamed, self.event if event is None else event)
+
+    def read(self, frame: pd.DataFrame) -> tuple["BinaryOutcome", Vector, Mask]:
+        name = find_name(column_names(frame), self.name)
+        y = read_binary(name, find_column(frame, name), self.event)
+        return replace(self, name=name), y, ~np.isnan(y)
+
+    def link(self, matrix: Matrix, coefficients: Vector) -> Vector:
+        return logistic_risks(matrix, coefficients)
+
+    def linear(self, predictions: Vector) -> Vector:
+        held = np.clip(predictions, 1e-15, 1 - 1e-15)
+        return np.log(held / (1 - held))
 
     def events(self, y: Vector) -> int:
         return int(np.count_nonzero(y))

@@ -18,7 +18,7 @@ from gapfit.imputation.sampler import Sampler
 from gapfit.models.learners import Cases
 from gapfit.models.strategies.averaging import AVERAGES, AveragingFit, Imputer
 from gapfit.models.strategies.filling import Expected
-from gapfit.models.strategies.protocol import Blueprint, Equation, Filler, Fit, Fitter, Strategy
+from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
 from gapfit.notices import Log
 
 _ROWS_WORTH_KEEPING = 20_000  # of completed data, for models of the predictors themselves
@@ -70,20 +70,17 @@ class ChainedStrategy(Strategy):
         """Where a new patient's draws come from, in words."""
 
     @abstractmethod
-    def imputer(
-        self, columns: Sequence[Column], sampler: Sampler, completed: Cube, seed: int
-    ) -> Imputer:
-        """How new patients are completed. `completed` holds some imputations of the predictors."""
+    def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
+        """How new patients are completed. They have the first `predictors` of the columns."""
 
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
-    ) -> Filler:
+    ) -> Expected:
         sampler = Sampler(columns, self._methods(columns, ()), values, log)
         enough = min(self.m, -(-_ROWS_WORTH_KEEPING // values.shape[1]))
         completed = np.concatenate(list(sampler.complete(enough, self.iterations, rng)), axis=1)
-        return Expected(
-            columns, self.imputer(columns, sampler, completed, int(rng.integers(2**63)))
-        )
+        seed = int(rng.integers(2**63))
+        return Expected(columns, self.imputer(len(columns), sampler, completed, seed))
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         columns = blueprint.columns + blueprint.extra_columns + blueprint.outcome.auxiliaries
@@ -91,9 +88,12 @@ class ChainedStrategy(Strategy):
             self._fit, blueprint, columns, self._methods(columns, blueprint.design.transformed)
         )
 
-    def _methods(self, columns: Sequence[Column], bounded: Sequence[Column]) -> list[Method]:
+    def choices(self, columns: Sequence[Column]) -> dict[str, Any]:
         names = [column.name for column in columns]
-        chosen = {find_name(names, name): method for name, method in self.methods.items()}
+        return {find_name(names, name): method for name, method in self.methods.items()}
+
+    def _methods(self, columns: Sequence[Column], bounded: Sequence[Column]) -> list[Method]:
+        chosen = self.choices(columns)
         return [
             choose_method(column, chosen.get(column.name), int(self.donors), column in bounded)
             for column in columns
@@ -113,14 +113,15 @@ class ChainedStrategy(Strategy):
         known = np.concatenate([values, cases.extra, blueprint.outcome.auxiliary_values(cases.y)])
         sampler = Sampler(columns, methods, known, log)
         imputing = any(variable.place < size for variable in sampler.incomplete)
+        m = self.m if imputing else 1
         design = blueprint.design.with_knots(values, log)
         kept: list[Cube] = []
 
         def tables() -> Iterator[Cube]:
-            batches = sampler.complete(self.m, self.iterations, rng)
-            for batch in batches if imputing else [values[:, None]]:
+            batches = sampler.complete(m, self.iterations, rng)
+            for batch in batches if sampler.incomplete else [known[:, None]]:
                 if sum(earlier[0].size for earlier in kept) < _ROWS_WORTH_KEEPING:
-                    kept.append(batch[:size])
+                    kept.append(batch)
                 matrix = design.build(batch[:size].reshape(size, -1))
                 yield matrix.reshape(len(matrix), batch.shape[1], rows)
 
@@ -128,6 +129,6 @@ class ChainedStrategy(Strategy):
         predictor = blueprint.learner.learn(batches, design, cases, log)
         if not kept:  # the learner had no use for them
             next(batches)
-        imputer = self.imputer(blueprint.columns, sampler, np.concatenate(kept, axis=1), cases.seed)
+        imputer = self.imputer(size, sampler, np.concatenate(kept, axis=1), cases.seed)
         has_errors = self.m > 1 or not imputing
         return AveragingFit(Equation(design, predictor), has_errors, imputer, self.average)

@@ -44,11 +44,11 @@ def _fit(
         raise DataError("No row is complete; use missing='multiple', or fewer predictors.")
     values = values[:, rows]
     design = blueprint.design.with_knots(values, log)
-    return _CompleteFit(blueprint.learn_complete(design, values, cases.subset(rows), log), True)
+    return CompleteFit(blueprint.learn_complete(design, values, cases.subset(rows), log), True)
 
 
 @dataclass(frozen=True)
-class _CompleteFit(OneEquation):
+class CompleteFit(OneEquation):
     def predict(self, values: Matrix, log: Log) -> Vector:
         risks, complete = np.full(values.shape[1], np.nan), complete_rows(values)
         if complete.any():

@@ -77,8 +77,8 @@ class JointModel(Strategy):
             columns + outcome.auxiliaries, scaled, self.restarts, TOLERANCE, rng, log
         )
 
-        def imputer(draws: int) -> _Marginal:
-            return _Marginal(estimate.imputer(draws), len(known), logged, columns, transformed)
+        def imputer(draws: int) -> Marginal:
+            return Marginal(estimate.imputer(draws), len(known), logged, columns, transformed)
 
         design = blueprint.design.with_knots(values, log)
         completed = self._completions(known, imputer(max(64, 2 * int(self.m))), rng)
@@ -86,7 +86,7 @@ class JointModel(Strategy):
         predictor = blueprint.learner.learn(tables, design, cases, log)
         return AveragingFit(Equation(design, predictor), False, imputer(int(self.draws)), "risk")
 
-    def _completions(self, known: Matrix, imputer: "_Marginal", rng: np.random.Generator) -> Cube:
+    def _completions(self, known: Matrix, imputer: "Marginal", rng: np.random.Generator) -> Cube:
         """(tables, columns, rows). All rows share their draws, so each takes its own few."""
         incomplete = ~complete_rows(known)
         tables = np.tile(known, (self.m if incomplete.any() else 1, 1, 1))
@@ -98,7 +98,7 @@ class JointModel(Strategy):
 
 
 @dataclass(frozen=True)
-class _Marginal:
+class Marginal:
     """Completes rows in their own units. Columns that they lack, such as the outcome, are gaps."""
 
     imputer: StoredImputer

@@ -37,11 +37,11 @@ class FillingStrategy(Strategy):
             terms = [(Factor(column.name, column.name),) for column in filler.added]
             design = Design(design.terms + Design.of(terms, blueprint.columns + filler.added).terms)
         equation = blueprint.learn_complete(design, filler.fill(values), cases, log)
-        return _FilledFit(equation, False, filler)
+        return FilledFit(equation, False, filler)
 
 
 @dataclass(frozen=True)
-class _FilledFit(OneEquation):
+class FilledFit(OneEquation):
     filler: Filler
 
     def predict(self, values: Matrix, log: Log) -> Vector:

@@ -27,7 +27,7 @@ class MeanImputation(FillingStrategy):
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
     ) -> Filler:
-        return _Constants(_typical_values(columns, values, log), np.empty(0, np.int64), ())
+        return Constants(_typical_values(columns, values, log), np.empty(0, np.int64), ())
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class MissingIndicator(FillingStrategy):
                 name += "_"
             taken.add(name)
             added.append(Column(name, "binary", (0, 1)))
-        return _Constants(_typical_values(columns, values, log), marked, tuple(added))
+        return Constants(_typical_values(columns, values, log), marked, tuple(added))
 
 
 def _typical_values(columns: Sequence[Column], values: Matrix, log: Log) -> Vector:
@@ -67,7 +67,7 @@ def _typical_values(columns: Sequence[Column], values: Matrix, log: Log) -> Vect
 
 
 @dataclass(frozen=True)
-class _Constants:
+class Constants:
     constants: Vector
     marked: Indices
     added: tuple[Column, ...]

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gapfit.arrays import Cube
+from gapfit.arrays import Cube, Matrix
 from gapfit.data.schema import Column
 from gapfit.imputation.sampler import Sampler
-from gapfit.imputation.stored import fit_stored
+from gapfit.imputation.stored import StoredImputer, fit_stored
 from gapfit.models.strategies.averaging import Imputer
 from gapfit.models.strategies.chained import ChainedStrategy
+from gapfit.notices import Log
+from gapfit.seeds import generator
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,14 @@ class MultipleImputation(ChainedStrategy):
     def source(self) -> str:
         return f"{self.draws} stratified draws from a stored joint model of the predictors"
 
-    def imputer(
-        self, columns: Sequence[Column], sampler: Sampler, completed: Cube, seed: int
-    ) -> Imputer:
-        return fit_stored(columns, completed, int(self.draws))
+    def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
+        columns = [variable.column for variable in sampler.variables[:predictors]]
+        return fit_stored(columns, completed[:predictors], int(self.draws))
+
+
+def unknowns_of(fit: object, columns: Sequence[Column], values: Matrix) -> StoredImputer:
+    """A joint model of the predictors: the fit's own, if it has one."""
+    if not isinstance(imputer := getattr(fit, "imputer", None), StoredImputer):
+        imputer = MultipleImputation(5).filler(columns, values, generator(0), Log()).imputer
+    assert isinstance(imputer, StoredImputer)
+    return imputer

@@ -5,12 +5,11 @@ from collections.abc import Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from numbers import Real
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Indices, Matrix
 from gapfit.data.frames import find_name
 from gapfit.data.patterns import complete_rows, split_by_pattern
 from gapfit.data.table import as_names
@@ -18,10 +17,9 @@ from gapfit.errors import DataError, FormulaError, SettingError, listed
 from gapfit.models.design import Design
 from gapfit.models.formula import Formula
 from gapfit.models.learners import Cases
-from gapfit.models.strategies.protocol import Blueprint, Equation, Fitter, Strategy
+from gapfit.models.strategies.protocol import Blueprint, Fitter, Strategy
+from gapfit.models.strategies.submodels import MOST_STORED, Pattern, Submodel, Submodels
 from gapfit.notices import Log
-
-Pattern: TypeAlias = tuple[bool, ...]  # which predictors are missing
 
 _FEWEST_ROWS_PER_COLUMN = 2  # below this, even borrowed rows cannot carry a submodel
 
@@ -78,13 +76,7 @@ def _parse(blueprint: Blueprint, lacking: Hashable, text: str) -> tuple[Pattern,
     return tuple(name in absent for name in names), Design.of(terms, blueprint.columns)
 
 
-class _Submodel(NamedTuple):
-    equation: Equation
-    rows: Indices
-    log: Log
-
-
-class _PatternFit:
+class _PatternFit(Submodels):
     """Submodels are fitted when first needed. The result is the same whenever that is."""
 
     def __init__(
@@ -98,58 +90,50 @@ class _PatternFit:
         log: Log,
     ) -> None:
         self._blueprint, self._values, self._cases = blueprint, values, cases
-        self.design = blueprint.design.with_knots(values, log)
         self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
         self._gaps, self._prefers_own = np.isnan(values), enough < np.inf
         self._rows = split_by_pattern(self._gaps)
-        self._own = {
-            pattern
-            for pattern, rows in self._rows.items()
-            if rows.size >= enough and self._learnable(rows)
-        }
-        self._submodels: dict[tuple[Pattern, bool], _Submodel] = {}
+        own = {p for p, rows in self._rows.items() if rows.size >= enough and self._learnable(rows)}
+        design = blueprint.design.with_knots(values, log)
+        super().__init__(blueprint.columns, design, list(self._rows), own, {})
 
-    def predict(self, values: Matrix, log: Log) -> Vector:
-        risks = np.empty(values.shape[1])
-        for pattern, rows in split_by_pattern(np.isnan(values)).items():
-            submodel = self._submodel(pattern, pattern in self._own)
-            self._apply(submodel, values, rows, risks, log)
-            if pattern in self._own and (strangers := self._strangers(submodel, values, rows)).size:
-                message = (
-                    "A level absent from a pattern's own rows was scored from all usable rows."
-                )
-                log.add("pattern-level", message)
-                self._apply(self._submodel(pattern, False), values, strangers, risks, log)
-        return risks
-
-    @staticmethod
-    def _apply(submodel: _Submodel, values: Matrix, rows: Indices, risks: Vector, log: Log) -> None:
-        risks[rows] = submodel.equation.predict(values.take(rows, axis=1), log)[0]
-        log.extend(submodel.log)
-
-    def _strangers(self, submodel: _Submodel, values: Matrix, rows: Indices) -> Indices:
-        """The rows with a level that the submodel never saw, and would take for the reference."""
-        strange = np.zeros(rows.size, bool)
-        for place in submodel.equation.design.places:
-            if levels := len(self._blueprint.columns[place].levels):
-                seen = np.bincount(self._values[place, submodel.rows].astype(int), minlength=levels)
-                strange |= seen[values[place, rows].astype(int)] == 0
-        return rows[strange]
-
-    def _submodel(self, pattern: Pattern, own: bool) -> _Submodel:
-        if (pattern, own) not in self._submodels:
+    def submodel(self, pattern: Pattern, own: bool) -> Submodel:
+        if (pattern, own) not in self.submodels:
             log, design = Log(), self._design_of(pattern)
             if own:
                 rows = self._rows[pattern]
             else:
                 design, rows = self._borrow(design, log)
-                if self._prefers_own and pattern not in self._own:
+                if self._prefers_own and pattern not in self.own:
                     message = "Rare patterns were fitted on all rows that have their variables."
                     log.add("pattern-rare", message)
             values, cases = self._values.take(rows, axis=1), self._cases.subset(rows)
+            unseen = tuple(
+                (place, code)
+                for place in design.places * own
+                for code in range(len(self.columns[place].levels))
+                if code not in values[place]
+            )
             equation = self._blueprint.learn_complete(design, values, cases, log)
-            self._submodels[pattern, own] = _Submodel(equation, rows, log)
-        return self._submodels[pattern, own]
+            self.submodels[pattern, own] = Submodel(equation, unseen, log)
+        return self.submodels[pattern, own]
+
+    def worth_storing(self, log: Log) -> list[Pattern]:
+        """Development's patterns, and then the others with the fewest gaps."""
+        commonest = set(sorted(self._rows, key=lambda p: -self._rows[p].size)[:MOST_STORED])
+        size, stored = len(self.columns), dict.fromkeys(p for p in self._rows if p in commonest)
+        choices = (itertools.combinations(range(size), count) for count in range(size + 1))
+        for gaps in itertools.chain.from_iterable(choices):
+            pattern = tuple(place in gaps for place in range(size))
+            if len(stored) == MOST_STORED and pattern not in stored:
+                message = (
+                    f"The file holds {MOST_STORED:,} submodels. A new pattern of {len(gaps)} or "
+                    "more gaps may get no prediction from it; 'multiple' serves every pattern."
+                )
+                log.add("patterns-not-stored", message)
+                break
+            stored[pattern] = None
+        return list(stored)
 
     def _design_of(self, pattern: Pattern) -> Design:
         return self._chosen.get(pattern) or self.design.without(pattern)
@@ -173,27 +157,3 @@ class _PatternFit:
 
     def _learnable(self, rows: Indices) -> bool:
         return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0
-
-    def finish(self, log: Log) -> None:
-        for pattern in self._rows:
-            log.extend(self._submodel(pattern, pattern in self._own).log)
-
-    def coefficients(self) -> pd.DataFrame:
-        """A row for each pattern of the development data."""
-        names, table = [column.name for column in self._blueprint.columns], {}
-        for pattern in self._rows:
-            lacks = ", ".join(itertools.compress(names, pattern))
-            submodel = self._submodel(pattern, pattern in self._own)
-            table[f"without {lacks}" if lacks else "complete"] = submodel.equation.coefficients()
-        order = dict.fromkeys(name for row in table.values() for name in row.index)
-        return pd.DataFrame(table, list(order)).T
-
-    def pooled(self) -> None:
-        return None
-
-    def chosen(self) -> frozenset[str]:
-        submodels = (self._submodel(pattern, pattern in self._own) for pattern in self._rows)
-        return frozenset().union(*(submodel.equation.chosen() for submodel in submodels))
-
-    def parameters(self) -> int:
-        return sum(1 + len(self._design_of(pattern).names) for pattern in self._rows) - 1

@@ -1,43 +1,81 @@
-"""Multiple imputation, with new patients stacked under the development data."""
+"""Multiple imputation, with new patients stacked under the development data or a likeness of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.schema import Column
+from gapfit.errors import require_choice
+from gapfit.imputation.methods import default_method
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
+from gapfit.imputation.stored import fit_stored
 from gapfit.models.strategies.averaging import Imputer
 from gapfit.models.strategies.chained import ChainedStrategy
+from gapfit.notices import Log
+
+SYNTHETIC_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class StackedImputation(ChainedStrategy):
-    """The recipe of Janssen (2009) and Hoogland (2020). The fit holds the development rows.
+    """The recipe of Janssen (2009) and Hoogland (2020).
 
     A new patient's outcome is one more gap, imputed with the rest and then discarded. The settings
     are those of `MultipleImputation`; `draws` is rounded up to a multiple of `m`.
+
+    Args:
+        reference: The rows to stack under, which the fit holds: `"real"` for the development
+            data, or `"synthetic"` for simulated rows with the same relations and patterns of gaps.
     """
+
+    reference: Literal["real", "synthetic"] = field(default="real", kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("reference", self.reference, ["real", "synthetic"])
 
     @property
     def label(self) -> str:
-        return f"stacked imputation (m = {self.m})"
+        return f"stacked imputation (m = {self.m}{', synthetic' * (self.reference != 'real')})"
 
     @property
     def source(self) -> str:
-        return "imputations made by stacking the patient under the development data (Janssen 2009)"
+        under = "the development data"
+        if self.reference == "synthetic":
+            under = f"{SYNTHETIC_ROWS:,} rows simulated to resemble {under}"
+        return f"imputations made by stacking the patient under {under} (Janssen 2009)"
 
-    def imputer(
-        self, columns: Sequence[Column], sampler: Sampler, completed: Cube, seed: int
-    ) -> Imputer:
-        return _Stack(sampler, self.m, self.iterations, -(-self.draws // self.m), seed)
+    def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
+        columns, synthetic = [v.column for v in sampler.variables], self.reference == "synthetic"
+        if synthetic:
+            rows = _simulate(columns, completed, np.isnan(sampler.values), seed)
+            sampler = Sampler(columns, sampler.methods, rows, Log())
+        chosen = self.choices(columns)
+        choices = tuple(chosen.get(column.name, default_method(column)) for column in columns)
+        sizes = self.donors, self.m, self.iterations, -(-self.draws // self.m)
+        return Stack(sampler, predictors, synthetic, choices, *sizes, seed)
+
+
+def _simulate(columns: Sequence[Column], completed: Cube, gaps: Any, seed: int) -> Matrix:
+    """Draws from a joint model. Patterns are dealt at random, so none points to a patient."""
+    joint, rng = fit_stored(columns, completed, 2), np.random.default_rng([seed, 2])
+    joint = replace(joint, normals=rng.standard_normal((joint.continuous.size, SYNTHETIC_ROWS)))
+    rows = joint.complete(np.full((len(columns), 1), np.nan))[:, 0]
+    rows[gaps[:, rng.integers(gaps.shape[1], size=SYNTHETIC_ROWS)]] = np.nan
+    return rows
 
 
 @dataclass(frozen=True)
-class _Stack:
-    sampler: Sampler
+class Stack:
+    sampler: Sampler  # over the predictors, then what only development had
+    predictors: int
+    synthetic: bool
+    choices: tuple[Any, ...]  # each column's method, as the user gave it
+    donors: int
     m: int
     iterations: int
     copies: int

@@ -109,6 +109,12 @@ class Scorer:
         """What a model with these scores needs."""
         raise NotImplementedError
 
+    def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
+        """The line that would calibrate the predictions, on the scale of the model's equation."""
+        values = self.compute(predictions, np.ones(predictions.y.size), False, Log()).values
+        scores = dict(zip(self.names, values.tolist(), strict=False))
+        return (scores["Intercept"], scores["Slope"]) if slope else (scores["CITL"], 1.0)
+
     def score(self, predictions: Predictions, counts: Vector, log: Log) -> Scored:
         core, curve = self.compute(predictions, counts, self.curved, log)
         values = self._with_extra(core, predictions, counts, pooled_too=True)

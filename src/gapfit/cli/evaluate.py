@@ -1,0 +1,57 @@
+import sys
+from typing import Literal
+
+import gapfit
+from gapfit.cli.options import Reading, Repeated, Reporting
+from gapfit.cli.output import check_destination
+
+
+def evaluate(
+    model: str,
+    file: str,
+    /,
+    *,
+    recalibrate: str | None = None,
+    keep_slope: bool = False,
+    outcome: str | None = None,
+    event: str | None = None,
+    cluster: str | None = None,
+    curve: Literal["gam", "rcs", "lowess"] = "gam",
+    score: Repeated = (),
+    seed: int = 1,
+    reporting: Reporting = Reporting(),
+    reading: Reading = Reading(),
+) -> None:
+    """Score a saved model on another cohort.
+
+    Args:
+        model: A model file, from gapfit fit.
+        file: The other cohort, with its outcomes.
+        recalibrate: Write a new model file here, with intercept and slope fitted to this cohort.
+        keep_slope: Recalibrate the intercept alone.
+        outcome: The outcome's column, if its name differs here.
+        event: The outcome's value that is the event, if that differs here.
+        cluster: A column whose rows are resampled together for the intervals.
+        curve: The calibration curve.
+        score: An optional score: Brier_scaled, R2 or O/E. Repeatable.
+        seed: For the intervals.
+    """
+    check_destination(recalibrate, model, file)
+    fitted, data = gapfit.load(model), reading.read(file)
+    reporting.check(data, model, file)
+    result = gapfit.evaluate(
+        fitted,
+        data,
+        outcome=outcome,
+        event=event,
+        cluster=cluster,
+        curve=curve,
+        scores=score,
+        seed=seed,
+    )
+    reporting.show(result)
+    if recalibrate:
+        updated = result.recalibrate(slope=not keep_slope)
+        # Real rows are there only if whoever saved the first file insisted on them.
+        updated.save(recalibrate, allow_patient_rows=True)
+        print(f"- {updated.notices[-1]}", file=sys.stderr)

@@ -1,0 +1,76 @@
+"""The kinds of patient that development saw, and the checks on new ones that follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gapfit.arrays import Mask, Matrix
+from gapfit.data.schema import Column
+from gapfit.errors import DataError
+from gapfit.missingness.characteristics import Profile
+from gapfit.notices import Log
+
+
+@dataclass(frozen=True)
+class Coverage:
+    columns: tuple[Column, ...]
+    profiles: tuple[Profile, ...]
+    events: int | None
+    any_lacked_all: bool
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], values: Matrix, events: int | None) -> "Coverage":
+        profiles = tuple(map(Profile.of, columns, values))
+        return cls(tuple(columns), profiles, events, bool(np.isnan(values).all(axis=0).any()))
+
+    @property
+    def rows(self) -> int:
+        return self.profiles[0].rows
+
+    def check(self, values: Matrix, scored: Mask, rows: Sequence[int], log: Log) -> None:
+        """Refuse a level that was never seen, and note other doubts about the scored rows."""
+        gaps = np.isnan(values) & scored
+        lacking = np.asarray(gaps.any(axis=1)).tolist()
+        lows = np.fmin.reduce(values, axis=1, where=scored, initial=np.inf).tolist()
+        highs = np.fmax.reduce(values, axis=1, where=scored, initial=-np.inf).tolist()
+        for place, (column, profile) in enumerate(zip(self.columns, self.profiles, strict=True)):
+            for level, code in (
+                (v, c) for c, v in enumerate(column.levels) if not profile.counts[c]
+            ):
+                if (strange := scored & (values[place] == code)).any():
+                    raise DataError(
+                        f"Column {column.name!r} holds {level!r} in row "
+                        f"{rows[strange.argmax()] + 1}, a level that the model was never fitted on; "
+                        "refit with such rows."
+                    )
+            if lacking[place] and not profile.missing:
+                message = "{} was never missing at development; validation did not cover that."
+                log.add("pattern-not-covered", message, [column.name])
+            if not column.levels and _far_outside(column, lows[place], highs[place]):
+                message = "{} has values far outside the development range; check the units."
+                log.add("out-of-range", message, [column.name])
+        if all(lacking) and gaps.all(axis=0).any() and not self.any_lacked_all:
+            message = "A patient lacks every predictor; validation did not cover that."
+            log.add("pattern-not-covered", message)
+
+    def flags(self, values: Matrix) -> dict[str, Mask]:
+        """The rows that each of those doubts is about."""
+        gaps, found = np.isnan(values), {}
+        for column, profile, row, gap in zip(
+            self.columns, self.profiles, values, gaps, strict=True
+        ):
+            found[f"{column.name} was never missing at development"] = gap & (not profile.missing)
+            if not column.levels:
+                found[f"check the units of {column.name}"] = _far_outside(column, row, row)
+        return found | {
+            "no predictor is known": np.asarray(gaps.all(axis=0)) & (not self.any_lacked_all)
+        }
+
+
+def _far_outside(column: Column, low: Any, high: Any) -> Any:
+    span = column.high - column.low
+    # For a measure that keeps well clear of zero, a third of its lowest value is already far.
+    lowest = column.low / 3 if 0 < column.high < 50 * column.low else -np.inf
+    return (high > column.high + span) | (low < max(lowest, column.low - span))

@@ -1,0 +1,1 @@
+"""The model file: its format, and the ways there and back."""

@@ -1,0 +1,184 @@
+"""From a fitted model to its file."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+import gapfit
+from gapfit.data.schema import Column, plain
+from gapfit.data.writing import replacing
+from gapfit.errors import SettingError
+from gapfit.imputation.methods.linear import Linear
+from gapfit.imputation.stored import StoredImputer
+from gapfit.models.design import Basis, Design
+from gapfit.models.file import format as stored
+from gapfit.models.outcomes import Outcome
+from gapfit.models.outcomes.binary import BinaryOutcome
+from gapfit.models.strategies.averaging import AveragingFit
+from gapfit.models.strategies.complete_case import CompleteFit
+from gapfit.models.strategies.em import Marginal
+from gapfit.models.strategies.filling import Expected, FilledFit
+from gapfit.models.strategies.mean import Constants
+from gapfit.models.strategies.protocol import Equation, Fit
+from gapfit.models.strategies.stacked import Stack
+from gapfit.models.strategies.submodels import Submodels
+from gapfit.notices import Log
+
+if TYPE_CHECKING:
+    from gapfit.models.fitted import Fitted
+
+
+def not_portable(what: str) -> SettingError:
+    return SettingError(
+        f"A model file holds numbers and no code, so {what} cannot go in one; use a built-in "
+        "learner and methods, or pickle this object, which only the same software can open."
+    )
+
+
+def save(
+    fitted: "Fitted", path: str | os.PathLike[str], allow_patient_rows: bool, log: Log
+) -> None:
+    if Path(path).exists() and not _is_model_file(Path(path)):
+        raise SettingError(f"{os.fspath(path)!r} exists and is no model file; choose another name.")
+    encoded = msgspec.json.encode(_Writer(allow_patient_rows, log).model(fitted))
+    if len(encoded) > stored.MOST_BYTES:
+        raise SettingError("This model is too large for a file; use fewer terms or no real rows.")
+    with replacing(path) as stream:
+        stream.write(encoded.decode() + "\n")
+
+
+def _is_model_file(path: Path) -> bool:
+    """Or an empty file, such as a temporary one."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        start = stream.read(200)
+    return not start or f'"{stored.NAME}"'.encode() in start
+
+
+class _Writer:
+    def __init__(self, allow_patient_rows: bool, log: Log) -> None:
+        self.allow_patient_rows, self.log = allow_patient_rows, log
+        self.terms: dict[tuple[Basis, ...], int] = {}
+
+    def model(self, fitted: "Fitted") -> stored.ModelFile:
+        strategy, coverage = self.strategy(fitted._fit), fitted._coverage
+        profiles = [
+            stored.Profile(p.missing, [*p.quartiles], [*p.counts]) for p in coverage.profiles
+        ]
+        return stored.ModelFile(
+            "gapfit-model",
+            1,
+            f"gapfit {gapfit.__version__}",
+            fitted.formula,
+            fitted.label,
+            _outcome(fitted.outcome),
+            [*map(_column, fitted.columns)],
+            [[*map(_factor, term)] for term in self.terms],
+            strategy,
+            _errors(fitted._fit),
+            fitted.recalibration,
+            _joint(fitted._unknowns),
+            stored.Development(coverage.rows, coverage.events, coverage.any_lacked_all, profiles),
+            [stored.Notice(n.code, n.message, [*n.subjects]) for n in fitted.notices],
+        )
+
+    def strategy(self, fit: Fit) -> Any:
+        match fit:
+            case AveragingFit(equation=equation, imputer=imputer, average=average):
+                return stored.Averaged(self.equation(equation), self.imputer(imputer), average)  # type: ignore[arg-type]
+            case FilledFit(equation=equation, filler=Constants(values, marked, added)):
+                parts = values.tolist(), marked.tolist(), [*map(_column, added)]
+                return stored.Constants(self.equation(equation), *parts)
+            case FilledFit(equation=equation, filler=Expected(imputer=imputer)):
+                return stored.Expected(self.equation(equation), self.imputer(imputer))
+            case CompleteFit(equation=equation):
+                return stored.Complete(self.equation(equation))
+            case Submodels():
+                return self.patterns(fit)
+        raise not_portable("a learner that takes the gaps itself")
+
+    def places(self, design: Design) -> list[int]:
+        return [self.terms.setdefault(term, len(self.terms)) for term in design.terms]
+
+    def equation(self, equation: Equation) -> stored.Equation:
+        if equation.predictor.coefficients is None:
+            raise not_portable("a scikit-learn estimator")
+        coefficients = equation.predictor.coefficients.tolist()
+        return stored.Equation(self.places(equation.design), coefficients)
+
+    def imputer(self, imputer: Any) -> Any:
+        if isinstance(imputer, Marginal):
+            bounded = [imputer.columns.index(column) for column in imputer.bounded]
+            return stored.Marginal(_joint(imputer.imputer), imputer.logged.tolist(), bounded)
+        return self.stack(imputer) if isinstance(imputer, Stack) else _joint(imputer)
+
+    def stack(self, stack: Stack) -> stored.Stack:
+        if not all(isinstance(method, str) for method in stack.choices):
+            raise not_portable("your own imputation method")
+        if not (stack.synthetic or self.allow_patient_rows):
+            raise SettingError(
+                "Stacked imputation needs the development rows, so the file would hold patient "
+                "data; use reference='synthetic' (--reference synthetic) or missing='multiple', "
+                "or insist with allow_patient_rows=True (--allow-patient-rows)."
+            )
+        sampler = stack.sampler
+        return stored.Stack(
+            stack.synthetic,
+            [_column(variable.column) for variable in sampler.variables[stack.predictors :]],
+            np.where(np.isnan(sampler.values), None, sampler.values).tolist(),  # type: ignore[call-overload]
+            list(stack.choices),
+            [isinstance(method, Linear) and method.bounded for method in sampler.methods],
+            int(stack.donors),
+            int(stack.m),
+            int(stack.iterations),
+            int(stack.copies),
+            str(stack.seed),
+        )
+
+    def patterns(self, fit: Submodels) -> stored.Patterns:
+        patterns, records = fit.worth_storing(self.log), []
+        for pattern in patterns:
+            for own in (True, False)[pattern not in fit.own :]:
+                if submodel := fit.submodel(pattern, own):
+                    notices = [
+                        stored.Notice(code, message, [*subjects])
+                        for (code, message), subjects in submodel.log.entries.items()
+                        if code != "pattern-rare"  # true of nearly all, and no news
+                    ]
+                    missing = np.flatnonzero(pattern).tolist()
+                    parts = self.equation(submodel.equation), [*submodel.unseen_levels], notices
+                    records.append(stored.Submodel(missing, own, *parts))
+        return stored.Patterns(
+            self.places(fit.design), min(len(fit.developed), len(patterns)), records
+        )
+
+
+def _outcome(outcome: Outcome) -> Any:
+    assert isinstance(outcome, BinaryOutcome)
+    return stored.Binary(outcome.name, None if outcome.event is None else plain(outcome.event))
+
+
+def _column(column: Column) -> stored.Column:
+    return stored.Column(column.name, column.kind, [*column.levels], column.low, column.high)
+
+
+def _factor(basis: Basis) -> stored.Factor:
+    factor = basis.factor
+    first: Any = basis.first_level
+    return stored.Factor(basis.place, factor.label, [*factor.steps], [*basis.knots], first)
+
+
+def _errors(fit: Fit) -> stored.Errors | None:
+    if (pooled := fit.pooled()) is None:
+        return None
+    covariance, df = pooled.covariances.mean(axis=0).tolist(), float(pooled.df_complete)
+    return stored.Errors(pooled.estimates.tolist(), covariance, df, [*pooled.terms], pooled.ratio)
+
+
+def _joint(imputer: StoredImputer) -> stored.Joint:
+    arrays = {name: array.tolist() for name, array in vars(imputer).items()}
+    return stored.Joint(draws=imputer.draws, **arrays)

@@ -1,0 +1,128 @@
+"""External validation: a fitted model, unchanged, on another cohort."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.schema import Column, Level
+from gapfit.data.table import Table
+from gapfit.errors import DataError, SettingError
+from gapfit.missingness.characteristics import Profile
+from gapfit.models.cohort import Cohort, gather_cohort
+from gapfit.models.fitted import Fitted
+from gapfit.notices import Log
+from gapfit.validation.methods import Method
+from gapfit.validation.run import Plan, Request, Start
+from gapfit.validation.scores import scorer_for
+
+PLAN = Plan(Method("external", "external validation", None), None, None, "held-out")
+
+
+@dataclass(frozen=True)
+class _Deployed:
+    """Stands in for a development, with a fit that the rows cannot change."""
+
+    fitted: Fitted
+    cohort: Cohort
+    values: Matrix
+    covered: Mask
+    built_in: ClassVar[bool] = True
+    terms: ClassVar[Sequence[str]] = ()
+
+    @property
+    def title(self) -> str:
+        return self.fitted.formula
+
+    @property
+    def label(self) -> str:
+        return self.fitted.label
+
+    @property
+    def account(self) -> str:
+        return f"The model {self.title} ({self.label}) was applied unchanged, gaps included."
+
+    @property
+    def table(self) -> Table:
+        return Table(self.cohort.frame, self.fitted.columns, self.values)
+
+    @property
+    def is_regression(self) -> bool:
+        try:
+            return self.fitted.coefficients is not None
+        except SettingError:
+            return False
+
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> None:
+        return None
+
+    def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
+        return self.fitted.checked_predictions(self.values.take(rows, axis=1), log)
+
+    def chosen(self, fit: Any) -> None:
+        return None
+
+    def parameters(self, fit: Any) -> None:
+        return None
+
+    def hiding(self, column: str) -> "_Deployed":
+        hidden = np.array(self.table.names)[:, None] == column
+        return replace(self, values=np.where(hidden, np.nan, self.values))
+
+    def release(self, fit: Any, log: Log) -> Fitted:
+        return self.fitted
+
+
+def deploy(
+    fitted: Fitted, data: Any, outcome: Hashable | None, event: Level | None, request: Request
+) -> Start:
+    if not isinstance(fitted, Fitted):
+        raise SettingError(
+            f"Cannot evaluate a {type(fitted).__name__}; pass what Model.fit or gapfit.load "
+            "returns, or give any other model's predictions to gapfit.score."
+        )
+    log = Log()
+    cohort = gather_cohort(data, fitted.outcome.elsewhere(outcome, event), request.cluster, log)
+    values = fitted._predictors.encode(cohort.frame)
+    risks = fitted.checked_predictions(values, log, cohort.frame.index)
+    covered = ~np.isnan(risks)
+    if not cohort.outcome.effective_events(cohort.y[covered]):
+        raise DataError("Too few patients get a prediction to be scored; use a larger cohort.")
+    scorer = scorer_for(cohort.outcome, request.curve, request.scores)
+    return Start(_Deployed(fitted, cohort, values, covered), scorer, None, fitted, risks, 1.0, log)
+
+
+def profiles(fitted: Fitted, table: Table) -> list[tuple[Column, dict[str, Profile]]]:
+    return [
+        (column, {"Development": then, "This cohort": Profile.of(column, values)})
+        for column, then, values in zip(
+            fitted.columns, fitted._coverage.profiles, table.values, strict=True
+        )
+    ]
+
+
+def case_mix(fitted: Fitted, table: Table) -> pd.DataFrame:
+    """Medians, shares of levels and shares missing, with each change in standard deviations."""
+    rows = {}
+
+    def shares(then: float, now: float) -> tuple[float, float, float]:
+        spread = np.sqrt((then * (1 - then) + now * (1 - now)) / 2)
+        return then, now, (now - then) / (spread or 1)
+
+    for column, groups in profiles(fitted, table):
+        then, now = groups.values()
+        if not column.levels:
+            (low, old, high), (_, new, _) = (p.quartiles or [np.nan] * 3 for p in (then, now))
+            rows[column.name, "median"] = old, new, (new - old) / ((high - low) / 1.349 or np.nan)
+        for level, *counts in zip(column.levels, then.counts, now.counts, strict=True):
+            known = (
+                count / (sum(p.counts) or np.nan)
+                for count, p in zip(counts, (then, now), strict=True)
+            )
+            rows[column.name, f"share {level}"] = shares(*known)
+        rows[column.name, "missing"] = shares(then.missing / then.rows, now.missing / now.rows)
+    index = pd.MultiIndex.from_tuples(rows, names=["column", "statistic"])
+    return pd.DataFrame(list(rows.values()), index, ["development", "here", "shift"])
