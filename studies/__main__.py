@@ -17,6 +17,8 @@ STUDIES = (
     "intervals",
     "ranges",
     "synthetic",
+    "regimes",
+    "published_trials",
     "mgcv",
 )
 

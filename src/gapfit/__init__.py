@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from gapfit.api.pool import pool as pool
     from gapfit.api.sample_size import sample_size as sample_size
     from gapfit.api.score import score as score
+    from gapfit.api.trial import TrialResult as TrialResult
+    from gapfit.api.trial import check_trial as check_trial
+    from gapfit.api.trial import trial as trial
     from gapfit.api.validate import Validation as Validation
     from gapfit.api.validate import validate as validate
     from gapfit.data.examples import example as example
@@ -57,6 +60,8 @@ if TYPE_CHECKING:
     from gapfit.models.strategies.regression import RegressionImputation as RegressionImputation
     from gapfit.models.strategies.stacked import StackedImputation as StackedImputation
     from gapfit.notices import Notice as Notice
+    from gapfit.trials.simulator import simulate_trial as simulate_trial
+    from gapfit.trials.simulator import true_regime_means as true_regime_means
     from gapfit.validation.sample_size import SampleSize as SampleSize
     from gapfit.validation.scores.protocol import Score as Score
     from gapfit.validation.stability import Stability as Stability
@@ -76,6 +81,7 @@ _NAMES_BY_MODULE = {
     "api.pool": "pool",
     "api.sample_size": "sample_size",
     "api.score": "score",
+    "api.trial": "TrialResult check_trial trial",
     "api.validate": "Validation validate",
     "data.examples": "example",
     "data.reading": "read",
@@ -101,6 +107,7 @@ _NAMES_BY_MODULE = {
     "models.strategies.regression": "RegressionImputation",
     "models.strategies.stacked": "StackedImputation",
     "notices": "Notice",
+    "trials.simulator": "simulate_trial true_regime_means",
     "validation.sample_size": "SampleSize",
     "validation.scores.protocol": "Score",
     "validation.stability": "Stability",

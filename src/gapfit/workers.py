@@ -5,13 +5,15 @@ import warnings
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from gapfit.errors import require_count
 
 Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 _SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a prompt Ctrl-C
 
@@ -91,6 +93,17 @@ def one_library_thread(wanted: bool) -> ExitStack:
 
         stack.enter_context(threadpool_limits(1))
     return stack
+
+
+def one_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For work that calls BLAS from threads of its own."""
+
+    @wraps(function)
+    def limited(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with one_library_thread(True):
+            return function(*arguments, **options)
+
+    return limited
 
 
 def _cancel(finished: Generator[Result, None, None]) -> None:

@@ -14,7 +14,7 @@ from gapfit.data.table import Table, write_cells
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.imputation import diagnostics
 from gapfit.imputation.draws import run_chains
-from gapfit.imputation.options import Delta, Options
+from gapfit.imputation.options import Delta, Options, as_deltas
 from gapfit.imputation.plan import make_plan
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.analysis import analyse
@@ -121,7 +121,9 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
 
         options, rows = self._plan.options, [row(self)]
         for by in deltas:
-            shifted = replace(options, delta=(*options.delta, Delta(column, by, where=where)))
+            shifted = replace(
+                options, delta=(*options.delta, *as_deltas(Delta(column, by, where=where)))
+            )
             rows.append(row(Imputations(self._table, shifted, self._types, self._workers, Log())))
         table = pd.DataFrame(rows, pd.Index([0, *deltas], name="delta"))
         conclusion = (table["lower"] > 0).astype(int) - (table["upper"] < 0)

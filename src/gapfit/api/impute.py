@@ -6,7 +6,7 @@ from typing import Any
 from gapfit.api.imputations import Imputations
 from gapfit.data.inference import Declared
 from gapfit.data.table import Table
-from gapfit.imputation.options import Delta, OnlyIf, Options
+from gapfit.imputation.options import Delta, OnlyIf, Options, as_deltas
 from gapfit.models.predictors import describe_predictors
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
@@ -59,8 +59,6 @@ def impute(
         progress: Whether to show a bar. By default, in terminals and notebooks.
     """
     workers = Workers(jobs, progress)
-    if isinstance(delta, Mapping):
-        delta = [Delta(column, by) for column, by in delta.items()]
     options = Options(
         m=m,
         iterations=iterations,
@@ -73,7 +71,7 @@ def impute(
         bounds=bounds or {},
         derived=derived or {},
         only_if=only_if or {},
-        delta=tuple(delta) if isinstance(delta, Sequence) else (delta,),
+        delta=as_deltas(delta),
         ignore=ignore,
     )
     log = Log()

@@ -9,12 +9,13 @@ from cyclopts import App, CycloptsError, Parameter
 
 from gapfit import __version__
 from gapfit.cli.compare import compare
-from gapfit.cli.demo import demo
+from gapfit.cli.demo import app as demo
 from gapfit.cli.describe import describe
 from gapfit.cli.evaluate import evaluate
 from gapfit.cli.fit import fit
 from gapfit.cli.impute import impute
 from gapfit.cli.predict import predict
+from gapfit.cli.trial import trial
 from gapfit.cli.validate import validate
 from gapfit.errors import GapfitError, GapfitWarning
 
@@ -25,7 +26,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (demo, describe, impute, validate, compare, fit, predict, evaluate):
+for command in (demo, describe, impute, validate, compare, fit, predict, evaluate, trial):
     app.command(command)
 
 

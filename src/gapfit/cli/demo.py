@@ -1,11 +1,17 @@
 import sys
 
+from cyclopts import App
+
 import gapfit
 from gapfit.cli.options import Missing, Modelling, Reporting, Resampling
+from gapfit.cli.output import check_report, show
 
 FORMULA = "dead_4y ~ age + edema + log(bili) + rcs(albumin, 3) + chol + copper"
 
+app = App(name="demo")
 
+
+@app.default
 def demo(
     *,
     missing: Missing = "multiple",
@@ -26,3 +32,22 @@ def demo(
     data = gapfit.example("pbc")
     reporting.check(data)
     reporting.show(gapfit.validate(modelling.model(FORMULA, missing), data, **resampling.options()))
+
+
+@app.command
+def trial(*, report: str | None = None, seed: int = 1, json: bool = False) -> None:
+    """Estimate treatment regimes in a simulated trial shaped like CATIE, beside their true means.
+
+    Args:
+        report: Write an HTML report here.
+        seed: For the simulation and the imputations.
+        json: Print the result as JSON.
+    """
+    from gapfit.report.trial import WithTruth
+
+    check_report(report)
+    print("This trial is simulated. It says nothing about the real drugs.\n", file=sys.stderr)
+    result = gapfit.trial(*gapfit.simulate_trial(seed=seed), seed=seed)
+    show(WithTruth(result, gapfit.true_regime_means(20_000)), json)
+    if report:
+        result.report(report)

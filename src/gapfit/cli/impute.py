@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Reading, Repeated, Types, declared_types, pairs
+from gapfit.cli.options import Reading, Repeated, Types, declared_types, deltas, pairs
 from gapfit.cli.output import check_destination, show
 from gapfit.errors import SettingError
 
@@ -44,10 +44,7 @@ class Columns:
             "bounds": dict(pairs(self.bounds, "--bounds", "chol=0:2000", _bounds)),
             "derived": dict(pairs(self.derive, "--derive", "ratio=a / b", str)),
             "only_if": dict(pairs(self.only_if, "--only-if", "cigs=smoker == 1", str)),
-            "delta": [
-                gapfit.Delta(column, by, where=where)
-                for column, (by, where) in pairs(self.delta, "--delta", "chol=20", _shift)
-            ],
+            "delta": deltas(self.delta),
             "types": declared_types(self.type),
         }
 
@@ -65,11 +62,6 @@ def _names(text: str) -> list[str]:
 def _bounds(text: str) -> tuple[float | None, float | None]:
     low, high = (float(end) if end else None for end in text.split(":"))
     return low, high
-
-
-def _shift(text: str) -> tuple[float, str | None]:
-    by, _, where = text.partition(" if ")
-    return float(by), where or None
 
 
 def impute(

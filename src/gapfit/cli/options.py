@@ -125,6 +125,15 @@ def pairs(
             raise SettingError(f"{option} cannot be {text!r}; write it like {example}.") from None
 
 
+def deltas(given: tuple[str, ...]) -> list["gapfit.Delta"]:
+    def shift(text: str) -> tuple[float, str | None]:
+        by, _, where = text.partition(" if ")
+        return float(by), where or None
+
+    shifts = pairs(given, "--delta", "chol=20", shift)
+    return [gapfit.Delta(column, by, where=where) for column, (by, where) in shifts]
+
+
 def declared_types(given: tuple[str, ...]) -> dict[Any, Any]:
     kinds = pairs(given, "--type", "stage=ordered", str)
     return {name: kind.split(",") if "," in kind else kind for name, kind in kinds}

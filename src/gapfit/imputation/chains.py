@@ -70,6 +70,15 @@ class Chains:
                 table[slots.start, self.missing[variable.place]] = 0.0
         self.x, self.products = start_chains(table, count)
 
+    @classmethod
+    def of_tables(cls, x: Cube, with_products: bool) -> "Chains":
+        """Working tables that the caller built, for a method to fit and draw. They take no draws."""
+        chains = cls.__new__(cls)
+        chains.x, chains.count = x, len(x)
+        if with_products:
+            chains.products = np.array([table @ table.T for table in x])
+        return chains
+
     def store(self, variable: Variable, draws: Matrix) -> None:
         """Put (chains, gaps) values into a variable's gaps."""
         self.draws[variable.place] = draws

@@ -6,7 +6,6 @@ together would feed a shift back to each other, and it would no longer be the si
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,12 +45,6 @@ class Shifts:
     ) -> "Shifts":
         shifts: dict[int, list[_Shift]] = {}
         for delta in deltas:
-            if not (
-                isinstance(delta, Delta) and isinstance(delta.by, Real) and np.isfinite(delta.by)
-            ):
-                raise SettingError(
-                    "delta must map columns to numbers, or list gapfit.Delta objects."
-                )
             column = table.columns[place := table.place(delta.column)]
             problems = {
                 "it is derived; shift the columns that it comes from": place
@@ -123,9 +116,7 @@ class Shifts:
             for by, where in self.shifts[place]
         )
         if variable.column.levels:
-            # Levels are drawn by inverting their distribution, so this moves its log-odds.
-            odds = uniforms / (1 - uniforms) * np.exp(np.clip(amounts, -100, 100))
-            moved = model.draw(chains, gaps, np.minimum(odds / (1 + odds), 1 - 1e-12))
+            moved = model.draw(chains, gaps, tilted(uniforms, amounts))
         else:
             moved = (
                 round_at_random(draws + amounts, uniforms)
@@ -135,6 +126,12 @@ class Shifts:
             if place in self.bounds:
                 moved = np.clip(moved, self.bounds[place].low, self.bounds[place].high)
         return np.where(amounts != 0, moved, draws)
+
+
+def tilted(uniforms: Matrix, amounts: Matrix) -> Matrix:
+    """Levels are drawn by inverting their distribution, so these move its log-odds."""
+    odds = uniforms / (1 - uniforms) * np.exp(np.clip(amounts, -100, 100))
+    return np.minimum(odds / (1 + odds), 1 - 1e-12)
 
 
 def _uniforms(chains: Chains, variable: Variable, seed: int) -> Matrix:

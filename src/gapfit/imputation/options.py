@@ -1,11 +1,13 @@
 """The settings of `impute`, as the caller gives them."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from typing import Any
 
 from gapfit.data.schema import Level
-from gapfit.errors import require_count
+from gapfit.errors import SettingError, require_count
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,18 @@ class Delta:
     by: float
     _: KW_ONLY
     where: str | None = None
+
+
+def as_deltas(given: Any) -> tuple[Delta, ...]:
+    """From one, from several, or from a number for each column."""
+    if isinstance(given, Mapping):
+        given = [Delta(column, by) for column, by in given.items()]
+    deltas = tuple(given) if isinstance(given, Sequence) else (given,)
+    if not all(
+        isinstance(d, Delta) and isinstance(d.by, Real) and math.isfinite(d.by) for d in deltas
+    ):
+        raise SettingError("delta must map columns to numbers, or list gapfit.Delta objects.")
+    return deltas
 
 
 @dataclass(frozen=True)

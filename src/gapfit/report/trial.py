@@ -1,0 +1,133 @@
+"""A trial's analysis as a page, and as plain data for JSON."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapfit.report.page import Cells, Facts, Page, Printable, cells, notice_records, records
+from gapfit.report.tables import interval, profile_cells
+from gapfit.trials import description, paths
+from gapfit.trials.analysis import Analysis
+
+_MOST_CONTRASTS = 6  # on a screen
+
+
+def facts(analysis: Analysis) -> dict[str, str]:
+    layout, settings = analysis.layout, analysis.settings
+    left, gaps = int(paths.dropped_out(layout).sum()), description.missing_by_visit(layout).sum()
+    missing = "nothing"
+    if total := gaps["dropout"] + gaps["skipped"]:
+        missing = f"{total:,} scheduled values, {gaps['dropout'] / total:.0%} of them from dropout and the rest skipped"
+    assumed = "missing at random"
+    if settings.reference is not None:
+        assumed = f"{settings.assume.replace('-', ' ')} ({settings.reference})"
+    assumed += "".join(
+        f", {d.column} shifted by {d.by:g}" + f" where {d.where}" * bool(d.where)
+        for d in settings.delta
+    )
+    adjusted = ", ".join(layout.design.outcome.adjust)
+    variance = (
+        "Rubin's rules"
+        if settings.variance == "rubin"
+        else f"{settings.resamples} bootstrap samples"
+    )
+    return {
+        "Trial": layout.design.title,
+        "Patients": f"{layout.patients:,}, of whom {left:,} ({left / layout.patients:.0%}) dropped out",
+        "Missing": missing,
+        "Outcome": analysis.endpoint.label + f", adjusted for {adjusted}" * bool(adjusted),
+        "Assumed": assumed,
+        "Method": f"{settings.m} imputations, {variance}, seed {settings.seed}",
+    }
+
+
+def digits(analysis: Analysis) -> int:
+    """Decimals that show two figures of a standard error."""
+    smallest = np.nanmin([1.0, *analysis.summary()["se"].replace(0, np.nan)])
+    return int(np.ceil(-np.log10(smallest))) + 1
+
+
+def limits(table: pd.DataFrame, columns: list[str], decimals: int) -> list[str]:
+    return [interval(*row, digits=decimals) for row in table[columns].to_numpy()]
+
+
+def regime_table(analysis: Analysis) -> pd.DataFrame:
+    summary, shown = analysis.summary(), {}
+    for prefix, count, name in (("complete_", "n", "complete cases"), ("", "n ", "imputed")):
+        shown[count] = summary[prefix + "n"].map("{:,.0f}".format)
+        shown[name] = limits(
+            summary, [prefix + c for c in ("mean", "lower", "upper")], digits(analysis)
+        )
+    return pd.DataFrame(shown)
+
+
+def contrast_cells(analysis: Analysis, table: pd.DataFrame) -> Cells:
+    text = limits(table, ["estimate", "lower", "upper"], digits(analysis))
+    heading = "difference" + ", with simultaneous limits" * (len(analysis.regimes) > 2)
+    return [
+        ["", heading],
+        *([f"[{a}] less [{b}]", t] for (a, b), t in zip(table.index, text, strict=True)),
+    ]
+
+
+def dropout_cells(analysis: Analysis) -> Cells:
+    return profile_cells(description.dropouts_at_baseline(analysis.layout))
+
+
+def page(analysis: Analysis, truth: pd.Series | None = None) -> Page:
+    table = regime_table(analysis)
+    if truth is not None:
+        table["truth"] = truth.map("{:.1f}".format)
+    blocks: list[Facts | Cells | str] = [facts(analysis), cells(table, {}, corner="Regime")]
+    if len(analysis.regimes) > 1:
+        contrasts = analysis.contrasts()
+        if len(contrasts) <= _MOST_CONTRASTS:
+            blocks.append(contrast_cells(analysis, contrasts))
+        else:
+            clear = int((contrasts["lower"] * contrasts["upper"] > 0).sum())
+            blocks.append(
+                f"Of {len(contrasts)} contrasts, {clear} have simultaneous limits clear of 0; the report lists all."
+            )
+    return Page(blocks, analysis.notices)
+
+
+def as_data(analysis: Analysis) -> dict[str, Any]:
+    def rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+        return list(records(table.reset_index()).values())
+
+    settings = analysis.settings
+    return {
+        "regimes": records(analysis.summary()),
+        "contrasts": rows(analysis.contrasts()) if len(analysis.regimes) > 1 else [],
+        "outcome": analysis.endpoint.label,
+        "patients": analysis.layout.patients,
+        "dropouts": int(paths.dropped_out(analysis.layout).sum()),
+        "missing": rows(description.missing_by_visit(analysis.layout)),
+        **{
+            name: getattr(settings, name)
+            for name in ("m", "variance", "assume", "reference", "seed")
+        },
+        "notices": notice_records(analysis.notices),
+    }
+
+
+def tipping_cells(analysis: Analysis, table: pd.DataFrame) -> Cells:
+    shown = {
+        table.attrs["contrast"]: limits(table, ["estimate", "lower", "upper"], digits(analysis)),
+        "conclusion": np.where(table["tipped"], "changes", "holds"),
+    }
+    return cells(pd.DataFrame(shown, table.index.map("{:g}".format)), {}, corner="Shift")
+
+
+@dataclass(frozen=True, repr=False)
+class WithTruth(Printable):
+    analysis: Analysis
+    truth: pd.Series
+
+    def page(self) -> Page:
+        return page(self.analysis, self.truth)
+
+    def to_dict(self) -> dict[str, Any]:
+        return as_data(self.analysis) | {"truth": self.truth.to_dict()}

@@ -1,0 +1,174 @@
+"""A trial's plots: its gaps, its imputations and its regimes."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gapfit.data.frames import find_name
+from gapfit.errors import SettingError, require_count
+from gapfit.report.forest_plot import plot_forest
+from gapfit.report.style import BLUE, IMPUTED, NEUTRAL, OBSERVED, ORANGE, short, styled_figure
+from gapfit.trials import description, paths
+from gapfit.trials.analysis import Analysis
+
+_MOST_PANELS = 12
+_MOST_LINES = 10
+
+
+def plot_regimes(analysis: Analysis) -> Figure:
+    summary, columns = analysis.summary(), ["mean", "lower", "upper"]
+    series = {
+        "Multiple imputation": summary[columns],
+        "Complete cases": summary[["complete_" + name for name in columns]],
+    }
+    return plot_forest({analysis.endpoint.label: series}, "Regime means, with 95% intervals")
+
+
+def _variables(analysis: Analysis, wanted: str | None) -> list[str]:
+    layout = analysis.layout
+    if wanted is not None:
+        return [find_name(list(layout.series), wanted)]
+    later = (
+        n
+        for n in layout.design.variables
+        if n in layout.series and layout.period_of(layout.series[n][-1])
+    )
+    return list(later)[:_MOST_PANELS]
+
+
+def _grid(count: int, across: int = 3) -> tuple[int, int]:
+    return -(-count // across), min(count, across)
+
+
+def _finish(figure: Figure, axes: Axes) -> None:
+    keys = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys) or 1)
+
+
+def plot_missing(analysis: Analysis, variable: str | None) -> Figure:
+    names, table = _variables(analysis, variable), description.missing_by_visit(analysis.layout)
+    down, across = _grid(len(names))
+    with styled_figure(max(2.9 * across, 4.5), 2.2 * down + 0.5) as figure:
+        for number, name in enumerate(names, 1):
+            axes, own = figure.add_subplot(down, across, number), table.xs(name)
+            width = 0.8 * np.diff(own.index).min(initial=np.ptp(analysis.layout.times) / 4)
+            axes.bar(own.index, own["dropout"], width, color=ORANGE, label="Dropped out")
+            axes.bar(
+                own.index, own["skipped"], width, bottom=own["dropout"], color=BLUE, label="Skipped"
+            )
+            axes.set(
+                title=short(name),
+                xlabel="Visit",
+                ylabel="Patients missing",
+                ylim=(0, analysis.layout.patients),
+            )
+            axes.set_xticks(own.index[:: -(-len(own) // 8)])
+        _finish(figure, axes)
+    return figure
+
+
+def plot_imputed(analysis: Analysis, variable: str | None) -> Figure:
+    names, layout = _variables(analysis, variable), analysis.layout
+    down, across = _grid(len(names))
+    with styled_figure(max(2.9 * across, 4.5), 2.2 * down + 0.5) as figure:
+        for number, name in enumerate(names, 1):
+            axes, places = figure.add_subplot(down, across, number), layout.series[name]
+            table = description.observed_against_imputed(
+                layout, analysis.slots_in_all(places), places
+            )
+            levels = layout.slots[places[0]].column.levels
+            for kind, colour, side in (("observed", OBSERVED, -1), ("imputed", IMPUTED, 1)):
+                own = table[table.index.get_level_values("kind") == kind].droplevel("kind")
+                at = own.index + side * np.ptp(layout.times) / 120
+                axes.plot(at, own["mean"], "o-", color=colour, ms=3, lw=1, label=kind.title())
+                if not levels:
+                    axes.vlines(at, own["q1"], own["q3"], color=colour, lw=1, alpha=0.6)
+            label = "Mean place among levels" if levels else "Mean and quartiles"
+            axes.set(title=short(name), xlabel="Visit", ylabel=label)
+        _finish(figure, axes)
+    return figure
+
+
+def plot_transitions(analysis: Analysis) -> Figure:
+    layout = analysis.layout
+    if not (stages := [stage for stage in layout.stages if stage.fixed is None]):
+        raise SettingError("No stage starts at each patient's own time, so there is none to plot.")
+    with styled_figure(4.8 * len(stages), 3.2) as figure:
+        for number, stage in enumerate(stages, 1):
+            axes, known = figure.add_subplot(1, len(stages), number), layout.values[stage.time]
+            drawn = analysis.slots_in_all([stage.time])[:, 0, np.isnan(known)]
+            samples = [times[~np.isnan(times)] for times in (known, drawn)]
+            weights = [np.ones(samples[0].size), np.full(samples[1].size, 1 / len(drawn))]
+            labels = ["Observed", "Imputed, in an average imputation"]
+            # A period holds its last instant, and a bin its first.
+            edges = layout.times + 1e-9
+            axes.hist(
+                samples,
+                edges.tolist(),
+                weights=weights,
+                stacked=True,
+                color=[OBSERVED, IMPUTED],
+                label=labels,
+                rwidth=0.9,
+            )
+            axes.set(xlabel=short(layout.slots[stage.time].column.name), ylabel="Patients")
+        _finish(figure, axes)
+    return figure
+
+
+def plot_trajectories(analysis: Analysis, variable: str | None, patients: int) -> Figure:
+    require_count("patients", patients)
+    layout = analysis.layout
+    places = layout.series[name := _variables(analysis, variable or analysis.endpoint.variable)[0]]
+    left = np.flatnonzero(paths.dropped_out(layout))
+    if len(places) < 2 or not left.size:
+        raise SettingError(f"Trajectories need dropouts and a repeated variable, unlike {name!r}.")
+    by_stay = left[np.argsort(paths.last_seen(layout)[left], kind="stable")]
+    chosen = by_stay[np.unique(np.linspace(0, left.size - 1, patients).astype(int))]
+    times, completed = (
+        layout.times[[layout.period_of(p) for p in places]],
+        analysis.slots_in_all(places),
+    )
+    down, across = _grid(chosen.size, 4)
+    with styled_figure(2.2 * across + 0.4, 1.9 * down + 0.7) as figure:
+        grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+        for axes, row in zip(grid, chosen, strict=False):
+            axes.plot(
+                times,
+                completed[:_MOST_LINES, :, row].T,
+                color=IMPUTED,
+                lw=0.7,
+                alpha=0.5,
+                label="Imputed",
+            )
+            axes.plot(
+                times, layout.values[places, row], "o-", color=OBSERVED, ms=4, label="Observed"
+            )
+        for axes in grid[chosen.size :]:
+            axes.remove()
+        figure.supylabel(short(name), fontsize=9)
+        _finish(figure, grid[0])
+    return figure
+
+
+def plot_tipping_point(table: pd.DataFrame) -> Figure:
+    table = table.sort_index()
+    with styled_figure(5.2, 3.4) as figure:
+        axes, tipped = figure.subplots(), table[table["tipped"]]
+        axes.fill_between(
+            table.index,
+            table["lower"],
+            table["upper"],
+            color=BLUE,
+            alpha=0.18,
+            lw=0,
+            label="Interval",
+        )
+        axes.plot(table["estimate"], "o-", color=BLUE, ms=4, label="Estimate")
+        axes.plot(tipped["estimate"], "s", color=ORANGE, ms=6, label="Conclusion changes")
+        axes.axhline(0, color=NEUTRAL, lw=0.8)
+        axes.set(xlabel="Shift after dropout", ylabel="Difference")
+        axes.set_title(short(table.attrs.get("contrast", ""), 64))
+        _finish(figure, axes)
+    return figure

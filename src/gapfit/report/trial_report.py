@@ -1,0 +1,137 @@
+"""The sections of a trial's report. No patient's own trajectory is among them."""
+
+import pandas as pd
+
+from gapfit.report import trial, trial_plots
+from gapfit.report.document import Document, Picture, Section
+from gapfit.report.page import Cells, cells
+from gapfit.report.tables import PROFILE_KEY
+from gapfit.trials import description
+from gapfit.trials.analysis import Analysis
+
+
+def document(analysis: Analysis, tipping: pd.DataFrame | None) -> Document:
+    facts, layout = trial.facts(analysis), analysis.layout
+    means = [
+        cells(trial.regime_table(analysis), {}, corner="Regime"),
+        Picture.of(trial_plots.plot_regimes(analysis), ""),
+    ]
+    sections = [Section("Regimes", "", [facts, *means])]
+    if len(analysis.regimes) > 1:
+        sections.append(
+            Section("Contrasts", "", [trial.contrast_cells(analysis, analysis.contrasts())])
+        )
+    if tipping is not None:
+        caption = (
+            "Values imputed after dropout are shifted"
+            + f" where {tipping.attrs['where']}" * bool(tipping.attrs.get("where"))
+        )
+        picture = Picture.of(trial_plots.plot_tipping_point(tipping), f"{caption}.")
+        sections.append(
+            Section(
+                "If dropouts fared differently",
+                "",
+                [trial.tipping_cells(analysis, tipping), picture],
+            )
+        )
+    by_visit = description.missing_by_visit(layout).groupby("visit").sum().rename("{:g}".format)
+    gaps: list[Cells | Picture] = [
+        cells(
+            by_visit.rename(columns=lambda name: name.replace("_", " ")),
+            {},
+            "{:,}",
+            "Values at visit",
+        )
+    ]
+    gaps.append(
+        Picture.of(trial_plots.plot_missing(analysis, None), "Missing values at each visit.")
+    )
+    caption = (
+        "Imputed values rightly differ from observed ones when dropouts differed before they left."
+    )
+    checks = [Picture.of(trial_plots.plot_imputed(analysis, None), caption)]
+    sections += [
+        Section("Missing values", "", gaps),
+        Section("Completers and dropouts", "", [trial.dropout_cells(analysis), PROFILE_KEY]),
+        Section("Imputed values", "", checks),
+    ]
+    if any(stage.fixed is None for stage in layout.stages):
+        picture = Picture.of(
+            trial_plots.plot_transitions(analysis), "When patients entered a later stage."
+        )
+        sections.append(Section("Transitions", "", [picture]))
+    closing = _methods(analysis), "", analysis.notices, analysis.settings.seed
+    return Document(
+        layout.design.title, facts["Outcome"], _lead(analysis, facts), sections, *closing
+    )
+
+
+def _lead(analysis: Analysis, facts: dict[str, str]) -> list[str]:
+    summary, shown = analysis.summary(), trial.regime_table(analysis)["imputed"]
+    ordered = summary["mean"].dropna().sort_values().index
+    if len(ordered) < 2:
+        result = " ".join(f"The mean for {name} is {shown[name]}." for name in ordered)
+    else:
+        contrasts = analysis.contrasts()
+        clear = int((contrasts["lower"] * contrasts["upper"] > 0).sum())
+        result = (
+            f"The mean is lowest under [{ordered[0]}], at {shown[ordered[0]]}, and highest under "
+            f"[{ordered[-1]}], at {shown[ordered[-1]]}. Of {len(contrasts)} differences, {clear} "
+            "can be told from zero."
+        )
+    return [
+        result,
+        f"The patients number {facts['Patients']}. The result assumes: {facts['Assumed']}. The data "
+        "cannot show whether that is so. Brackets hold 95% intervals.",
+    ]
+
+
+def _methods(analysis: Analysis) -> str:
+    layout, settings = analysis.layout, analysis.settings
+    design, said = layout.design, []
+    said.append(
+        f"Missing values were imputed {settings.m} times, in the order of time (Shortreed 2014). "
+        "Skipped items were imputed first, from earlier and later visits. Values after dropout were "
+        f"then drawn visit by visit, from Bayesian regressions on baseline, up to {design.lags} "
+        "earlier values, the earlier variables of the same visit, and any treatment with its "
+        "interactions."
+    )
+    smooth = [name for name, variable in design.variables.items() if variable.smooth]
+    if smooth and settings.reference is None:
+        said.append(f"A mixed model with a spline in time was used for {', '.join(smooth)}.")
+    if any(stage.fixed is None for stage in layout.stages):
+        hazard = design.transitions == "hazard"
+        said.append(
+            "Dropouts' transitions were "
+            + (
+                "drawn from a discrete-time hazard model."
+                if hazard
+                else "placed at the time of leaving."
+            )
+        )
+    if layout.stages[1:]:
+        said.append("Missing treatments were drawn from the protocol's probabilities.")
+    if settings.reference is not None or settings.delta:
+        source = " (Carpenter 2013)" * (settings.reference is not None)
+        said.append(
+            f"After dropout, the assumption was {trial.facts(analysis)['Assumed']}{source}."
+        )
+    if layout.stages:
+        chances = (
+            "the protocol's probabilities"
+            if design.weights == "protocol"
+            else "the observed shares"
+        )
+        said.append(
+            f"Each patient counted for every regime that their path agreed with, weighted inversely by {chances} of their randomisations."
+        )
+    said.append(
+        "Sandwich variances were pooled by Rubin's rules (Rubin 1987)."
+        if settings.variance == "rubin"
+        else f"Variances came from {settings.resamples} bootstrap samples, each imputed twice (von Hippel 2021)."
+    )
+    if len(analysis.regimes) > 2:
+        said.append(
+            "The limits of contrasts hold simultaneously, by the largest standardised difference."
+        )
+    return " ".join(said)

@@ -1,0 +1,1 @@
+"""Trials with dropout: their design, time-ordered imputation, and treatment regimes."""

@@ -1,0 +1,49 @@
+"""Where a trial's gaps are, and whether its imputed values look like its observed ones."""
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Cube
+from gapfit.data.schema import Column
+from gapfit.missingness.characteristics import Profile, characteristics
+from gapfit.trials import paths
+from gapfit.trials.layout import Layout
+
+
+def missing_by_visit(layout: Layout) -> pd.DataFrame:
+    """A row for each variable and visit. Where it is open whether a value applies, it counts."""
+    last, rows = paths.last_seen(layout), {}
+    for name in filter(layout.series.__contains__, layout.design.variables):
+        for place in layout.series[name]:
+            period, gap = layout.period_of(place), np.isnan(layout.values[place])
+            missing = gap & (paths.applies(layout, place, layout.values.__getitem__, period) != 0)
+            kinds = ~gap, missing & (last < period), missing & (last >= period), gap & ~missing
+            rows[name, layout.times[period]] = [int(kind.sum()) for kind in kinds]
+    index = pd.MultiIndex.from_tuples(rows, names=["variable", "visit"])
+    return pd.DataFrame(
+        list(rows.values()), index, ["observed", "dropout", "skipped", "not_applicable"]
+    )
+
+
+def dropouts_at_baseline(layout: Layout) -> list[tuple[Column, dict[str, Profile]]]:
+    left = paths.dropped_out(layout)
+    places = [p for p, slot in enumerate(layout.slots) if slot.period == 0]
+    places += [stage.treatment for stage in layout.stages[:1]]
+    columns = [layout.slots[place].column for place in places]
+    return list(
+        characteristics(columns, layout.values[places], {"Completers": ~left, "Dropouts": left})
+    )
+
+
+def observed_against_imputed(layout: Layout, completed: Cube, places: list[int]) -> pd.DataFrame:
+    """For each visit of one variable, the mean and quartiles; levels count as their codes."""
+    rows = {}
+    for place, values in zip(places, completed.swapaxes(0, 1), strict=True):
+        gaps = np.isnan(layout.values[place])
+        for kind, own in (("observed", values[0, ~gaps]), ("imputed", values[:, gaps])):
+            if (known := own[~np.isnan(own)]).size:
+                count = known.size / (len(completed) if kind == "imputed" else 1)
+                key = kind, layout.times[layout.period_of(place)]
+                rows[key] = count, known.mean(), *np.quantile(known, [0.25, 0.75])
+    index = pd.MultiIndex.from_tuples(rows, names=["kind", "visit"])
+    return pd.DataFrame(list(rows.values()), index, ["patients", "mean", "q1", "q3"]).sort_index()

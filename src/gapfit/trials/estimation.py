@@ -1,0 +1,199 @@
+"""Regime means in one completed data set, and their combination over imputations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
+from gapfit.data.expressions import Expression
+from gapfit.data.frames import find_name
+from gapfit.errors import SettingError
+from gapfit.imputation.pooling import Pooled
+from gapfit.trials import paths
+from gapfit.trials.history import encode
+from gapfit.trials.layout import Layout
+from gapfit.trials.regimes import Regime, weigh
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """What is averaged: an expression of the wide columns, or a variable over time."""
+
+    label: str
+    variable: str | None  # the one that it mostly rests on
+    expression: Expression | None
+    adjust: list[int]
+
+    @classmethod
+    def of(cls, layout: Layout) -> "Endpoint":
+        outcome, names = layout.design.outcome, [slot.column.name for slot in layout.slots]
+        adjust = [names.index(find_name(names, name)) for name in outcome.adjust]
+        if any(layout.slots[place].period != 0 for place in adjust):
+            raise SettingError(
+                "The outcome can be adjusted only for what was measured at baseline."
+            )
+        if outcome.value is not None:
+            expression = Expression(outcome.value, layout.columns)
+            last = layout.slots[max(layout.sources(expression), key=layout.period_of)].variable
+            return cls(expression.text, last if last in layout.series else None, expression, adjust)
+        name = find_name(layout.repeated, outcome.average)
+        column = layout.slots[layout.series[name][0]].column
+        if len(layout.series[name]) < 2 or (column.levels and not column.has_numeric_levels):
+            raise SettingError(
+                f"An average over time needs numbers at two or more visits, which {name!r} lacks."
+            )
+        return cls(f"{name}, averaged over time", name, None, adjust)
+
+    def values(self, layout: Layout, table: Matrix) -> Vector:
+        if self.expression:
+            return layout.evaluate(self.expression, table.__getitem__, layout.times.size)
+        # The area under the line through the known values, over the time that they span.
+        area, span = np.zeros((2, layout.patients))
+        then, value = np.full((2, layout.patients), np.nan)
+        for place in layout.series[str(self.variable)]:
+            now, new = (
+                layout.times[layout.period_of(place)],
+                layout.slots[place].column.numbers(table[place]),
+            )
+            area += np.nan_to_num((now - then) * (new + value) / 2)
+            span += np.nan_to_num((now - then) + 0 * new)
+            then, value = np.where(np.isnan(new), [then, value], [now + 0 * new, new])
+        return np.where(span > 0, area / np.where(span > 0, span, 1), value)
+
+
+class Estimate(NamedTuple):
+    means: Vector
+    covariance: Matrix
+    patients: Vector  # whose paths agree with each regime
+    effective: Vector  # Kish's effective number of them
+    heaviest: Vector  # the largest share of the weight that one patient has
+
+
+def estimate(
+    layout: Layout, regimes: Sequence[Regime], endpoint: Endpoint, table: Matrix, usable: Mask
+) -> Estimate:
+    """Weighted means, with a sandwich clustered on the patient."""
+    y, blocks = endpoint.values(layout, table), [np.empty((0, layout.patients))]
+    for place in endpoint.adjust:
+        blocks.append(encode(layout.slots[place], table[place][None])[0] + 0 * table[place])
+    x = np.vstack(blocks)
+    weights, cells = weigh(
+        layout, regimes, table.__getitem__, usable & ~np.isnan(y + x.sum(axis=0))
+    )
+    used, weights = ~np.isnan(weights[0]), np.nan_to_num(weights)
+    totals = weights.sum(axis=1)
+    shares = weights / np.where(totals > 0, totals, np.nan)[:, None]
+    y, x = (
+        np.where(used, y, 0),
+        np.where(used, x - x[:, used].sum(axis=1, keepdims=True) / max(used.sum(), 1), 0),
+    )
+
+    explained = np.zeros(layout.patients)
+    if len(x):  # a common slope within regimes, as in analysis of covariance
+        both = np.vstack([x, y])
+        centres = np.nan_to_num(shares) @ both.T
+        products = (both * weights.sum(axis=0)) @ both.T - (centres.T * totals) @ centres
+        explained = np.linalg.lstsq(products[:-1, :-1], products[:-1, -1])[0] @ x
+    means = shares @ (y - explained)
+    influence = shares * (y - explained - means[:, None])
+    for strata, arms in reversed(cells):
+        # Estimated shares remove the noise of how many were randomised to each arm.
+        sizes = np.bincount(arms)[arms]
+        unbiased = np.sqrt(sizes / np.maximum(sizes - 1, 1)) if arms is cells[-1][1] else 1
+        within = (influence - _group_means(influence, arms)) * unbiased
+        influence = within + _group_means(influence, strata)
+    influence = influence + explained / max(used.sum(), 1)
+    counts = np.count_nonzero(weights, axis=1).astype(float)
+    return Estimate(
+        means, influence @ influence.T, counts, 1 / (shares**2).sum(axis=1), shares.max(axis=1)
+    )
+
+
+def _group_means(values: Matrix, groups: Indices) -> Matrix:
+    sums = np.array([np.bincount(groups, row) for row in values])
+    return (sums / np.bincount(groups))[:, groups]
+
+
+def complete_cases(layout: Layout, regimes: Sequence[Regime], endpoint: Endpoint) -> Estimate:
+    return estimate(layout, regimes, endpoint, layout.values, ~paths.dropped_out(layout))
+
+
+@dataclass(frozen=True)
+class Combined:
+    """Estimates from several imputations. Bootstrap samples, if any, give their variance."""
+
+    means: Matrix  # (imputations, regimes)
+    covariance: Matrix  # within an imputation
+    effective: Vector
+    resampled: Cube | None = None  # (bootstrap samples, imputations of each, regimes)
+
+    @classmethod
+    def of(cls, estimates: Sequence[Estimate]) -> "Combined":
+        means, covariances, _, effective, _ = map(np.array, zip(*estimates, strict=True))
+        return cls(means, covariances.mean(axis=0), effective.mean(axis=0))
+
+    def table(self, contrasts: Matrix) -> tuple[pd.DataFrame, Matrix]:
+        """The estimate, se and df of each row of contrasts, and their covariance."""
+        lacking = np.isnan(self.means).any(axis=0)
+        values = np.nan_to_num(self.means) @ contrasts.T
+        if self.resampled is None:
+            within = contrasts @ np.nan_to_num(self.covariance) @ contrasts.T
+            complete: Any = np.maximum(np.abs(contrasts) @ np.nan_to_num(self.effective - 1), 1)
+            pooled = Pooled(tuple(map(str, range(len(contrasts)))), values, within[None], complete)
+            covariance, df = pooled.covariance.to_numpy(), pooled.summary()["df"].to_numpy()
+        else:
+            covariance, df = _von_hippel(np.nan_to_num(self.resampled) @ contrasts.T)
+            covariance = covariance + np.cov(values.T) / len(values)
+            lacking |= np.isnan(self.resampled).any(axis=(0, 1))
+        known = np.abs(contrasts) @ lacking == 0
+        columns = {"se": np.sqrt(np.diag(covariance).clip(0)), "df": df}
+        table = pd.DataFrame(columns).where(pd.Series(known), axis=0)
+        table.insert(
+            0,
+            "estimate",
+            (self.means[:, None] * contrasts).sum(axis=2, where=contrasts != 0).mean(axis=0),
+        )
+        return table, covariance[np.ix_(known, known)]
+
+
+def _von_hippel(values: Cube) -> tuple[Matrix, Vector]:
+    """The variance between bootstrap samples, less imputation's (von Hippel and Bartlett 2021)."""
+    samples, m, _ = values.shape
+    each = values.mean(axis=1)
+    between = np.atleast_2d(np.cov(each.T))
+    deviations = (values - each[:, None]).reshape(samples * m, -1)
+    within = deviations.T @ deviations / (samples * (m - 1)) / m
+    # Too few samples can leave the difference negative; the spread between them is then safe.
+    if (np.diag(between - within) <= 0).any():
+        return between, np.full(len(between), samples - 1.0)
+    noise = np.diag(between) ** 2 / (samples - 1) + np.diag(within) ** 2 / (samples * (m - 1))
+    return between - within, np.diag(between - within) ** 2 / noise
+
+
+def with_limits(
+    table: pd.DataFrame, level: float, covariance: Matrix | None = None
+) -> pd.DataFrame:
+    """Limits for each row alone or, given their covariance, for all rows at once."""
+    from scipy.special import ndtr, stdtrit
+
+    if not 0 < level < 1:
+        raise SettingError(f"level cannot be {level!r}; give a share, such as 0.95.")
+    upper = (1 + level) / 2
+    if covariance is not None and len(covariance) > 1:
+        values, vectors = np.linalg.eigh(covariance)
+        kept = values > 1e-10 * values[-1]
+        root = (
+            vectors[:, kept]
+            * np.sqrt(values[kept])
+            / np.sqrt(np.diag(covariance).clip(1e-300))[:, None]
+        )
+        rng = np.random.default_rng(0)
+        largest = [
+            np.abs(root @ rng.standard_normal((kept.sum(), 500))).max(axis=0) for _ in range(100)
+        ]
+        upper = max(upper, ndtr(np.quantile(largest, level)))
+    margin = stdtrit(table["df"], upper) * table["se"]
+    return table.assign(lower=table["estimate"] - margin, upper=table["estimate"] + margin)

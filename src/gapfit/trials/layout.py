@@ -1,0 +1,304 @@
+"""A trial's data laid out by its design: a slot for each wide column, in the order of time.
+
+Period j runs from the visit before to visit j. A transition comes first in its period, with what it
+asks and then the new treatment. The visit's measurements follow.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.data.expressions import Expression
+from gapfit.data.frames import as_frame, column_names, find_column, find_name
+from gapfit.data.inference import infer_column, unusable
+from gapfit.data.schema import Column, Level, distinct_values, parse_number, plain, to_numbers
+from gapfit.errors import DataError, SettingError
+from gapfit.notices import Log
+from gapfit.trials import design as declared
+from gapfit.trials.long_form import to_wide, wide_name
+
+Lookup = Callable[[int], Matrix]
+
+
+class Slot(NamedTuple):
+    column: Column
+    variable: str
+    period: int | None  # None for what belongs to a stage
+    centre: float = 0.0
+    scale: float = 1.0
+
+
+class Group(NamedTuple):
+    name: str
+    when: Expression | None
+    chances: Vector  # of each treatment of the stage, before any is ruled out as a repeat
+
+
+@dataclass(frozen=True)
+class Stage:
+    treatment: int  # the place of its slot, like those below
+    time: int
+    asked: list[int]  # reasons and pathways, then the end-of-stage visit
+    fixed: float | None  # the time, unless each patient has their own
+    no_repeats: bool
+    when: Expression | None = None
+    groups: tuple[Group, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    design: declared.Design
+    frame: pd.DataFrame  # wide
+    times: Vector
+    slots: list[Slot]
+    values: Matrix
+    series: dict[
+        str, list[int]
+    ]  # each variable's slots at visits, in the order that they are imputed
+    stages: list[Stage]
+    death: Vector  # infinite for those not known to have died
+    applies: dict[str, Expression]
+
+    @property
+    def patients(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def repeated(self) -> list[str]:
+        return [name for name in self.series if self.design.variables[name].visits]
+
+    @property
+    def columns(self) -> list[Column]:
+        """What an expression may name. A repeated variable stands for its latest value."""
+        latest = (replace(self.slots[self.series[n][0]].column, name=n) for n in self.repeated)
+        return [*(slot.column for slot in self.slots), *latest]
+
+    def period_of(self, place: int) -> int:
+        return self.slots[place].period or 0
+
+    def sources(self, expression: Expression) -> set[int]:
+        """Every slot that an expression may read."""
+        count, found = len(self.slots), set[int]()
+        for place in expression.places:
+            found.update([place] if place < count else self.series[self.repeated[place - count]])
+        return found
+
+    def evaluate(self, expression: Expression, lookup: Lookup, period: int | Indices) -> Matrix:
+        def value(place: int) -> Matrix:
+            if place < len(self.slots):
+                return lookup(place)
+            latest = lookup(0) * np.nan
+            for each in self.series[self.repeated[place - len(self.slots)]]:
+                latest = np.where(self.period_of(each) <= period, lookup(each), latest)
+            return latest
+
+        return expression(value)
+
+    def entry_period(self, stage: Stage, times: Any) -> Indices:
+        """A fixed transition follows the visit at its time. Never entering is past the last."""
+        if stage.fixed is None:
+            return np.maximum(np.searchsorted(self.times, times), 1)
+        return np.searchsorted(self.times, times, "right")
+
+    def taking(self, rows: Indices) -> "Layout":
+        frame, values = self.frame.iloc[rows], self.values.take(rows, axis=1)
+        return replace(self, frame=frame, values=values, death=self.death[rows])
+
+
+def end_name(name: str, stage: int) -> str:
+    return f"{name}_end{stage}"
+
+
+def lay_out(data: Any, design: declared.Design, log: Log) -> Layout:
+    frame, asked = as_frame(data).copy(), [name for s in design.stages for name in s.asks]
+    ends = {
+        number: {end_name(n, number): n for n, v in design.variables.items() if v.end_of_stage}
+        for number in range(1, len(design.stages))
+    }
+    if design.visit:
+        staged = [
+            name for s in design.stages for name in (s.treatment, s.time) if isinstance(name, str)
+        ]
+        once = [name for name, variable in design.variables.items() if not variable.visits]
+        once += [*staged, *asked, *filter(None, [design.death, design.dropout_reason])]
+        frame = to_wide(
+            frame.reset_index(drop=True), design, once + [n for e in ends.values() for n in e], log
+        )
+    elif design.id and (again := find_column(frame, design.id).duplicated()).any():
+        raise DataError(
+            f"Row {again.argmax() + 1} repeats its {design.id!r}; for a row for each visit, name "
+            "the column of visits in the design, as in visit = 'month'."
+        )
+    builder = _Builder(frame.reset_index(drop=True), design, log)
+    series = {
+        name: builder.add_variable(
+            name, [end for e in ends.values() for end in e if e[end] == name]
+        )
+        for name in design.variables
+        if name not in asked
+    }
+    stages = [
+        builder.add_stage(n, stage, list(ends.get(n, ()))) for n, stage in enumerate(design.stages)
+    ]
+    if design.dropout_reason:
+        builder.add_variable(design.dropout_reason, [], scheduled=False)
+    values, death = np.array(builder.values), np.full(len(frame), np.inf)
+    if design.death:
+        known = to_numbers(design.death, find_column(builder.frame, design.death))
+        death = np.where(np.isnan(known), np.inf, known)
+    # Smooth variables go first, so that the other models carry the relations within a visit.
+    order = sorted(
+        series, key=lambda n: (not design.variables[n].smooth, np.isnan(values[series[n]]).mean())
+    )
+    layout = Layout(
+        design,
+        frame,
+        builder.times,
+        builder.slots,
+        values,
+        {n: series[n] for n in order},
+        stages,
+        death,
+        {},
+    )
+    return _with_conditions(layout)
+
+
+class _Builder:
+    def __init__(self, frame: pd.DataFrame, design: declared.Design, log: Log) -> None:
+        self.frame, self.design, self.log = frame, design, log
+        self.slots, self.values = list[Slot](), list[Vector]()
+        times = [
+            time for variable in design.variables.values() for time in design.times_of(variable)
+        ]
+        start = min([0.0, *times]) if design.start is None else design.start
+        self.times = np.unique([start, *times])
+        if not np.isfinite(self.times).all() or self.times[0] < start or self.times.size < 2:
+            raise SettingError(
+                "The design needs a variable that is measured after the start, and none before it."
+            )
+
+    def add(self, slot: Slot, values: Vector | None = None) -> int:
+        if slot.column.name in (other.column.name for other in self.slots):
+            raise SettingError(
+                f"The design uses the column {slot.column.name!r} twice; use it once."
+            )
+        self.values.append(
+            slot.column.encode(self.cells(slot.column.name)) if values is None else values
+        )
+        self.slots.append(slot)
+        return len(self.slots) - 1
+
+    def spelling(self, name: str) -> str:
+        return find_name(column_names(self.frame), name)
+
+    def cells(self, name: str) -> pd.Series:
+        return find_column(self.frame, name)
+
+    def add_variable(self, name: str, ends: list[str], scheduled: bool = True) -> list[int]:
+        variable = self.design.variables.get(name, declared.Variable())
+        times = self.design.times_of(variable) or [self.times[0]]
+        names = (
+            [wide_name(self.design, name, time) for time in times] if variable.visits else [name]
+        )
+        filled = [
+            cells
+            for cells in map(self.cells, names + ends)
+            if (distinct_values(cells)[0] >= 0).any()
+        ]
+        if not filled:
+            raise DataError(f"{name!r} has no value at all; remove it from the design.")
+        together = pd.concat(filled)
+        if not variable.type and (reason := unusable(name, together, named=True)):
+            raise DataError(
+                f"{name!r} looks like {reason}; remove it from the design, or give its type."
+            )
+        column = infer_column(name, together, variable.type, self.log)
+        if column.levels and (variable.smooth or variable.bounds):
+            raise SettingError(
+                f"{name!r} holds categories, so it cannot be smooth or bounded; give it type = 'continuous'."
+            )
+        known = column.encode(together)
+        scaling = (0.0, 1.0) if column.levels else (np.nanmean(known), np.nanstd(known) or 1.0)
+        periods = np.searchsorted(self.times, times).tolist() if scheduled else [None]
+        places = [
+            self.add(Slot(replace(column, name=self.spelling(each)), name, period, *scaling))
+            for each, period in zip(names + ends, periods + [None] * len(ends), strict=True)
+        ]
+        return places[: len(names)]
+
+    def add_stage(self, number: int, stage: declared.Stage, ends: list[str]) -> Stage:
+        offered = [stage.options or [], *(group.options for group in stage.groups.values())]
+        levels = tuple(
+            dict.fromkeys(_as_level(option) for options in offered for option in options)
+        )
+        column = Column(self.spelling(stage.treatment), "unordered", levels)
+        treatment = self.add(Slot(column, column.name, None))
+        asked = [self.add_variable(name, [], scheduled=False)[0] for name in stage.asks]
+        names = [slot.column.name for slot in self.slots]
+        asked += [names.index(self.spelling(name)) for name in ends]
+        if isinstance(stage.time, str):
+            time = self.add(Slot(Column(self.spelling(stage.time), "continuous"), stage.time, None))
+            return Stage(treatment, time, asked, None, stage.no_repeats)
+        fixed = self.times[0] if stage.time is None else stage.time
+        if not self.times[0] <= fixed < self.times[-1]:
+            raise SettingError(
+                f"Stage {number + 1} starts at {fixed:g}; give a time before the last visit."
+            )
+        entered = ~np.isnan(
+            [self.values[place] for place in [treatment, *asked][: 1 if stage.when else None]]
+        ).all(axis=0)
+        unnamed = Column(f"start of stage {number + 1}", "continuous")
+        time = self.add(Slot(unnamed, "", None), np.where(entered, fixed, np.nan))
+        return Stage(treatment, time, asked, float(fixed), stage.no_repeats)
+
+
+def _as_level(option: Level) -> Level:
+    """TOML's keys are text, even where the treatments are numbers."""
+    return plain(number) if (number := parse_number(option)) is not None else plain(option)
+
+
+def _with_conditions(layout: Layout) -> Layout:
+    columns, stages = layout.columns, []
+
+    def condition(text: str, period: int, earlier: set[int]) -> Expression:
+        expression = Expression.condition(text, columns)
+        for place in (p for p in expression.places if p < len(layout.slots) and p not in earlier):
+            if (known_at := layout.slots[place].period) is None or known_at > period:
+                raise SettingError(
+                    f"{text!r} uses {columns[place].name!r}, which comes later; use what is known by then."
+                )
+        return expression
+
+    earlier = set[int]()
+    for stage, given in zip(layout.stages, layout.design.stages, strict=True):
+        period = 0 if stage.fixed is None else int(layout.entry_period(stage, stage.fixed)) - 1
+        when = condition(given.when, period, earlier) if given.when else None
+        earlier |= {stage.time, *stage.asked}
+        column, groups = layout.slots[stage.treatment].column, []
+        for name, group in given.groups.items() or [("", None)]:
+            options, chances = (
+                group.options if group else given.options or [],
+                np.zeros(len(column.levels)),
+            )
+            for option in options:
+                chances[column.levels.index(_as_level(option))] = (
+                    options[option] if isinstance(options, dict) else 1
+                )  # type: ignore[index]
+            groups.append(
+                Group(name, condition(group.when, period, earlier) if group else None, chances)
+            )
+        stages.append(replace(stage, when=when, groups=tuple(groups)))
+        earlier.add(stage.treatment)
+    applies = {
+        name: condition(
+            text, layout.period_of(layout.series[name][0]) if name in layout.series else 0, earlier
+        )
+        for name, variable in layout.design.variables.items()
+        if (text := variable.applies)
+    }
+    return replace(layout, stages=stages, applies=applies)

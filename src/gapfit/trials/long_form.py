@@ -1,0 +1,60 @@
+"""From a row for each visit to a row for each patient."""
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.frames import find_column
+from gapfit.data.schema import distinct_values, locate, plain, to_numbers
+from gapfit.errors import DataError
+from gapfit.notices import Log
+from gapfit.trials.design import Design
+
+
+def wide_name(design: Design, name: str, time: float) -> str:
+    return design.columns.replace("{visit}", f"{time:g}").replace("{name}", name)
+
+
+def to_wide(frame: pd.DataFrame, design: Design, once: list[str], log: Log) -> pd.DataFrame:
+    """`once` names the columns with one value for each patient, which any of their rows may hold."""
+    assert design.id is not None
+    assert design.visit is not None
+    ids, visits = find_column(frame, design.id), find_column(frame, design.visit)
+    patient, names = distinct_values(ids)
+    times = to_numbers(design.visit, visits)
+    if (lacking := (patient < 0) | np.isnan(times)).any():
+        raise DataError(
+            f"Row {lacking.argmax() + 1} lacks its {design.id!r} or {design.visit!r}; fill it in."
+        )
+    scheduled = {
+        time for variable in design.variables.values() for time in design.times_of(variable)
+    }
+    if (odd := ~np.isin(times, list(scheduled))).any():
+        raise DataError(
+            f"{locate(design.visit, visits, odd)}, which is no visit of the design; add it, or correct the row."
+        )
+    if (again := pd.MultiIndex.from_arrays([patient, times]).duplicated()).any():
+        row = again.argmax()
+        raise DataError(
+            f"Row {row + 1} repeats visit {times[row]:g} of {names[patient[row]]!r}; keep one."
+        )
+
+    def spread(series: pd.Series, rows: np.ndarray) -> pd.Series:
+        return series[rows].set_axis(patient[rows]).reindex(range(len(names)))
+
+    columns = {}
+    for name in dict.fromkeys([design.id, *once]):
+        codes = distinct_values(series := find_column(frame, name))[0]
+        first = (codes >= 0) & ~pd.MultiIndex.from_arrays([patient, codes]).duplicated()
+        if (clash := pd.Index(patient[first]).duplicated()).any():
+            who = plain(names[patient[first][clash.argmax()]])
+            raise DataError(
+                f"{name!r} differs between the rows of {who!r}; correct it, or give it visits."
+            )
+        columns[name] = spread(series, first)
+    for name, variable in design.variables.items():
+        if variable.visits:
+            series, own = find_column(frame, name), design.times_of(variable)
+            columns |= {wide_name(design, name, t): spread(series, times == t) for t in own}
+            if (series.notna() & ~np.isin(times, own)).any():
+                log.add("off-schedule", "Values of {} outside its visits were not used.", [name])
+    return pd.DataFrame(columns)
