@@ -13,7 +13,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks import timing
 from gapfit import GapfitWarning
 
-BENCHMARKS = ("validation", "imputation", "reporting", "prediction", "trials", "starting")
+BENCHMARKS = (
+    "validation",
+    "survival",
+    "imputation",
+    "reporting",
+    "prediction",
+    "trials",
+    "starting",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))

@@ -11,6 +11,7 @@ STUDIES = (
     "integration",
     "noise",
     "new_patients",
+    "other_outcomes",
     "default_method",
     "coverage",
     "strategies",

@@ -14,7 +14,7 @@ def roughness(frame, imputed):
     return np.sqrt(np.mean(np.diff(frame[VISITS])[imputed[:, 1:]] ** 2))
 
 
-def trials(count, awkward=False, m=10, patients=1460, truth_from=400_000):
+def trials(count, awkward=False, m=25, patients=1460, truth_from=400_000):
     truth, rows = gf.true_regime_means(truth_from, awkward=awkward), []
     for seed in range(count):
         data, design = gf.simulate_trial(patients, awkward=awkward, seed=seed)
@@ -41,7 +41,7 @@ def trials(count, awkward=False, m=10, patients=1460, truth_from=400_000):
 
 
 def run():
-    for name, results in (("matching", trials(300)), ("awkward", trials(150, awkward=True))):
+    for name, results in (("matching", trials(300)), ("awkward", trials(100, awkward=True))):
         target, regimes = name == "matching", results.groupby(level=0, sort=False)
         for regime, own in regimes:
             yield Check.of_mean(

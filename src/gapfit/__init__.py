@@ -46,7 +46,10 @@ if TYPE_CHECKING:
     from gapfit.models.file.loading import load as load
     from gapfit.models.fitted import Fitted as Fitted
     from gapfit.models.learners.backward import Backward as Backward
-    from gapfit.models.learners.classifier import Classifier as Classifier
+    from gapfit.models.learners.cox import Cox as Cox
+    from gapfit.models.learners.estimator import Classifier as Classifier
+    from gapfit.models.learners.estimator import Regressor as Regressor
+    from gapfit.models.learners.linear import Linear as Linear
     from gapfit.models.learners.logistic import Logistic as Logistic
     from gapfit.models.model import Model as Model
     from gapfit.models.strategies.available_case import AvailableCase as AvailableCase
@@ -94,7 +97,9 @@ _NAMES_BY_MODULE = {
     "models.file.loading": "load",
     "models.fitted": "Fitted",
     "models.learners.backward": "Backward",
-    "models.learners.classifier": "Classifier",
+    "models.learners.cox": "Cox",
+    "models.learners.estimator": "Classifier Regressor",
+    "models.learners.linear": "Linear",
     "models.learners.logistic": "Logistic",
     "models.model": "Model",
     "models.strategies.available_case": "AvailableCase",

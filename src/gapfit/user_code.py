@@ -47,7 +47,7 @@ def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
     return clone(estimator).set_params(**{key: int(rng.integers(2**31)) for key in unset})
 
 
-def checked_risks(what: str, returned: Any, rows: int) -> Vector:
+def checked_predictions(what: str, returned: Any, rows: int, are_risks: bool) -> Vector:
     try:
         risks = np.array(returned, float)
     except (TypeError, ValueError):
@@ -57,9 +57,10 @@ def checked_risks(what: str, returned: Any, rows: int) -> Vector:
             f"{what} returned shape {risks.shape} for {rows} rows; return one risk per row, "
             "such as predict_proba(...)[:, 1]."
         )
-    if not (valid := (risks >= 0) & (risks <= 1)).all():
+    if not (valid := (risks >= 0) & (risks <= 1) if are_risks else np.isfinite(risks)).all():
+        wanted = "a risk from 0 to 1" if are_risks else "a number"
         raise UserCodeError(
-            f"{what} returned {risks[~valid][0]}; return a risk from 0 to 1 for every row, "
+            f"{what} returned {risks[~valid][0]}; return {wanted} for every row, "
             "including those with gaps."
         )
     return risks.reshape(rows)

@@ -20,11 +20,12 @@ FIVE = str(REFERENCE / "five_missing.csv")
 def test_the_demo_prints_results_and_notices_apart(capsys):
     assert run(["demo", "--resamples", "10"]) == 0
     printed = capsys.readouterr()
-    assert "multiple imputation" in printed.out
+    assert "Cox regression; multiple imputation" in printed.out
+    assert "418 rows, 161 events" in printed.out
     row = next(line.split() for line in printed.out.splitlines() if line.startswith("C "))
-    assert 0.85 < float(row[3]) < float(row[1]) < 0.95
-    assert "Removed 73 of 418 rows" in printed.err
-    assert "Removed" not in printed.out
+    assert 0.8 < float(row[3]) < float(row[1]) < 0.87
+    assert "is unordered" in printed.err
+    assert "is unordered" not in printed.out
 
 
 def test_every_option_reaches_the_library(tmp_path, capsys, pbc):
@@ -64,7 +65,7 @@ def test_the_choices_in_help_are_the_librarys():
         (["validate", str(REFERENCE), "y ~ ."], "Cannot open"),
         (["validate", FIVE, "y ~ X9"], "no column 'X9'"),
         (["validate", FIVE, "y ~ log(X1)"], "row 1"),
-        (["validate", FIVE, "X4 ~ ."], "two values"),
+        (["validate", FIVE, "Surv(X4, y) ~ ."], "--horizon"),
         (["validate", FIVE, "y ~ (X1"], "brackets"),
         (["validate", FIVE], "FORMULA"),
         (["validate", FIVE, "y ~ .", "--method", "guess"], "boot_optimism"),

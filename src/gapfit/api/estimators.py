@@ -21,7 +21,6 @@ from gapfit.data.inference import Declared
 from gapfit.data.schema import is_numeric
 from gapfit.data.table import Table, encode_columns, write_cells
 from gapfit.errors import DataError
-from gapfit.models.learners.logistic import Logistic
 from gapfit.models.model import Model
 from gapfit.models.strategies import as_strategy
 from gapfit.notices import Log
@@ -172,9 +171,8 @@ class RiskClassifier(ClassifierMixin, _TakesGaps):  # type: ignore[misc]
         self.classes_, events = np.unique(y, return_inverse=True)
         if self.classes_.size < 2:
             raise DataError("y holds only one class; rows with and without the event are needed.")
-        learner = Logistic() if self.learner is None else self.learner
         formula = f"`{_OUTCOME}` ~ {self.terms}"
-        model = Model(formula, missing=self.missing, learner=learner, types=self._types(frame))
+        model = Model(formula, missing=self.missing, learner=self.learner, types=self._types(frame))
         self.fitted_ = model.fit(frame.assign(**{_OUTCOME: events}), seed=self._seed())
         return self
 

@@ -65,7 +65,7 @@ def evaluate(
     outcome: Hashable | None = None,
     event: Level | None = None,
     cluster: Hashable | None = None,
-    curve: str = "gam",
+    curve: str | None = None,
     scores: ExtraScores = None,
     seed: int = DEFAULT_SEED,
     jobs: int | None = None,
@@ -76,7 +76,7 @@ def evaluate(
     Args:
         fitted: From `Model.fit` or `load`.
         data: A pandas or polars frame, with the outcome.
-        outcome: The outcome's column, if its name differs here.
+        outcome: The outcome's column, or `"Surv(time, event)"`, if its names differ here.
         event: The outcome's value that is the event, if that differs here.
         cluster: As for `validate`, like the rest. They bear on the scores and their intervals.
     """

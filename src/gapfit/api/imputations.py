@@ -83,7 +83,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
 
         Args:
             formula: As for `Model`. A continuous outcome may be transformed, as in `log(y) ~ x`.
-            family: `"linear"` or `"logistic"`. By default, logistic for an outcome of two values.
+            family: `"linear"`, `"logistic"` or `"cox"`. By default, the one for the outcome.
             event: The outcome's value that is the event, unless that is 1, true or yes.
         """
         if len(self) < 2 and self._draws.rows:

@@ -31,7 +31,7 @@ def pool(
             raise SettingError("Give fitted statsmodels results, or estimates and covariances.")
         if df is None:
             df = min(_residual_df(fit) for fit in fits)
-        ratio = "odds_ratio" if _is_logistic(fits[0].model) else None
+        ratio = _ratio(fits[0].model)
         estimates, matrices = [fit.params for fit in fits], [fit.cov_params() for fit in fits]
     else:
         estimates, matrices = fits, list(covariances)
@@ -69,6 +69,10 @@ def _names(estimates: Any) -> tuple[str, ...]:
     return tuple(map(str, range(np.size(estimates))))
 
 
-def _is_logistic(model: Any) -> bool:
-    link = getattr(getattr(model, "family", None), "link", None)
-    return bool({type(model).__name__, type(link).__name__} & {"Logit", "MNLogit"})
+def _ratio(model: Any) -> str | None:
+    names = (
+        type(model).__name__,
+        type(getattr(getattr(model, "family", None), "link", None)).__name__,
+    )
+    ratios = {"Logit": "odds_ratio", "MNLogit": "odds_ratio", "PHReg": "hazard_ratio"}
+    return ratios.get(names[0]) or ratios.get(names[1])

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.data.frames import as_series
+from gapfit.data.frames import as_frame, as_series
 from gapfit.data.schema import Level, locate, to_numbers
-from gapfit.errors import DataError
-from gapfit.models.outcomes.binary import read_binary
+from gapfit.errors import DataError, require_choice
+from gapfit.models.outcomes.choice import choose_outcome
 from gapfit.notices import Log
-from gapfit.validation.scores.binary import BinaryScorer
+from gapfit.validation.scores import scorer_for
 from gapfit.validation.scores.protocol import ExtraScores, Predictions
 
 
@@ -18,39 +18,50 @@ def score(
     y: Any,
     risk: Any,
     *,
-    curve: str = "gam",
+    horizon: float | None = None,
+    kind: str | None = None,
+    curve: str | None = None,
     scores: ExtraScores = None,
     event: Level | None = None,
 ) -> pd.Series:
-    """Score risks against outcomes, paired by position.
+    """Score predictions against outcomes, paired by position.
 
     Notices are issued as a `GapfitWarning`, and listed in the result's `attrs["notices"]`.
 
     Args:
-        y: Outcomes, as 0/1, true/false or yes/no, or any pair with `event`.
-        risk: Probabilities of the event.
-        curve: The calibration curve: `gam`, `rcs` or `lowess`.
+        y: Outcomes, as a model would read them. With a horizon, a frame of times and events.
+        risk: Probabilities of the event, or a continuous outcome's predictions.
+        horizon: The time that the risks are for.
+        kind: `"binary"` or `"continuous"`, where the values leave that in doubt.
+        curve: As for `validate`.
         scores: More scores, as for `validate`.
         event: The value of y that is the event.
     """
-    scorer, log = BinaryScorer(curve, scores), Log()
-    outcomes, given = as_series(y, "y"), as_series(risk, "risk")
-    if len(outcomes) != len(given):
-        raise DataError(f"y has {len(outcomes)} rows and risk has {len(given)}; pair them first.")
-    if isinstance(y, pd.Series) and isinstance(risk, pd.Series):
+    require_choice("kind", kind, ["binary", "continuous", None])
+    given, log = as_series(risk, "risk"), Log()
+    frame = as_frame(y) if horizon is not None else as_series(y, "y").to_frame("y")
+    if frame.shape[1] != 1 + (horizon is not None):
+        raise DataError("With a horizon, y must be a frame of two columns: the time and the event.")
+    if len(frame) != len(given):
+        raise DataError(f"y has {len(frame)} rows and risk has {len(given)}; pair them first.")
+    if isinstance(y, pd.Series | pd.DataFrame) and isinstance(risk, pd.Series):
         same_labels = y.index.isin(risk.index).all() and risk.index.isin(y.index).all()
         if same_labels and not y.index.equals(risk.index):
             raise DataError("y and risk have their rows in different orders; sort them alike.")
-    given = given.reset_index(drop=True)
-    events, risks = read_binary("y", outcomes, event), to_numbers("risk", given)
-    if (outside := (risks < 0) | (risks > 1)).any():
+    frame, given = frame.reset_index(drop=True), given.reset_index(drop=True)
+    outcome, outcomes, known = choose_outcome([*map(str, frame)], frame, event, horizon, kind).read(
+        frame
+    )
+    scorer, risks = scorer_for(outcome, curve, scores), to_numbers("risk", given)
+    if (outside := (risks < scorer.bounds[0]) | (risks > scorer.bounds[1])).any():
         raise DataError(f"{locate('risk', given, outside)}; give probabilities from 0 to 1.")
-    paired = ~np.isnan(events + risks)
-    if np.unique(events[paired]).size < 2:
+
+    paired = known & ~np.isnan(risks)
+    if not outcome.effective_events(outcomes[paired]):
         raise DataError("The rows that have a risk do not hold both outcomes; score more rows.")
     if left_out := np.count_nonzero(~paired):
         log.add("rows-not-scored", f"Left out {left_out} rows that lack an outcome or a risk.")
-    predictions = Predictions.of(events[paired], risks[paired])
+    predictions = Predictions.of(outcomes[paired], risks[paired])
     scored = scorer.score(predictions, np.ones(predictions.y.size), log)
     result = pd.Series(scored.values, pd.Index(scorer.names, name="score"))
     result.attrs["notices"] = log.warn()

@@ -92,7 +92,7 @@ def validate(
     folds: Any = None,
     repeats: int | None = None,
     cluster: Hashable | None = None,
-    curve: str = "gam",
+    curve: str | None = None,
     scores: ExtraScores = None,
     interval: str | None = None,
     outer: int = DRAWS,
@@ -113,7 +113,7 @@ def validate(
         folds: How many folds, or each row's fold, or one such list for each repeat.
         repeats: How many times to deal the folds.
         cluster: A column whose rows stay together, such as a hospital or a patient.
-        curve: The calibration curve: `gam`, `rcs` or `lowess`.
+        curve: The calibration curve: `gam` (the default for a binary outcome), `rcs` or `lowess`.
         scores: More scores: a list of `Brier_scaled`, `R2` and `O/E`, or a mapping from names to
             those, to functions of `(y, risk)`, or to `Score` objects.
         interval: `held-out` (the default), `harrell`, `shifted`, `two-stage` or `none`.

@@ -37,6 +37,7 @@ def compare(
     """
     check_report(report, file)
     check_destination(plot, file)
+    data = reading.read(file)
     strategies, models = missing or _USUAL[: 1 if formulas[1:] else None], {}
     for number, formula in enumerate(formulas, 1):
         for strategy in strategies:
@@ -44,8 +45,8 @@ def compare(
             imputes = strategy in ("multiple", "stacked", "em")
             settings = modelling if imputes else replace(modelling, imputations=None)
             settings = settings if strategy == "stacked" else replace(settings, reference=None)
-            models[", ".join(name)] = settings.model(formula, strategy)
-    result = gapfit.compare(models, reading.read(file), **resampling.options())
+            models[", ".join(name)] = settings.model(formula, strategy, data)
+    result = gapfit.compare(models, data, **resampling.options())
     show(result, json)
     if plot:
         save_figure(result.plot(), plot)

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 from cyclopts import App
 
@@ -6,7 +7,8 @@ import gapfit
 from gapfit.cli.options import Missing, Modelling, Reporting, Resampling
 from gapfit.cli.output import check_report, show
 
-FORMULA = "dead_4y ~ age + edema + log(bili) + rcs(albumin, 3) + chol + copper"
+FOUR_YEARS = 1461
+FORMULA = "Surv(days, died) ~ age + edema + log(bili) + rcs(albumin, 3) + chol + copper"
 
 app = App(name="demo")
 
@@ -19,19 +21,23 @@ def demo(
     resampling: Resampling = Resampling(),
     reporting: Reporting = Reporting(),
 ) -> None:
-    """Validate a model of death within four years on the bundled PBC cohort.
+    """Validate a Cox model of death within four years on the bundled PBC cohort.
 
     Args:
         missing: The strategy for missing predictors.
     """
     print(
         "The Mayo Clinic primary biliary cholangitis cohort (Dickson et al. 1989).\n"
-        "Death within four years is a teaching outcome: it leaves out patients censored earlier.\n",
+        "Patients who had a transplant are censored then.\n",
         file=sys.stderr,
     )
-    data = gapfit.example("pbc")
+    data, modelling = (
+        gapfit.example("pbc"),
+        replace(modelling, horizon=modelling.horizon or FOUR_YEARS),
+    )
     reporting.check(data)
-    reporting.show(gapfit.validate(modelling.model(FORMULA, missing), data, **resampling.options()))
+    model = modelling.model(FORMULA, missing, data)
+    reporting.show(gapfit.validate(model, data, **resampling.options()))
 
 
 @app.command

@@ -13,10 +13,11 @@ def evaluate(
     *,
     recalibrate: str | None = None,
     keep_slope: bool = False,
+    horizon: float | None = None,
     outcome: str | None = None,
     event: str | None = None,
     cluster: str | None = None,
-    curve: Literal["gam", "rcs", "lowess"] = "gam",
+    curve: Literal["gam", "rcs", "lowess"] | None = None,
     score: Repeated = (),
     seed: int = 1,
     reporting: Reporting = Reporting(),
@@ -29,6 +30,7 @@ def evaluate(
         file: The other cohort, with its outcomes.
         recalibrate: Write a new model file here, with intercept and slope fitted to this cohort.
         keep_slope: Recalibrate the intercept alone.
+        horizon: For a time to event, another time to score the risks at.
         outcome: The outcome's column, if its name differs here.
         event: The outcome's value that is the event, if that differs here.
         cluster: A column whose rows are resampled together for the intervals.
@@ -38,6 +40,7 @@ def evaluate(
     """
     check_destination(recalibrate, model, file)
     fitted, data = gapfit.load(model), reading.read(file)
+    fitted = fitted if horizon is None else fitted.at(horizon)
     reporting.check(data, model, file)
     result = gapfit.evaluate(
         fitted,

@@ -33,6 +33,7 @@ def fit(
     from gapfit.report import fitted as report
 
     check_destination(output, file)
-    fitted = modelling.model(formula, missing).fit(reading.read(file), seed=seed)
+    data = reading.read(file)
+    fitted = modelling.model(formula, missing, data).fit(data, seed=seed)
     fitted.save(output, allow_patient_rows=allow_patient_rows)
     show_page(report.page(fitted), report.as_data(fitted) if json else None)

@@ -90,7 +90,7 @@ def impute(
         imputations: How many completed tables to make.
         iterations: Cycles of each chain.
         ignore: A condition for rows that are imputed but inform no model.
-        analyse: A linear or logistic formula to fit to each table, and pool.
+        analyse: A linear, logistic or Cox formula to fit to each table, and pool.
         event: The value of that formula's outcome that is the event.
         seed: The same seed gives the same values.
         jobs: How many cores to use (all by default).

@@ -63,24 +63,27 @@ class Modelling:
     """How many imputations, for multiple, stacked and em (20 by default)."""
     reference: Literal["real", "synthetic"] | None = None
     """What stacked imputation puts new patients under (the real rows by default)."""
-    learner: Literal["logistic", "forest", "boosting"] = "logistic"
-    """Logistic regression, or scikit-learn's random forest or gradient boosting."""
+    learner: Literal["regression", "forest", "boosting"] = "regression"
+    """Logistic, Cox or linear regression; or scikit-learn's forest or gradient boosting."""
     penalty: Literal["ridge", "lasso", "firth"] | None = None
     """A penalty for the regression. The ridge and the lasso are tuned in every fit."""
     backward: float | None = None
     """Eliminate terms whose pooled p-value is above this, such as 0.157."""
+    horizon: float | None = None
+    """For Surv(time, event) on the left, the time to predict the risk by."""
     event: str | None = None
     """The outcome's value that is the event, unless that is 1, true or yes."""
     type: Types = ()
 
-    def model(self, formula: str, missing: str) -> "gapfit.Model":
-        return gapfit.Model(
+    def model(self, formula: str, missing: str, data: "pd.DataFrame") -> "gapfit.Model":
+        model = gapfit.Model(
             formula,
             missing=self._strategy(missing),
-            learner=self._learner(),
+            horizon=self.horizon,
             event=self.event,
             types=declared_types(self.type),
         )
+        return replace(model, learner=self._learner(model.outcome_in(data).kind))
 
     def _strategy(self, missing: str) -> Any:
         from gapfit.models.strategies import as_strategy
@@ -96,9 +99,11 @@ class Modelling:
         given = {"imputations": ("m", self.imputations), "reference": ("reference", self.reference)}
         return {option: setting for option, setting in given.items() if setting[1] is not None}
 
-    def _learner(self) -> Any:
-        if self.learner == "logistic":
-            learner = gapfit.Logistic(self.penalty)
+    def _learner(self, outcome: str) -> Any:
+        from gapfit.models.learners.choice import REGRESSIONS
+
+        if self.learner == "regression":
+            learner = REGRESSIONS[outcome](self.penalty)
             return (
                 learner
                 if self.backward is None
@@ -106,11 +111,12 @@ class Modelling:
             )
         if self.penalty or self.backward is not None:
             raise SettingError(f"--penalty and --backward are for regression, not {self.learner}.")
-        from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+        from sklearn import ensemble
 
-        if self.learner == "forest":
-            return RandomForestClassifier(min_samples_leaf=10)  # one-row leaves give extreme risks
-        return HistGradientBoostingClassifier(max_depth=3, learning_rate=0.05)
+        task = "Regressor" if outcome == "continuous" else "Classifier"
+        if self.learner == "forest":  # one-row leaves give extreme risks
+            return getattr(ensemble, f"RandomForest{task}")(min_samples_leaf=10)
+        return getattr(ensemble, f"HistGradientBoosting{task}")(max_depth=3, learning_rate=0.05)
 
 
 def pairs(
@@ -152,10 +158,10 @@ class Resampling:
     """How many times to deal the folds."""
     cluster: str | None = None
     """A column whose rows stay together."""
-    curve: Literal["gam", "rcs", "lowess"] = "gam"
-    """The calibration curve."""
+    curve: Literal["gam", "rcs", "lowess"] | None = None
+    """The calibration curve: by default gam for a binary outcome, and otherwise rcs."""
     score: Repeated = ()
-    """An optional score: Brier_scaled, R2 or O/E. Repeatable."""
+    """An optional score for a binary outcome: Brier_scaled, R2 or O/E. Repeatable."""
     interval: Literal["held-out", "harrell", "shifted", "two-stage", "none"] | None = None
     """The kind of 95% interval. By default, held-out."""
     outer: int = 200

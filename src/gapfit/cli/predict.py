@@ -17,6 +17,7 @@ def predict(
     /,
     *,
     output: Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True)] = "-",
+    horizon: float | None = None,
     details: bool = False,
     reading: Reading = Reading(),
     json: bool = False,
@@ -27,6 +28,7 @@ def predict(
         model: A model file, from gapfit fit.
         file: The new patients. A blank is a missing value.
         output: The CSV file to write, or - for standard output.
+        horizon: For a time to event, another time to give the risk by.
         details: Add what is missing, the range of risk once it is measured, and what to measure.
         json: Write a list of JSON objects.
     """
@@ -38,7 +40,7 @@ def predict(
     needed = {loose(column.name) for column in fitted.columns}
     absent = needed - set(map(loose, source.names))  # then the error can name a near spelling
     patients = source.typed(lambda name: bool(absent) or loose(name) in needed)
-    added = fitted.predict(patients, details=details)
+    added = fitted.predict(patients, horizon=horizon, details=details)
     added = added if details else added.to_frame()
     if clash := set(added) & set(source.names):
         raise DataError(f"The file already has a column {min(clash)!r}; rename or remove it.")

@@ -22,4 +22,6 @@ def validate(
     """
     data = reading.read(file)
     reporting.check(data, file)
-    reporting.show(gapfit.validate(modelling.model(formula, missing), data, **resampling.options()))
+    reporting.show(
+        gapfit.validate(modelling.model(formula, missing, data), data, **resampling.options())
+    )

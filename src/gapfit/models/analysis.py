@@ -7,21 +7,23 @@ from itertools import chain, compress
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Cube, Matrix, Vector
-from gapfit.data.frames import column_names, find_column, find_name
-from gapfit.data.inference import Declared, infer_column
+from gapfit.arrays import Matrix, Vector
+from gapfit.data.inference import Declared
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column, Level
-from gapfit.errors import DataError, listed, require_choice
+from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.formula import Formula
 from gapfit.models.learners import Cases
-from gapfit.models.learners.logistic import Logistic
-from gapfit.models.outcomes.binary import read_binary
+from gapfit.models.learners.choice import learner_for
+from gapfit.models.outcomes import Outcome
+from gapfit.models.outcomes.choice import choose_outcome
+from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import Predictors, choose_predictors
 from gapfit.notices import Log
-from gapfit.numerics.least_squares import fit_linear
+
+_KINDS = {"linear": "continuous", "logistic": "binary", "cox": "time-to-event"}
 
 
 def analyse(
@@ -33,13 +35,12 @@ def analyse(
     not_imputed: Container[str],
 ) -> Pooled:
     """Types, levels and knots come from the first frame, so that all fits share their terms."""
-    require_choice("family", family, ["linear", "logistic", None])
+    require_choice("family", family, [*_KINDS, None])
     formula, log, first = Formula(text), Log(), next(frames).reset_index(drop=True)
-    name = find_name(column_names(first), formula.response.column)
-    outcome = infer_column(name, find_column(first, name), None, log)
-    family = family or ("logistic" if outcome.levels else "linear")
-    predictors = choose_predictors(formula, first, name, (), types, log)
-    if gappy := [c.name for c in (outcome, *predictors.columns) if c.name in not_imputed]:
+    outcome = _outcome(formula, first, family, event)
+    predictors = choose_predictors(formula, first, outcome.columns, (), types, log)
+    used = *outcome.columns, *(column.name for column in predictors.columns)
+    if gappy := [name for name in used if name in not_imputed]:
         raise DataError(f"{listed(gappy)} has gaps that were not imputed; include it in impute.")
 
     def encode(frame: pd.DataFrame) -> Matrix:
@@ -47,46 +48,48 @@ def analyse(
 
     design = predictors.design.with_knots(encode(first), log)
 
-    estimates, covariances, fewest = [], [], len(first)
+    fits = []
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
-        values = encode(frame)
-        if family == "logistic":
-            y = read_binary(formula.outcome, find_column(frame, name), event)
-        else:
-            y = _continuous(formula, outcome, frame)
-        applies = complete_rows(values) & ~np.isnan(y)
+        values, (found, y, known) = encode(frame), outcome.read(frame)
+        if outcome.kind == "continuous":
+            y = _transformed(formula, outcome.name, frame)
+        applies = complete_rows(values) & known
         if not applies.all():
             log.add("rows-not-applicable", "Rows where a column does not apply were left out.")
-        fewest = min(fewest, int(applies.sum()))
-        if fewest <= len(design.names) + 1:
-            raise DataError(f"{fewest} rows are too few for these terms; use a smaller model.")
-        estimate, covariance = _fit(family, design, values[:, applies], y[applies], log)
-        if unused := list(compress(design.names, (covariance.diagonal() + abs(estimate) == 0)[1:])):
+        if (rows := np.flatnonzero(applies)).size <= len(design.names) + 1:
+            raise DataError(f"{rows.size} rows are too few for these terms; use a smaller model.")
+        cases = Cases(y[rows], rows, 0, found, values[:0])
+        tables = [design.build(values[:, rows])[:, None]]
+        fit = learner_for(outcome, None).learn(tables, design, cases, log).pooled(design.names)
+        assert fit is not None  # only a penalised one has none
+        lacking = fit.covariances[0].diagonal() + abs(fit.estimates[0]) == 0
+        if unused := [name for name in compress(fit.terms, lacking) if name in design.names]:
             raise DataError(f"{listed(unused)} is constant or repeats other terms; remove it.")
-        estimates.append(estimate)
-        covariances.append(covariance)
-    return Pooled(
-        ("(Intercept)", *design.names),
-        np.array(estimates),
-        np.array(covariances),
-        fewest - len(design.names) - 1,
-        "odds_ratio" if family == "logistic" else None,
-        log.notices(),
+        fits.append(fit)
+    return replace(
+        fits[0],
+        estimates=np.concatenate([fit.estimates for fit in fits]),
+        covariances=np.concatenate([fit.covariances for fit in fits]),
+        df_complete=min(fit.df_complete for fit in fits),
+        notices=log.notices(),
     )
 
 
-def _continuous(formula: Formula, outcome: Column, frame: pd.DataFrame) -> Vector:
-    column = (Column(outcome.name, "continuous"),)
-    design = Design.of([(replace(formula.response, column=outcome.name),)], column)
-    return design.build(Predictors(column, design, "").encode(frame))[0]
+def _outcome(
+    formula: Formula, frame: pd.DataFrame, family: str | None, event: Level | None
+) -> Outcome:
+    """Hazard ratios need no horizon, and a continuous outcome may be transformed."""
+    if formula.survival and family in (None, "cox"):
+        return SurvivalOutcome(*formula.survival, event, None).read(frame)[0]
+    if formula.survival or family == "cox":
+        raise SettingError("A Cox model, and no other, has Surv(time, event) on the left.")
+    kind = _KINDS.get(family or "", "continuous" if formula.response.steps else None)
+    columns = (formula.response.column,) if kind == "continuous" else formula.outcome
+    return choose_outcome(columns, frame, event, None, kind).read(frame)[0]
 
 
-def _fit(family: str, design: Design, values: Matrix, y: Vector, log: Log) -> tuple[Vector, Matrix]:
-    table: Cube = design.build(values)[:, None]
-    if family == "linear":
-        return fit_linear(table, y)
-    cases = Cases(y, np.arange(y.size), 0, values[:0])
-    pooled = Logistic().learn([table], design, cases, log).pooled(design.names)
-    assert pooled is not None  # only a ridge has none
-    return pooled.estimates[0], pooled.covariances[0]
+def _transformed(formula: Formula, name: str, frame: pd.DataFrame) -> Vector:
+    column = (Column(name, "continuous"),)
+    design = Design.of([(replace(formula.response, column=name),)], column)
+    return design.build(Predictors(column, design, ()).encode(frame))[0]

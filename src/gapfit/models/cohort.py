@@ -30,7 +30,8 @@ class Cohort:
         return int(self.groups.max()) + 1
 
     def same_outcomes(self, other: "Cohort") -> bool:
-        return self.frame.index.equals(other.frame.index) and np.array_equal(self.y, other.y)
+        same_rows = self.outcome.target == other.outcome.target and self.labels.equals(other.labels)
+        return same_rows and np.array_equal(self.y, other.y)
 
 
 def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Log) -> Cohort:

@@ -13,23 +13,27 @@ from gapfit.arrays import Indices, Mask, Vector
 from gapfit.data.frames import as_frame, column_names, loose
 from gapfit.data.schema import Level
 from gapfit.data.table import Table
-from gapfit.errors import DataError, SettingError
+from gapfit.errors import DataError, SettingError, require_choice
 from gapfit.models.cohort import Cohort, gather_cohort
-from gapfit.models.outcomes.binary import BinaryOutcome
+from gapfit.models.formula import Formula
+from gapfit.models.outcomes import Outcome
+from gapfit.models.outcomes.choice import choose_outcome
 from gapfit.models.recipe import fit_in_full
 from gapfit.notices import Log, Notice
 from gapfit.seeds import DEFAULT_SEED
-from gapfit.user_code import call_noting_warnings, checked_risks
+from gapfit.user_code import call_noting_warnings, checked_predictions
 
 
 class CustomModel:
     """Any modelling procedure, missing data included, written as two functions.
 
     Args:
-        outcome: The name of the outcome column.
+        outcome: The name of the outcome column, or `"Surv(time, event)"`.
         fit: `fit(data)` returns anything. It gets a pandas frame of training rows.
         predict: `predict(anything, data)` returns a risk per row. Its frame has no outcome column.
         event: The outcome's value that is the event, unless that is 1, true or yes.
+        horizon: For a time to event, the time that the risks are for.
+        kind: `"binary"` or `"continuous"`, where the outcome's values leave that in doubt.
     """
 
     def __init__(
@@ -39,10 +43,14 @@ class CustomModel:
         fit: Callable[[pd.DataFrame], Any],
         predict: Callable[[Any, pd.DataFrame], Any],
         event: Level | None = None,
+        horizon: float | None = None,
+        kind: str | None = None,
     ) -> None:
         if not (callable(fit) and callable(predict)):
             raise SettingError("fit and predict must be functions: fit(data), predict(fit, data).")
         self._outcome, self._fit, self._predict, self._event = outcome, fit, predict, event
+        require_choice("kind", kind, ["binary", "continuous", None])
+        self._horizon, self._kind = horizon, kind
 
     def fit(self, data: Any) -> "FittedCustom":
         log = Log()
@@ -50,20 +58,23 @@ class CustomModel:
         return development.release(fit_in_full(development, DEFAULT_SEED, log), log)
 
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
-        cohort = gather_cohort(data, BinaryOutcome(str(self._outcome), self._event), cluster, log)
+        name, frame = str(self._outcome), as_frame(data)
+        columns = Formula(f"{name} ~ 1").outcome if name.startswith("Surv(") else (name,)
+        outcome = choose_outcome(columns, frame, self._event, self._horizon, self._kind)
+        cohort = gather_cohort(frame, outcome, cluster, log)
         return _Development(cohort, self._fit, self._predict)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedCustom:
     state: Any  # whatever the user's fit function returned
-    outcome: str
+    outcome: Outcome
     notices: tuple[Notice, ...]
     _predict: Callable[[Any, pd.DataFrame], Any]
 
     def predict(self, data: Any) -> pd.Series:
         frame, log = as_frame(data), Log()
-        risks = pd.Series(self.risks(frame, log), frame.index, name="risk")
+        risks = pd.Series(self.risks(frame, log), frame.index, name=self.outcome.heading)
         risks.attrs["notices"] = log.warn(known=self.notices)
         return risks
 
@@ -74,14 +85,15 @@ class FittedCustom:
 
     def risks(self, frame: pd.DataFrame, log: Log) -> Vector:
         names = column_names(frame)
-        spelling = str if self.outcome in names else loose
-        visible = [spelling(name) != spelling(self.outcome) for name in names]
+        hidden = self.outcome.columns
+        spelling = str if set(hidden) <= set(names) else loose
+        visible = [spelling(name) not in map(spelling, hidden) for name in names]
         blind = frame.loc[:, visible].reset_index(drop=True).copy()
         what = "Your predict function"
         returned = call_noting_warnings(what, log, self._predict, self.state, blind)
         if isinstance(returned, pd.Series) and returned.index.sort_values().equals(blind.index):
             returned = returned.sort_index()  # risks gathered group by group come back reordered
-        return checked_risks(what, returned, len(blind))
+        return checked_predictions(what, returned, len(blind), self.outcome.has_events)
 
 
 @dataclass(frozen=True)
@@ -108,7 +120,7 @@ class _Development:
         """Which columns the functions read is unknown, so any that could be a predictor counts."""
         frame, tables = self.cohort.frame, []
         for place, name in enumerate(column_names(frame)):
-            if name not in (self.cohort.outcome.name, self.cohort.cluster):
+            if name not in (*self.cohort.outcome.columns, self.cohort.cluster):
                 with suppress(DataError):
                     tables.append(Table.of(frame.iloc[:, [place]], None, Log()))
         values = np.reshape([table.values for table in tables], (len(tables), len(frame)))
@@ -139,4 +151,4 @@ class _Development:
         return None
 
     def release(self, fit: Any, log: Log) -> FittedCustom:
-        return FittedCustom(fit, self.cohort.outcome.name, log.notices(), self.user_predict)
+        return FittedCustom(fit, self.cohort.outcome, log.notices(), self.user_predict)

@@ -16,6 +16,7 @@ from gapfit.imputation.pooling import Pooled
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.coverage import Coverage
 from gapfit.models.outcomes import Outcome
+from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import Predictors
 from gapfit.models.ranges import listing, ranges
 from gapfit.models.strategies.protocol import Fit
@@ -83,7 +84,9 @@ class Fitted:
             )
         return said
 
-    def predict(self, data: Any, *, details: bool = False, level: float = 0.95) -> Any:
+    def predict(
+        self, data: Any, *, horizon: float | None = None, details: bool = False, level: float = 0.95
+    ) -> Any:
         """A Series of risks, on the data's index. Only the predictors' columns are read.
 
         Anything doubtful about the patients is issued as a `GapfitWarning`, and listed in the
@@ -91,18 +94,21 @@ class Fitted:
 
         Args:
             data: A frame, a file's path, or one patient as a dict with None for a gap.
+            horizon: For a time to event, another time within follow-up to give the risk by.
             details: Return a frame that also says what is `missing`, the `lower` and `upper` ends
                 of the risk once that is measured, what to `measure_next`, the share that the range
                 `narrows_by` then, and any `warning`.
             level: The chance that the measured risk will lie in that range.
         """
+        if horizon is not None:
+            return self.at(horizon).predict(data, details=details, level=level)
         log = Log()
         if isinstance(data, Mapping):
             index, values = _ONE_ROW, self._predictors.encode_cells(*one_row(data))
         else:
             frame = as_frame(data)
             index, values = frame.index, self._predictors.encode(frame.reset_index(drop=True))
-        predictions, name = self.checked_predictions(values, log), self.outcome.quantity
+        predictions, name = self.checked_predictions(values, log), self.outcome.heading
         result = pd.Series(predictions, index, name=name, copy=False)
         if details:
             names = [column.name for column in self.columns]
@@ -115,13 +121,40 @@ class Fitted:
         result.attrs["notices"] = log.warn(known=self.notices)
         return result
 
+    def at(self, horizon: float) -> "Fitted":
+        """For a time to event, the same model giving risks by another time within follow-up."""
+        if not isinstance(self.outcome, SurvivalOutcome):
+            raise SettingError(f"{self.outcome.name!r} is no time to event, so it has no horizon.")
+        if (outcome := self.outcome.at(horizon)) == self.outcome:
+            return self
+        if self.recalibration:
+            raise SettingError(
+                f"This model was recalibrated at {self.outcome.horizon:g}, and serves no other time."
+            )
+        formula = f"{self.formula.rpartition(', by ')[0]}, by {horizon:g}"
+        return replace(self, formula=formula, outcome=outcome, _fit=self._fit.at(float(horizon)))
+
+    @property
+    def baseline(self) -> pd.Series:
+        """A Cox model's survival when every term is 0, from each time on."""
+        equation = getattr(self._fit, "equation", None)
+        if self.recalibration or not (
+            found := equation and getattr(equation.predictor, "baseline", None)
+        ):
+            raise SettingError(
+                "Only a single Cox model, not recalibrated, has one baseline; use predict(horizon=)."
+            )
+        return pd.Series(
+            np.exp(-np.exp(found.intercepts)), pd.Index(found.times, name="time"), name="survival"
+        )
+
     def checked_predictions(self, values: Matrix, log: Log, rows: Any = None) -> Vector:
         """For encoded (columns, rows). `rows` gives their places in the caller's data."""
         predictions = self._predict(values, log)
         scored = ~np.isnan(predictions)
         self._coverage.check(values, scored, range(scored.size) if rows is None else rows, log)
         if count := np.count_nonzero(~scored):
-            name = self.outcome.quantity
+            name = self.outcome.heading
             log.add("no-risk", f"{count} of {scored.size} rows are incomplete: no {name}.")
         return predictions
 

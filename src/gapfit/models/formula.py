@@ -36,21 +36,28 @@ class Formula:
         two_sided = _symbol(tree) == "~" and len(tree.args) == 2
         if not two_sided or _kind(tree.args[0]) not in ("NAME", "PYTHON"):
             raise self._no_outcome()
-        self.response = parse_factor(tree.args[0].token, self._source.unmask)
-        if self.response.knots:
+        self._left, self._right = tree.args[0].token, tree.args[1]
+        self.survival: tuple[str, str] | None = None
+        if both := re.fullmatch(r"Surv\((_\d+), ?(_\d+)\)", self._left):
+            self.survival = self._source.unmask(both[1]), self._source.unmask(both[2])
+        elif self._left.startswith("Surv(") or self.response.knots:
             raise self._no_outcome()
-        self._right = tree.args[1]
 
     @property
-    def outcome(self) -> str:
-        """The name on the left, which must stand there as it is."""
-        if self.response.steps:
+    def response(self) -> Factor:
+        return parse_factor(self._left, self._source.unmask)
+
+    @property
+    def outcome(self) -> tuple[str, ...]:
+        """The column on the left, which must stand there as it is, or a time and a status."""
+        if self.survival is None and self.response.steps:
             raise self._no_outcome()
-        return self.response.column
+        return self.survival or (self.response.column,)
 
     def _no_outcome(self) -> FormulaError:
         return FormulaError(
-            f"The left of {self.text!r} must be one outcome column, as in 'died ~ age + sex'."
+            f"The left of {self.text!r} must be one outcome column, as in 'died ~ age + sex', "
+            "or two as in Surv(days, died)."
         )
 
     def terms(self, columns: Sequence[str], others: Callable[[set[str]], list[str]]) -> list[Term]:

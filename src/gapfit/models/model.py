@@ -5,9 +5,10 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
-from gapfit.data.frames import column_names, find_name
+from gapfit.data.frames import as_frame, column_names, find_name
 from gapfit.data.inference import Declared
 from gapfit.data.schema import Level
 from gapfit.data.table import Table, as_names, encode_columns
@@ -17,9 +18,9 @@ from gapfit.models.coverage import Coverage
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
 from gapfit.models.learners import Cases, Learner
-from gapfit.models.learners.classifier import Classifier
-from gapfit.models.learners.logistic import Logistic
-from gapfit.models.outcomes.binary import BinaryOutcome
+from gapfit.models.learners.choice import as_learner, learner_for
+from gapfit.models.outcomes import Outcome
+from gapfit.models.outcomes.choice import choose_outcome
 from gapfit.models.predictors import (
     Predictors,
     choose_predictors,
@@ -37,12 +38,14 @@ from gapfit.seeds import DEFAULT_SEED
 
 @dataclass(frozen=True)
 class Model:
-    """The whole recipe for a risk model. It holds settings only, and `fit` leaves it unchanged.
+    """The whole recipe for a model. It holds settings only, and `fit` leaves it unchanged.
 
     Args:
         formula: Such as `"died ~ age + log(bili) + rcs(albumin, 3)"`.
         missing: A strategy for missing data: a name such as `"pattern"`, or an object.
-        learner: `Logistic(...)`, or any scikit-learn classifier or pipeline.
+        learner: `Logistic`, `Cox`, `Linear`, `Backward`, or any scikit-learn estimator or pipeline.
+            By default, the plain regression for the outcome.
+        horizon: For `Surv(time, event)` on the left, the time to predict the risk by.
         event: The outcome's value that is the event, unless that is 1, true or yes.
         types: For any column, `"continuous"`, `"binary"`, `"unordered"`, `"ordered"`, or its
             levels from lowest to highest. Other columns' types are inferred.
@@ -51,17 +54,16 @@ class Model:
     formula: str
     _: KW_ONLY
     missing: str | Strategy = "multiple"
-    learner: Any = field(default_factory=Logistic)
+    learner: Any = None
+    horizon: float | None = None
     event: Level | None = None
     types: Mapping[Hashable, Declared] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._parts()
 
-    def _parts(self) -> tuple[Strategy, Learner]:
-        strategy = as_strategy(self.missing)
-        is_learner = isinstance(self.learner, Learner) and not isinstance(self.learner, type)
-        return strategy, self.learner if is_learner else Classifier(self.learner)
+    def _parts(self) -> tuple[Strategy, Learner | None]:
+        return as_strategy(self.missing), as_learner(self.learner)
 
     def fit(self, data: Any, *, seed: int = DEFAULT_SEED) -> Fitted:
         """Fit to the rows of a pandas or polars frame whose outcome is known."""
@@ -70,11 +72,23 @@ class Model:
         fit = fit_in_full(development, seed, log)
         return development.release(fit, log)
 
+    def outcome_in(self, frame: pd.DataFrame) -> Outcome:
+        """Its kind may be declared as a type, or follow from the learner or from its values."""
+        columns, names, learner = (
+            Formula(self.formula).outcome,
+            column_names(frame),
+            self._parts()[1],
+        )
+        declared = {find_name(names, name): kind for name, kind in self.types.items()}
+        kind = declared.get(find_name(names, columns[0]), learner and learner.kind)
+        return choose_outcome(columns, frame, self.event, self.horizon, kind)
+
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
-        strategy, learner = self._parts()
-        formula = Formula(self.formula)
-        cohort = gather_cohort(data, BinaryOutcome(formula.outcome, self.event), cluster, log)
-        frame, outcome, names = cohort.frame, cohort.outcome.name, column_names(cohort.frame)
+        (strategy, given), formula, frame = self._parts(), Formula(self.formula), as_frame(data)
+        names, chosen = column_names(frame), self.outcome_in(frame)
+        declared = {find_name(names, name): kind for name, kind in self.types.items()}
+        learner, cohort = learner_for(chosen, given), gather_cohort(frame, chosen, cluster, log)
+        frame, outcome = cohort.frame, cohort.outcome.columns
         extra = [find_name(names, name) for name in as_names(strategy.extra_columns)]
         reserved = [cohort.cluster, *extra]
         predictors = choose_predictors(formula, frame, outcome, reserved, self.types, log)
@@ -82,8 +96,7 @@ class Model:
             raise FormulaError("The formula leaves no predictor; name at least one usable column.")
         for name in as_names(getattr(learner, "keep", ())):
             find_name([column.name for column in predictors.columns], name)
-        used = {outcome, *(column.name for column in predictors.columns)}
-        declared = {find_name(names, name): kind for name, kind in self.types.items()}
+        used = {*outcome, *(column.name for column in predictors.columns)}
         factors = [Factor(name, name) for name in extra if name not in used]
         extra_columns = infer_columns(factors, frame, declared, log)
         values = predictors.encode(frame)
@@ -101,7 +114,7 @@ class Model:
             predictors.columns, predictors.design, cohort.outcome, learner, extra_columns
         )
         return _Development(
-            " ".join(self.formula.split()),
+            " ".join(self.formula.split()) + (f", by {self.horizon:g}" if self.horizon else ""),
             strategy,
             learner,
             cohort,
@@ -132,7 +145,7 @@ class _Development:
 
     @property
     def account(self) -> str:
-        gaps = self.strategy.account
+        gaps = self.strategy.account.replace("and the outcome", self.cohort.outcome.in_imputation)
         if not np.isnan(self.values).any():
             gaps = "No predictor had a missing value."
         return f"The model {self.title} was fitted by {self.learner.account}. {gaps}"
@@ -155,7 +168,9 @@ class _Development:
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Fit:
         seed, extra = int(rng.integers(2**63)), self.extra.take(rows, axis=1)
-        cases = Cases(self.cohort.y[rows], self.cohort.groups[rows], seed, extra)
+        cases = Cases(
+            self.cohort.y[rows], self.cohort.groups[rows], seed, self.cohort.outcome, extra
+        )
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Vector:

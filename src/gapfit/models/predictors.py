@@ -27,7 +27,7 @@ class Predictors:
 
     columns: tuple[Column, ...]
     design: Design
-    outcome: str
+    outcome: tuple[str, ...]  # its columns
 
     def encode(self, frame: pd.DataFrame) -> Matrix:
         """(columns, rows). The frame is indexed by each row's place in the caller's data."""
@@ -35,7 +35,7 @@ class Predictors:
 
     def encode_cells(self, names: Sequence[str], cells_at: Callable[[int], Cells]) -> Matrix:
         # A near spelling may stand in for an absent column, but not if it is another's name.
-        taken = {self.outcome, *(column.name for column in self.columns)}
+        taken = {*self.outcome, *(column.name for column in self.columns)}
         found = (
             find_name([n for n in names if n == c.name or n not in taken], c.name)
             for c in self.columns
@@ -59,7 +59,7 @@ class Predictors:
 def choose_predictors(
     formula: Formula,
     frame: pd.DataFrame,
-    outcome: str,
+    outcome: tuple[str, ...],
     reserved: Collection[str | None],
     types: Mapping[Hashable, Declared],
     log: Log,
@@ -71,7 +71,7 @@ def choose_predictors(
     def others(removed: set[str]) -> list[str]:
         swept = []
         for name in names:
-            if name not in {outcome, *reserved, *removed}:
+            if name not in {*outcome, *reserved, *removed}:
                 reason = unusable(name, find_column(frame, name), named=False)
                 if reason is None or name in declared:
                     swept.append(name)
@@ -81,8 +81,8 @@ def choose_predictors(
 
     terms = formula.terms(names, others)
     factors = [factor for term in terms for factor in term]
-    if any(factor.column == outcome for factor in factors):
-        raise FormulaError(f"The outcome {outcome!r} cannot also be a predictor; remove it.")
+    if both := [factor.column for factor in factors if factor.column in outcome]:
+        raise FormulaError(f"The outcome {both[0]!r} cannot also be a predictor; remove it.")
     columns = infer_columns(factors, frame, declared, log)
     design = Design.of(terms, columns)
     if len(design.names) > MOST_TERMS:

@@ -1,30 +1,41 @@
-"""Ordinary least squares, with its covariance."""
+"""Least squares, plain or with a ridge."""
 
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.numerics.compiler import kernel
-from gapfit.numerics.linalg import cholesky, cross_products, dot, solve_lower, solve_upper
-from gapfit.numerics.logistic import standardize
-from gapfit.numerics.scaling import in_original_units
+from gapfit.numerics.linalg import (
+    add_scaled,
+    cholesky,
+    copy,
+    cross_products,
+    dot,
+    solve_lower,
+    solve_upper,
+)
 
 
 @kernel
-def _normal_equations(x: Matrix, y: Vector) -> tuple[Vector, Matrix]:
-    beta, root = np.empty(x.shape[0]), np.empty((x.shape[0], x.shape[0]))
-    cross_products(x, x[0], root)
-    cholesky(root)
-    for a in range(beta.size):
-        beta[a] = dot(x[a], y)
-    solve_lower(root, beta)
-    solve_upper(root, beta)
-    return beta, root
-
-
-def fit_linear(design: Cube, y: Vector) -> tuple[Vector, Matrix]:
-    """The intercept and slopes for one table of terms, shaped (terms, 1, rows)."""
-    (x,), means, factors = standardize(design)
-    beta, root = _normal_equations(x, y)
-    variance = np.square(y - beta @ x).sum() / (y.size - beta.size)
-    (estimate,), (covariance,) = in_original_units(beta[None], root[None], means, factors)
-    return estimate, variance * covariance
+def fit_linear(x: Cube, y: Vector, weights: Vector, ridge: float) -> tuple[Matrix, Cube, Matrix]:
+    """Each table's coefficients, Cholesky factor and residuals. The ridge spares the first column."""
+    tables, size, rows = x.shape
+    beta, roots, residuals = (
+        np.empty((tables, size)),
+        np.empty((tables, size, size)),
+        np.empty((tables, rows)),
+    )
+    weighted = np.empty(rows)
+    for i in range(rows):
+        weighted[i] = weights[i] * y[i]
+    for t in range(tables):
+        cross_products(x[t], weights, roots[t])
+        for a in range(size):
+            roots[t, a, a] += ridge if a else 0.0
+            beta[t, a] = dot(x[t, a], weighted)
+        cholesky(roots[t])
+        solve_lower(roots[t], beta[t])
+        solve_upper(roots[t], beta[t])
+        copy(y, residuals[t])
+        for a in range(size):
+            add_scaled(x[t, a], -beta[t, a], residuals[t])
+    return beta, roots, residuals

@@ -182,12 +182,18 @@ def add_in_original_units(beta: Matrix, means: Matrix, factors: Matrix, total: V
 
 
 @kernel
-def logistic_risks(design: Matrix, coefficients: Vector) -> Vector:
-    """Each row's arithmetic is its own, so its risk is the same to the bit in any batch."""
-    risks = np.empty(design.shape[1])
-    fill(risks, coefficients[0])
+def sum_of_terms(design: Matrix, coefficients: Vector) -> Vector:
+    """Each row's arithmetic is its own, so its sum is the same to the bit in any batch."""
+    sums = np.empty(design.shape[1])
+    fill(sums, coefficients[0])
     for a in range(design.shape[0]):
-        add_scaled(design[a], coefficients[a + 1], risks)
+        add_scaled(design[a], coefficients[a + 1], sums)
+    return sums
+
+
+@kernel
+def logistic_risks(design: Matrix, coefficients: Vector) -> Vector:
+    risks = sum_of_terms(design, coefficients)
     for i in range(risks.size):
         risks[i] = expit(risks[i])
     return risks

@@ -62,7 +62,7 @@ def gibbs(
         normals = np.linalg.cholesky(np.linalg.inv(scatter)) @ rng.standard_normal(
             (size, size + seen.sum())
         )
-        covariance = np.linalg.inv(normals @ normals.T)
+        covariance = np.linalg.inv(normals @ normals.T).astype(float)
     return Mixed(beta, effects, float(residual), covariance)
 
 

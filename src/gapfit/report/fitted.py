@@ -6,16 +6,20 @@ import pandas as pd
 
 from gapfit.errors import SettingError
 from gapfit.models.fitted import Fitted
-from gapfit.report.page import Cells, Page, cells, notice_records, records
+from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import pooled_cells
 
 _MOST_SUBMODELS = 64
 _SIDE_BY_SIDE = 4
 
 
-def coefficient_blocks(fitted: Fitted) -> list[Cells | str]:
+def coefficient_blocks(fitted: Fitted) -> list[Facts | Cells | str]:
     try:
-        return [pooled_cells(fitted.pooled, 7)]
+        pooled = fitted.pooled
+        intercept = {
+            "(Intercept)": f"{fitted.coefficients.iloc[0]:.7g}"
+        }  # a Cox model's has no test
+        return [pooled_cells(pooled, 7), *[intercept] * ("(Intercept)" not in pooled.terms)]
     except SettingError:
         table = pd.DataFrame(fitted.coefficients.T)  # a column for each submodel
     firsts = range(0, min(table.shape[1], _MOST_SUBMODELS), _SIDE_BY_SIDE)

@@ -12,7 +12,7 @@ from gapfit.trials.analysis import Analysis
 
 def document(analysis: Analysis, tipping: pd.DataFrame | None) -> Document:
     facts, layout = trial.facts(analysis), analysis.layout
-    means = [
+    means: list[Cells | Picture] = [
         cells(trial.regime_table(analysis), {}, corner="Regime"),
         Picture.of(trial_plots.plot_regimes(analysis), ""),
     ]
@@ -126,7 +126,9 @@ def _methods(analysis: Analysis) -> str:
             f"Each patient counted for every regime that their path agreed with, weighted inversely by {chances} of their randomisations."
         )
     said.append(
-        "Sandwich variances were pooled by Rubin's rules (Rubin 1987)."
+        "Sandwich variances were pooled by Rubin's rules (Rubin 1987)"
+        + ", less the noise of any imputed randomisations." * bool(layout.stages[1:])
+        + "." * (not layout.stages[1:])
         if settings.variance == "rubin"
         else f"Variances came from {settings.resamples} bootstrap samples, each imputed twice (von Hippel 2021)."
     )

@@ -12,7 +12,7 @@ from gapfit.models.fitted import Fitted
 from gapfit.report import performance_plots, wording
 from gapfit.report.document import Document, Picture, Section
 from gapfit.report.fitted import coefficient_blocks
-from gapfit.report.page import Bullets, Cells, cells
+from gapfit.report.page import Bullets, Cells, Facts, cells
 from gapfit.report.pattern_plot import plot_patterns
 from gapfit.report.stability_plots import plot_stability
 from gapfit.report.tables import PROFILE_KEY, group_cells, profile_cells
@@ -81,9 +81,10 @@ def participants(findings: Findings) -> list[Section]:
         "    With every predictor": complete,
         "    With a gap": findings.rows - complete,
         "Given a prediction, and scored": findings.rows_covered,
-        "    With the event": findings.events,
     }
-    counts = [["", "Patients"], *([n, f"{c:,}"] for n, c in flow.items() if c is not None)]
+    by_outcome = cohort.outcome.groups(cohort.y[findings.development.covered]).items()
+    flow |= {f"    {name}": int(rows.sum()) for name, rows in by_outcome}
+    counts = [["", "Patients"], *([n, f"{c:,}"] for n, c in flow.items())]
     groups = {"All": np.ones(findings.rows, bool)} | cohort.outcome.groups(cohort.y)
     profiles = profile_cells(characteristics(table.columns, table.values, groups))
     return [
@@ -104,7 +105,7 @@ def the_model(findings: Findings) -> Section:
     fitted, label = findings.fitted, findings.label[0].upper() + findings.label[1:]
     if not isinstance(fitted, Fitted) or not findings.development.is_regression:
         return Section("The model", "22", [f"{label}. It has no coefficients to list."])
-    blocks: list[Cells | Bullets | str] = [f"{label}.", *coefficient_blocks(fitted)]
+    blocks: list[Facts | Cells | Bullets | str] = [f"{label}.", *coefficient_blocks(fitted)]
     blocks.append(Bullets(fitted.specification))
     if findings.selects:
         kept = findings.selection().replace({"kept": {True: "yes", False: "no"}})
@@ -119,8 +120,8 @@ def served_worse(
     tables = [findings.by_pattern(), *map(findings.by_group, groups)]
     blocks: list[Cells | str] = [group_cells(t, findings.scorer.headline[:3]) for t in tables]
     blocks.append(
-        f"* Small: under {SMALL} {findings.development.cohort.outcome.counted}, or as few patients "
-        "without one, so mostly noise. Groups of under 10 patients are not scored."
+        f"* Small: under {SMALL} {findings.development.cohort.outcome.counted}, "
+        "so mostly noise. Groups of under 10 patients are not scored."
     )
     if without:
         blocks += [

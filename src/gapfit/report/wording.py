@@ -22,7 +22,8 @@ _INTERVALS = {
     "two-stage": "from a two-stage bootstrap with {draws} outer samples (Noma 2021)",
 }
 _SCORES = {
-    "C": "C, the chance of ranking a patient with the event above one without, is {}.",
+    "C": "C, the chance of ranking two patients in the order of their outcomes, is {}.",
+    "R2": "R-squared, the share of the variation that it explains, is {}.",
     "Slope": "The calibration slope is {}, where 1 is ideal and less means too extreme.",
 }
 
@@ -44,7 +45,7 @@ def result(findings: Findings) -> list[str]:
     said = [
         text.format(interval(*table.loc[n], digits=2))
         for n, text in _SCORES.items()
-        if n in table.index
+        if n in findings.scorer.headline
     ]
     average = number(table.iloc[:, 0]["Eavg"])
     said.append(f"On average, the predicted {outcome.quantity} is {average} from that observed.")

@@ -78,26 +78,8 @@ class Curve:
     def fit(
         cls, history: History, name: str, previous: "Curve | None", rng: np.random.Generator
     ) -> "Curve":
-        layout, total = history.layout, None
-        size = 1 + (layout.design.variables[name].smooth == "slope")
-        for place, y, x, time in _observed(history, name):
-            slot, known = layout.slots[place], ~np.isnan(y)
-            x[:, 1] = np.nan_to_num((y - slot.centre) / slot.scale)
-            x *= known
-            z = np.stack([known + 0 * time, known * time][:size], axis=1)
-            if total is None:
-                total = [0, 0.0, np.zeros((len(x), size, *x.shape[1:])), 0.0]
-            total[0] += int(known.sum())
-            total[1] += np.array([own @ own.T for own in x])
-            total[2][:, 0] += x
-            if size > 1:
-                total[2][:, 1] += x * time[:, None]
-            total[3] += z[:, :, None] * z[:, None]
-        if not total or not total[0]:
-            raise DataError(
-                f"{name!r} has no value after baseline, so it cannot be smooth; remove that."
-            )
-        rows, xx, zx, zz = total
+        size = 1 + (history.layout.design.variables[name].smooth == "slope")
+        rows, xx, zx, zz = _moments(history, name, size)
         order = [0, *range(2, zx.shape[2]), 1]
         fits = []
         for number, start in enumerate(previous.fits if previous else [None] * history.count):
@@ -139,6 +121,26 @@ def _fixed(history: History, name: str, period: int | Indices, place: int) -> tu
         name, period, place, ending[0] if ending else layout.times[period]
     )
     return table(blocks), time
+
+
+def _moments(history: History, name: str, size: int) -> tuple[int, Cube, Cube, Cube]:
+    """The parts of `Moments`, each with the imputations on a first axis."""
+    rows, xx, zx, zz = 0, *np.zeros((3, 1, 1, 1))
+    for place, y, x, time in _observed(history, name):
+        slot, known = history.layout.slots[place], ~np.isnan(y)
+        x[:, 1] = np.nan_to_num((y - slot.centre) / slot.scale)
+        x *= known
+        z = np.stack([known + 0 * time, known * time][:size], axis=1)
+        rows, xx = rows + int(known.sum()), xx + np.array([own @ own.T for own in x])
+        zx, zz = (
+            np.add(crossed := z[:, :, None] * x[:, None], zx, out=crossed),
+            zz + z[:, :, None] * z[:, None],
+        )
+    if not rows:
+        raise DataError(
+            f"{name!r} has no value after baseline, so it cannot be smooth; remove that."
+        )
+    return rows, xx, zx, zz
 
 
 def _observed(history: History, name: str) -> Iterator[tuple[int, Vector, Cube, Matrix]]:

@@ -17,7 +17,7 @@ Level = bool | int | float | str
 Options = Annotated[list[Level], Meta(min_length=1)] | dict[str, Annotated[float, Meta(gt=0)]]
 
 
-class _Table(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
+class _Table(Struct, forbid_unknown_fields=True, kw_only=True):
     pass
 
 

@@ -67,6 +67,7 @@ class Endpoint:
 class Estimate(NamedTuple):
     means: Vector
     covariance: Matrix
+    lottery: Matrix  # the part of it that comes from randomisations that were imputed
     patients: Vector  # whose paths agree with each regime
     effective: Vector  # Kish's effective number of them
     heaviest: Vector  # the largest share of the weight that one patient has
@@ -80,7 +81,7 @@ def estimate(
     for place in endpoint.adjust:
         blocks.append(encode(layout.slots[place], table[place][None])[0] + 0 * table[place])
     x = np.vstack(blocks)
-    weights, cells = weigh(
+    weights, recorded, cells = weigh(
         layout, regimes, table.__getitem__, usable & ~np.isnan(y + x.sum(axis=0))
     )
     used, weights = ~np.isnan(weights[0]), np.nan_to_num(weights)
@@ -106,10 +107,14 @@ def estimate(
         within = (influence - _group_means(influence, arms)) * unbiased
         influence = within + _group_means(influence, strata)
     influence = influence + explained / max(used.sum(), 1)
-    counts = np.count_nonzero(weights, axis=1).astype(float)
-    return Estimate(
-        means, influence @ influence.T, counts, 1 / (shares**2).sum(axis=1), shares.max(axis=1)
-    )
+
+    luck = (shares - recorded / np.where(totals > 0, totals, np.nan)[:, None]) * used
+    given = [np.nan_to_num(table[stage.treatment], nan=-1) for stage in layout.stages]
+    arms = np.unique([luck.any(axis=0), *given], axis=1, return_inverse=True)[1].ravel()
+    luck *= y - explained - _group_means((y - explained)[None], arms)
+    counts, effective = np.count_nonzero(weights, axis=1), 1 / (shares**2).sum(axis=1)
+    parts = influence @ influence.T, luck @ luck.T, counts.astype(float), effective
+    return Estimate(means, *parts, shares.max(axis=1))
 
 
 def _group_means(values: Matrix, groups: Indices) -> Matrix:
@@ -127,23 +132,21 @@ class Combined:
 
     means: Matrix  # (imputations, regimes)
     covariance: Matrix  # within an imputation
+    lottery: Matrix
     effective: Vector
     resampled: Cube | None = None  # (bootstrap samples, imputations of each, regimes)
 
     @classmethod
     def of(cls, estimates: Sequence[Estimate]) -> "Combined":
-        means, covariances, _, effective, _ = map(np.array, zip(*estimates, strict=True))
-        return cls(means, covariances.mean(axis=0), effective.mean(axis=0))
+        means, covariances, lotteries, _, effective, _ = map(np.array, zip(*estimates, strict=True))
+        return cls(means, covariances.mean(axis=0), lotteries.mean(axis=0), effective.mean(axis=0))
 
     def table(self, contrasts: Matrix) -> tuple[pd.DataFrame, Matrix]:
         """The estimate, se and df of each row of contrasts, and their covariance."""
         lacking = np.isnan(self.means).any(axis=0)
         values = np.nan_to_num(self.means) @ contrasts.T
         if self.resampled is None:
-            within = contrasts @ np.nan_to_num(self.covariance) @ contrasts.T
-            complete: Any = np.maximum(np.abs(contrasts) @ np.nan_to_num(self.effective - 1), 1)
-            pooled = Pooled(tuple(map(str, range(len(contrasts)))), values, within[None], complete)
-            covariance, df = pooled.covariance.to_numpy(), pooled.summary()["df"].to_numpy()
+            covariance, df = self._rubin(contrasts, values)
         else:
             covariance, df = _von_hippel(np.nan_to_num(self.resampled) @ contrasts.T)
             covariance = covariance + np.cov(values.T) / len(values)
@@ -157,6 +160,26 @@ class Combined:
             (self.means[:, None] * contrasts).sum(axis=2, where=contrasts != 0).mean(axis=0),
         )
         return table, covariance[np.ix_(known, known)]
+
+    def _rubin(self, contrasts: Matrix, values: Matrix) -> tuple[Matrix, Vector]:
+        """An imputed randomisation is luck that averages out over the imputations. Rubin's rules
+        would count it twice, within them and between them, so it is taken out of both.
+        """
+        within, lottery = (
+            contrasts @ np.nan_to_num(m) @ contrasts.T for m in (self.covariance, self.lottery)
+        )
+        complete: Any = np.maximum(np.abs(contrasts) @ np.nan_to_num(self.effective - 1), 1)
+        pooled = Pooled(tuple(map(str, range(len(contrasts)))), values, within[None], complete)
+        total, df = pooled.covariance.to_numpy(), pooled.summary()["df"].to_numpy()
+        if not lottery.any():
+            return total, df
+        m, between = len(values), np.diag(total - within)
+        # With few imputations, the spread between them may fall short of even the luck.
+        removed = np.diag(lottery) + np.minimum(np.diag(lottery), between * m / (m + 1))
+        variances = np.maximum(np.diag(total) - removed, np.diag(total) / 4)
+        scale = np.sqrt(variances / np.diag(total).clip(1e-300))
+        noise = 1 / df + (between**2 / (m - 1)) * (1 - scale**4) / variances.clip(1e-150) ** 2
+        return total * np.outer(scale, scale), 1 / noise
 
 
 def _von_hippel(values: Cube) -> tuple[Matrix, Vector]:

@@ -68,7 +68,7 @@ class History:
 
     def past(self, period: int, target: int | None, lags: int) -> list[Cube]:
         """Baseline, every variable's latest value, and more lags of the target's own and the outcome."""
-        layout, places = self.layout, []
+        layout, places = self.layout, list[int]()
         own = self.outcome, None if target is None else layout.slots[target].variable
         for name in layout.series:
             earlier = self.before(name, period, target)
@@ -135,7 +135,7 @@ class History:
                 )
                 reasons = [p for p in stage.asked if layout.slots[p].variable not in layout.series]
                 path += [_SHRUNK * crossed, *(self.coded[p] * begun[:, None] for p in reasons)]
-                path.append(begun[:, None] * 1.0)
+                path.append(begun[:, None].astype(float))
             previous = taken
         return np.concatenate(present, axis=1), np.nan_to_num((time - start) / span)[:, None], path
 

@@ -285,10 +285,9 @@ def _with_conditions(layout: Layout) -> Layout:
                 group.options if group else given.options or [],
                 np.zeros(len(column.levels)),
             )
-            for option in options:
-                chances[column.levels.index(_as_level(option))] = (
-                    options[option] if isinstance(options, dict) else 1
-                )  # type: ignore[index]
+            odds: Any = options if isinstance(options, dict) else dict.fromkeys(options, 1.0)
+            for option, share in odds.items():
+                chances[column.levels.index(_as_level(option))] = share
             groups.append(
                 Group(name, condition(group.when, period, earlier) if group else None, chances)
             )

@@ -83,7 +83,7 @@ def _named(layout: Layout, name: str, steps: Sequence[object]) -> Regime:
 
 
 def _describe(layout: Layout, stages: Sequence[Choices]) -> str:
-    said = []
+    said: list[str] = []
     for stage, choices in zip(layout.stages, stages, strict=True):
         levels = layout.slots[stage.treatment].column.levels
         given = {
@@ -98,16 +98,14 @@ def _describe(layout: Layout, stages: Sequence[Choices]) -> str:
 
 class Weights(NamedTuple):
     table: Matrix  # (regimes, patients): 0 off the regime, and NaN where the path is unknown
+    recorded: Matrix  # the same, from only the treatments that were not imputed
     cells: list[tuple[Indices, Indices]]  # for observed shares: each stage's strata and arms
 
 
 def weigh(layout: Layout, regimes: Sequence[Regime], lookup: Lookup, usable: np.ndarray) -> Weights:
     """One over the chance of the randomisations that a patient underwent, if they agree."""
-    table, cells, history = (
-        np.tile(np.where(usable, 1.0, np.nan), (len(regimes), 1)),
-        [],
-        np.zeros(layout.patients),
-    )
+    table = np.tile(np.where(usable, 1.0, np.nan), (len(regimes), 1))
+    recorded, cells, history = np.ones(table.shape), [], np.zeros(layout.patients)
     for number, stage in enumerate(layout.stages):
         treatment, group = lookup(stage.treatment), paths.membership(layout, stage, lookup)
         entered = ~np.isnan(lookup(stage.time)) | paths.known_entry(layout, stage)
@@ -118,12 +116,15 @@ def weigh(layout: Layout, regimes: Sequence[Regime], lookup: Lookup, usable: np.
         if layout.design.weights == "observed":
             keys = [history, np.where(entered, group, -1), np.isnan(table[0])]
             strata = np.unique(np.nan_to_num(keys, nan=-2), axis=1, return_inverse=True)[1].ravel()
-            history = arms = np.unique(
+            arms = np.unique(
                 [strata, np.nan_to_num(treatment, nan=-1)], axis=1, return_inverse=True
             )[1].ravel()
+            history = arms.astype(float)
             chance = np.bincount(arms)[arms] / np.bincount(strata)[strata]
             cells.append((strata, arms))
         places = np.maximum(np.nan_to_num(group), 0).astype(np.int64)
         agrees = np.array([regime.stages[number] for regime in regimes])[:, places] == treatment
-        table *= np.where(entered, agrees / np.where(chance > 0, chance, 1), 1)
-    return Weights(table, cells)
+        factor = np.where(entered, agrees / np.where(chance > 0, chance, 1), 1)
+        table *= factor
+        recorded *= np.where(np.isnan(layout.values[stage.treatment]), 1, factor)
+    return Weights(table, recorded, cells)

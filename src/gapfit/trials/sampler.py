@@ -164,7 +164,7 @@ class Imputer:
                 (shift.by * truth for shift, truth in zip(shifts, truths, strict=True)), 0 * seen
             )
             if layout.slots[place].column.levels:
-                draws = draw(rows, tilted(uniforms, amounts))
+                draws = draw(rows, tilted(uniforms, np.asarray(amounts)))
             else:
                 draws = np.clip(
                     self._rounded(place, seen + amounts, uniforms), *self._bounds(place)

@@ -74,7 +74,7 @@ def run_comparison(
         raise SettingError("Give two or more models by name, as in {'MI': model, 'mean': other}.")
     starts = {str(name): begin(recipe, data, request) for name, recipe in recipes.items()}
     first, *others = (start.development.cohort for start in starts.values())
-    if any(o.outcome.name != first.outcome.name or not o.same_outcomes(first) for o in others):
+    if not all(map(first.same_outcomes, others)):
         raise SettingError("The models predict different outcomes; give them all the same one.")
     common, log = np.flatnonzero(covered_by_all(list(starts.values()))), Log()
     if not first.outcome.effective_events(first.y[common]):

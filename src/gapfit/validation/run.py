@@ -35,7 +35,7 @@ class Request:
     folds: Any = None
     repeats: int | None = None
     cluster: Any = None
-    curve: str = "gam"
+    curve: str | None = None
     scores: ExtraScores = None
     interval: str | None = None
     outer: int = DRAWS

@@ -1,6 +1,7 @@
 """The fewest rows for developing a model (Riley et al. 2019)."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -46,8 +47,10 @@ class SampleSize:
         return "\n".join([self.verdict, *(f"{n:>9,}  {c}" for c, n in self.criteria.items())])
 
 
-def risk_criteria(parameters: int, r_squared: float, ceiling: float) -> dict[str, float]:
-    """`ceiling` is the Cox-Snell R-squared of a perfect model."""
+def _risk_criteria(
+    parameters: int, r_squared: float, ceiling: float, variance: float
+) -> dict[str, float]:
+    """`ceiling` is the Cox-Snell R-squared of a perfect model, and `variance` one patient's risk's."""
 
     def rows(shrinkage: float) -> float:
         if r_squared <= 0:
@@ -61,13 +64,46 @@ def risk_criteria(parameters: int, r_squared: float, ceiling: float) -> dict[str
         "Optimism in Nagelkerke's R-squared of at most 0.05": rows(
             max(r_squared, 0) / (max(r_squared, 0) + _OPTIMISM * ceiling)
         ),
+        "The overall risk to within 0.05": math.ceil((1.96 / _MARGIN) ** 2 * variance),
     }
 
 
 def binary_criteria(parameters: int, r_squared: float, prevalence: float) -> dict[str, float]:
-    precise = math.ceil((1.96 / _MARGIN) ** 2 * prevalence * (1 - prevalence))
-    criteria = risk_criteria(parameters, r_squared, binary_ceiling(prevalence))
-    return criteria | {"The overall risk to within 0.05": precise}
+    variance = prevalence * (1 - prevalence)
+    return _risk_criteria(parameters, r_squared, binary_ceiling(prevalence), variance)
+
+
+def survival_criteria(
+    parameters: int, r_squared: float, share: float, variance: float
+) -> dict[str, float]:
+    """`share` of the patients have the event during follow-up."""
+    return _risk_criteria(
+        parameters, r_squared, -math.expm1(2 * share * (math.log(share) - 1)), variance
+    )
+
+
+def survival_r_squared(c: float, share: float) -> float:
+    """Cox and Snell's, by way of Royston's D and O'Quigley's R-squared, as Riley et al. do."""
+    d = 5.5 * max(c - 0.5, 0) + 10.26 * max(c - 0.5, 0) ** 3
+    return float(1 - (1 + math.pi / 8 * d**2) ** -share)
+
+
+def continuous_criteria(parameters: int, r_squared: float) -> dict[str, float]:
+    def shrinks_little(rows: int) -> bool:
+        unexplained = (1 - min(r_squared, 1 - 1e-9)) * (rows - parameters - 1) / (rows - 1)
+        return 1 + (parameters - 2) / (rows * math.log(unexplained)) >= _SHRINKAGE
+
+    # Just above the parameters, a near-perfect apparent fit makes the formula meaningless.
+    sizes = range(2 * parameters + 2, 10**12)
+    return {
+        "Shrinkage of at most 10%": sizes[bisect_left(sizes, True, key=shrinks_little)]
+        if r_squared > 1e-6
+        else math.inf,
+        "Optimism in R-squared of at most 0.05": math.ceil(
+            1 + parameters * (1 - r_squared) / _OPTIMISM
+        ),
+        "The residual standard deviation to within 10%": 234 + parameters,
+    }
 
 
 def binary_ceiling(prevalence: float) -> float:

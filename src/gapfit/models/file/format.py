@@ -73,6 +73,9 @@ class Equation(Record):
 
     terms: list[Place]
     coefficients: list[float]
+    baseline: list[tuple[float, float]] | None = (
+        None  # the intercept for horizons from each time on
+    )
 
 
 class Joint(Record, tag="joint"):
@@ -175,6 +178,22 @@ class Binary(Record, tag="binary"):
     event: Level | None
 
 
+class Survival(Record, tag="time-to-event"):
+    """The risk by the horizon is 1 - exp(-exp(the equation))."""
+
+    time: str
+    status: str
+    event: Level | None
+    horizon: Annotated[float, Meta(gt=0)]
+    follow_up: float
+
+
+class Continuous(Record, tag="continuous"):
+    """The prediction is the equation."""
+
+    name: str
+
+
 class Development(Record):
     rows: Annotated[int, Meta(ge=1)]
     events: Count | None
@@ -190,7 +209,7 @@ class ModelFile(Record):
     written_by: str
     formula: str
     recipe: str
-    outcome: Binary
+    outcome: Binary | Survival | Continuous
     columns: Annotated[list[Column], Meta(min_length=1)]
     terms: list[Annotated[list[Factor], Meta(min_length=1)]]
     strategy: Averaged | Constants | Expected | Complete | Patterns

@@ -22,9 +22,11 @@ from gapfit.models.coverage import Coverage
 from gapfit.models.design import Basis, Design
 from gapfit.models.file import format as stored
 from gapfit.models.fitted import Fitted
-from gapfit.models.learners.regression import KnownErrors, Regression
+from gapfit.models.learners.regression import Baseline, KnownErrors, Regression
 from gapfit.models.outcomes import Outcome
 from gapfit.models.outcomes.binary import BinaryOutcome
+from gapfit.models.outcomes.continuous import ContinuousOutcome
+from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import Predictors
 from gapfit.models.strategies.averaging import AveragingFit, Imputer
 from gapfit.models.strategies.complete_case import CompleteFit
@@ -92,7 +94,11 @@ def _column(record: stored.Column) -> Column:
     return Column(record.name, record.type, levels, record.low, record.high)
 
 
-def _outcome(record: stored.Binary) -> Outcome:
+def _outcome(record: stored.Binary | stored.Survival | stored.Continuous) -> Outcome:
+    if isinstance(record, stored.Survival):
+        return SurvivalOutcome(*msgspec.structs.astuple(record))
+    if isinstance(record, stored.Continuous):
+        return ContinuousOutcome(record.name)
     return BinaryOutcome(record.name, record.event)
 
 
@@ -101,8 +107,10 @@ class _Reader:
         self.file, self.outcome = file, _outcome(file.outcome)
         self.columns = tuple(map(_column, file.columns))
         self.added = tuple(map(_column, getattr(file.strategy, "added", ())))
-        names = {self.outcome.name, *(column.name for column in self.columns)}
-        _require(len(names) > len(self.columns), "a column is named twice")
+        names = {*self.outcome.columns, *(column.name for column in self.columns)}
+        _require(
+            len(names) == len(self.columns + self.outcome.auxiliaries), "a column is named twice"
+        )
         self.terms = [tuple(map(self.basis, term)) for term in file.terms]
 
     def model(self) -> Fitted:
@@ -114,7 +122,7 @@ class _Reader:
             file.recipe,
             notices,
             self.outcome,
-            Predictors(self.columns, Design(tuple(own)), self.outcome.name),
+            Predictors(self.columns, Design(tuple(own)), self.outcome.columns),
             self.coverage(file.development),
             fit,
             self.joint(file.unknowns),
@@ -155,7 +163,10 @@ class _Reader:
             known = KnownErrors(
                 Pooled((*errors.terms,), estimates, covariance, errors.df, errors.ratio)
             )
-        return Equation(design, Regression(coefficients, self.outcome.link, known))
+        timed = isinstance(self.outcome, SurvivalOutcome)
+        _require(timed == (record.baseline is not None), "a baseline is wrong")
+        baseline = Baseline(*np.reshape(record.baseline or [], (-1, 2)).T) if timed else None
+        return Equation(design, Regression(coefficients, self.outcome.link, known, baseline))
 
     def fit(self, record: Any) -> Fit:
         if isinstance(record, stored.Patterns):

@@ -15,8 +15,9 @@ from gapfit.imputation.methods.linear import Linear
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.design import Basis, Design
 from gapfit.models.file import format as stored
+from gapfit.models.learners.regression import Regression
 from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.binary import BinaryOutcome
+from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.strategies.averaging import AveragingFit
 from gapfit.models.strategies.complete_case import CompleteFit
 from gapfit.models.strategies.em import Marginal
@@ -105,10 +106,12 @@ class _Writer:
         return [self.terms.setdefault(term, len(self.terms)) for term in design.terms]
 
     def equation(self, equation: Equation) -> stored.Equation:
-        if equation.predictor.coefficients is None:
+        if not isinstance(regression := equation.predictor, Regression):
             raise not_portable("a scikit-learn estimator")
-        coefficients = equation.predictor.coefficients.tolist()
-        return stored.Equation(self.places(equation.design), coefficients)
+        steps = np.transpose(regression.baseline).tolist() if regression.baseline else None
+        return stored.Equation(
+            self.places(equation.design), regression.coefficients.tolist(), steps
+        )
 
     def imputer(self, imputer: Any) -> Any:
         if isinstance(imputer, Marginal):
@@ -158,8 +161,16 @@ class _Writer:
 
 
 def _outcome(outcome: Outcome) -> Any:
-    assert isinstance(outcome, BinaryOutcome)
-    return stored.Binary(outcome.name, None if outcome.event is None else plain(outcome.event))
+    event = None if (given := getattr(outcome, "event", None)) is None else plain(given)
+    if isinstance(outcome, SurvivalOutcome):
+        return stored.Survival(
+            outcome.time, outcome.status, event, float(outcome.horizon or 0), outcome.follow_up
+        )
+    return (
+        stored.Binary(outcome.name, event)
+        if outcome.has_events
+        else stored.Continuous(outcome.name)
+    )
 
 
 def _column(column: Column) -> stored.Column:

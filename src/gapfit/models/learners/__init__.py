@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from gapfit.arrays import Cube, Indices, Matrix, Outcomes, Vector
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
+from gapfit.models.outcomes import Outcome
 from gapfit.notices import Log
 
 
@@ -15,10 +16,11 @@ class Cases(NamedTuple):
     y: Outcomes
     groups: Indices  # copies of a row, and rows of a cluster, share a group
     seed: int
+    outcome: Outcome
     extra: Matrix  # columns that only imputation may use
 
     def subset(self, rows: Indices) -> "Cases":
-        return Cases(self.y[rows], self.groups[rows], self.seed, self.extra[:, rows])
+        return Cases(self.y[rows], self.groups[rows], self.seed, self.outcome, self.extra[:, rows])
 
 
 class Predictor(Protocol):
@@ -41,6 +43,10 @@ class Learner(Protocol):
     @property
     def account(self) -> str:
         """What follows "fitted by" in a methods section."""
+
+    @property
+    def kind(self) -> str | None:
+        """The kind of outcome that it is for, or None if that is not yet settled."""
 
     @property
     def selects(self) -> bool:

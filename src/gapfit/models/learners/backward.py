@@ -1,7 +1,7 @@
 """Backward elimination, judged on all imputations at once (Wood, White and Royston 2008)."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -13,7 +13,6 @@ from gapfit.data.table import as_names
 from gapfit.errors import SettingError
 from gapfit.models.design import Basis, Design
 from gapfit.models.learners import Cases
-from gapfit.models.learners.logistic import Logistic
 from gapfit.models.learners.regression import Regression
 from gapfit.notices import Log
 
@@ -27,30 +26,36 @@ class Backward:
     Args:
         p: Terms above this are dropped. For one coefficient, the default is the same as AIC.
         keep: Columns whose terms always stay.
-        learner: An unpenalised or Firth's regression.
+        learner: An unpenalised or Firth's regression. By default, the usual one for the outcome.
     """
 
     p: float = 0.157
     _: KW_ONLY
     keep: Sequence[Hashable] = ()
-    learner: Any = field(default_factory=Logistic)
+    learner: Any = None
     built_in: ClassVar[bool] = True
     selects: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not (isinstance(self.p, Real) and 0 < self.p < 1):
             raise SettingError(f"p cannot be {self.p!r}; give a level such as 0.157 or 0.05.")
-        if getattr(self.learner, "penalty", "") not in (None, "firth"):
+        if self.learner and getattr(self.learner, "penalty", "") not in (None, "firth"):
             raise SettingError(
                 "Backward elimination needs p-values; use an unpenalised regression."
             )
 
     @property
+    def kind(self) -> str | None:
+        return self.learner and self.learner.kind
+
+    @property
     def label(self) -> str:
-        return f"{self.learner.label} with backward elimination"
+        return f"{self.learner.label if self.learner else 'regression'} with backward elimination"
 
     @property
     def account(self) -> str:
+        if self.learner is None:
+            return self.label
         kept = f", always keeping {', '.join(map(str, as_names(self.keep)))}" if self.keep else ""
         return (
             f"{self.learner.account}, with backward elimination of terms whose Wald test, pooled "

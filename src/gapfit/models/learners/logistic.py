@@ -13,24 +13,20 @@ from gapfit.models.design import Design
 from gapfit.models.learners import Cases
 from gapfit.models.learners.regression import (
     RIDGES_PER_ROW,
+    ROUGHLY,
     TUNING_TABLES,
     Fits,
     Regression,
     WaldErrors,
+    penalty_account,
     require_strength,
     tune,
 )
 from gapfit.notices import Log
 from gapfit.numerics.binary_fit import fit_binary, fit_firth_tables
 from gapfit.numerics.lasso import fit_lasso
-from gapfit.numerics.logistic import fit_logistic, logistic_risks, standardize
+from gapfit.numerics.logistic import fit_logistic, standardize
 from gapfit.numerics.newton import EXACT
-
-_ROUGHLY = 1e-3  # the tolerance of fits that only rank penalties
-
-
-def logit_link(matrix: Matrix, coefficients: Vector) -> Vector:
-    return logistic_risks(matrix, coefficients)
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,7 @@ class Logistic:
 
     penalty: Literal["ridge", "lasso", "firth"] | None = None
     strength: float | None = None
+    kind: ClassVar[str] = "binary"
     built_in: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -64,9 +61,8 @@ class Logistic:
     def account(self) -> str:
         if self.penalty in (None, "firth"):
             return self.label + " (Firth 1993)" * bool(self.penalty)
-        how = f"fixed at {self.strength:g}" if self.strength else "chosen by cross-validation"
         once = ", fitted once to any imputations stacked together (Wood 2008)" * self.selects
-        return f"{self.label}{once}, with the penalty {how}"
+        return self.label + once + penalty_account(self.penalty, self.strength)
 
     def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
         if self.penalty == "lasso":
@@ -87,7 +83,7 @@ class Logistic:
             batches.append(Fits(beta, roots, means, factors))
         fits = Fits.joined(batches)
         errors = WaldErrors(fits, cases.y.size - fits.beta.shape[1], "odds_ratio")
-        return Regression(fits.mean(design, log), logit_link, None if strength else errors)
+        return Regression(fits.mean(design, log), cases.outcome.link, None if strength else errors)
 
     def _lasso(self, tables: Cube, design: Design, cases: Cases) -> Regression:
         """One fit to all imputations, so that they agree on which terms to keep."""
@@ -101,7 +97,7 @@ class Logistic:
         beta, trials = np.zeros((1, terms + 1)), np.full(y.size, 1 / copies)
         fit_lasso(x[0], (y * trials)[None], trials, float(strength), EXACT, beta[0])
         coefficients = Fits(beta, x[:, :0], means, factors).mean(design, Log())
-        return Regression(coefficients, logit_link, None)
+        return Regression(coefficients, cases.outcome.link, None)
 
 
 def _tune(x: Cube, cases: Cases, strengths: Vector, lasso: bool) -> float:
@@ -113,10 +109,10 @@ def _tune(x: Cube, cases: Cases, strengths: Vector, lasso: bool) -> float:
         beta, out = starts[fold], np.tile(held_out, copies)
         trials = ~out / copies
         if lasso:
-            fit_lasso(x[0], (y * trials)[None], trials, strength, _ROUGHLY, beta[0])
+            fit_lasso(x[0], (y * trials)[None], trials, strength, ROUGHLY, beta[0])
         else:
-            fit_logistic(x, (y * trials)[None], trials, strength, _ROUGHLY, beta)
+            fit_logistic(x, (y * trials)[None], trials, strength, ROUGHLY, beta)
         logits = np.einsum("tj,tji->ti", beta, x[:, :, out])
         return float((np.logaddexp(0.0, logits) - y[out] * logits).sum())
 
-    return tune(strengths, cases, cases.y, deviance)
+    return tune(strengths, cases, deviance)

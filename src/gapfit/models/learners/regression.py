@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import NamedTuple, Protocol
 
@@ -20,6 +20,8 @@ from gapfit.numerics.scaling import in_original_units
 
 TUNING_TABLES = 3
 RIDGES_PER_ROW = np.geomspace(10, 1e-5, 25)
+ROUGHLY = 1e-3  # the tolerance of fits that only rank penalties
+_NO_HAZARD = -1e300
 _TUNING_FOLDS = 10
 _PATIENCE = 6  # weaker penalties tried after the best
 
@@ -33,6 +35,13 @@ class Errors(Protocol):
     def pooled(self, names: Sequence[str]) -> Pooled: ...
 
 
+class Baseline(NamedTuple):
+    """What the intercept is for a horizon from each time on: the log of the cumulative hazard."""
+
+    times: Vector
+    intercepts: Vector
+
+
 @dataclass(frozen=True)
 class Regression:
     """One model, whose coefficients are the mean over imputations."""
@@ -40,6 +49,13 @@ class Regression:
     coefficients: Vector
     link: Link
     errors: Errors | None  # penalised or selected estimates are biased, and have no honest ones
+    baseline: Baseline | None = None
+
+    def at(self, horizon: float) -> "Regression":
+        assert self.baseline is not None
+        step = np.searchsorted(self.baseline.times, horizon, "right")
+        intercept = self.baseline.intercepts[step - 1] if step else _NO_HAZARD
+        return replace(self, coefficients=np.append(intercept, self.coefficients[1:]))
 
     def predict(self, matrix: Matrix, log: Log) -> Matrix:
         return self.link(matrix, self.coefficients)[None]
@@ -76,10 +92,13 @@ class WaldErrors(NamedTuple):
     fits: Fits
     df: int
     ratio: str | None  # what the exponent of a coefficient is called
+    of_intercept: bool = True
 
     def pooled(self, names: Sequence[str]) -> Pooled:
         estimates, covariances = in_original_units(*self.fits)
-        return Pooled(("(Intercept)", *names), estimates, covariances, max(self.df, 1), self.ratio)
+        kept, terms = slice(not self.of_intercept, None), ("(Intercept)", *names)
+        parts = terms[kept], estimates[:, kept], covariances[:, kept, kept]
+        return Pooled(*parts, max(self.df, 1), self.ratio)
 
 
 class KnownErrors(NamedTuple):
@@ -89,6 +108,11 @@ class KnownErrors(NamedTuple):
         return self.found
 
 
+def penalty_account(penalty: str | None, strength: float | None) -> str:
+    how = f"fixed at {strength:g}" if strength else "chosen by cross-validation"
+    return f", with the penalty {how}" if penalty else ""
+
+
 def require_strength(strength: object, penalty: str | None, allowed: Sequence[str]) -> None:
     positive = isinstance(strength, Real) and 0 < float(strength) < np.inf
     if strength is not None and (penalty not in allowed or not positive):
@@ -96,15 +120,13 @@ def require_strength(strength: object, penalty: str | None, allowed: Sequence[st
         raise SettingError(f"strength must be a positive number, and needs {choices}.")
 
 
-def tune(
-    strengths: Vector, cases: Cases, strata: Vector, loss: Callable[[float, int, Mask], float]
-) -> float:
+def tune(strengths: Vector, cases: Cases, loss: Callable[[float, int, Mask], float]) -> float:
     """The strength with the least cross-validated loss, searching down from the strongest.
 
     `loss(strength, fold, held_out)` fits without a fold, and says how badly that fold is predicted.
     """
     rng = np.random.default_rng(cases.seed)
-    fold_of_row = deal_folds(strata.astype(np.int64), cases.groups, _TUNING_FOLDS, rng)
+    fold_of_row = deal_folds(cases.outcome.strata(cases.y), cases.groups, _TUNING_FOLDS, rng)
     held_out, losses = [fold_of_row == fold for fold in np.unique(fold_of_row)], list[float]()
     for strength in strengths.tolist() if held_out[1:] else ():
         losses.append(sum(loss(strength, *fold) for fold in enumerate(held_out)))

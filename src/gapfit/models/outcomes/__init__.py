@@ -16,6 +16,22 @@ class Outcome(Protocol):
     def name(self) -> str: ...
 
     @property
+    def kind(self) -> str:
+        """What a learner must be for."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it is read from, which prediction never sees."""
+
+    @property
+    def heading(self) -> str:
+        """The name of a column of predictions."""
+
+    @property
+    def in_imputation(self) -> str:
+        """How a methods section goes on, after listing the predictors that imputation used."""
+
+    @property
     def target(self) -> str:
         """What is predicted, in words."""
 

@@ -23,6 +23,9 @@ _EVENT_OF_PAIR: dict[frozenset[str | float], str | float] = {
 class BinaryOutcome:
     name: str
     event: Level | None = None
+    kind: ClassVar[str] = "binary"
+    heading: ClassVar[str] = "risk"
+    in_imputation: ClassVar[str] = "and the outcome"
     has_events: ClassVar[bool] = True
     counted: ClassVar[str] = "events"
     quantity: ClassVar[str] = "risk"
@@ -31,6 +34,10 @@ class BinaryOutcome:
     @property
     def target(self) -> str:
         return f"the risk of {self.name}" + (f" = {self.event}" if self.event is not None else "")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.name,)
 
     def elsewhere(self, name: Hashable | None, event: Level | None) -> "BinaryOutcome":
         renamed = self.name if name is None else str(name)

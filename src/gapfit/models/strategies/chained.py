@@ -12,7 +12,7 @@ from gapfit.arrays import Cube, Matrix
 from gapfit.data.frames import find_name
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
-from gapfit.errors import require_choice, require_count
+from gapfit.errors import SettingError, require_choice, require_count
 from gapfit.imputation.methods import Method, choose_method, describe_method
 from gapfit.imputation.sampler import Sampler
 from gapfit.models.learners import Cases
@@ -83,6 +83,10 @@ class ChainedStrategy(Strategy):
         return Expected(columns, self.imputer(len(columns), sampler, completed, seed))
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
+        if self.average != "risk" and not blueprint.outcome.has_events:
+            raise SettingError(
+                f"A continuous outcome has no {self.average} to average; drop average=."
+            )
         columns = blueprint.columns + blueprint.extra_columns + blueprint.outcome.auxiliaries
         return partial(
             self._fit, blueprint, columns, self._methods(columns, blueprint.design.transformed)

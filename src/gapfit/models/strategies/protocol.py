@@ -1,8 +1,8 @@
 """What a strategy for missing data is."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases, Learner, Predictor
+from gapfit.models.learners.regression import Regression
 from gapfit.models.outcomes import Outcome
 from gapfit.notices import Log
 
@@ -46,9 +47,15 @@ class Equation:
 
     def coefficients(self) -> pd.Series:
         if self.predictor.coefficients is None:
-            raise SettingError("This learner has no coefficients; only gapfit.Logistic has.")
+            raise SettingError(
+                "This learner has no coefficients; only the built-in regressions have."
+            )
         names = ["(Intercept)", *self.design.names]
         return pd.Series(self.predictor.coefficients, names, name="coefficient", copy=True)
+
+    def at(self, horizon: float) -> "Equation":
+        assert isinstance(self.predictor, Regression)  # the only built-in learner of times
+        return Equation(self.design, self.predictor.at(horizon))
 
     def chosen(self) -> frozenset[str]:
         """The terms that have an effect."""
@@ -75,6 +82,9 @@ class Fit(Protocol):
 
     def chosen(self) -> frozenset[str]:
         """The terms that have an effect on some patient."""
+
+    def at(self, horizon: float) -> "Fit":
+        """For a time to event, the same fit giving risks by another time."""
 
     def parameters(self) -> int:
         """How many coefficients it estimates, beside one intercept."""
@@ -104,6 +114,9 @@ class OneEquation:
 
     def chosen(self) -> frozenset[str]:
         return self.equation.chosen()
+
+    def at(self, horizon: float) -> Self:
+        return replace(self, equation=self.equation.at(horizon))
 
     def parameters(self) -> int:
         return len(self.equation.design.names)

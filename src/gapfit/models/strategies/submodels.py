@@ -96,3 +96,19 @@ class Submodels:
 
     def parameters(self) -> int:
         return sum(1 + len(each.equation.design.names) for each in self._in_use().values()) - 1
+
+    def at(self, horizon: float) -> "Submodels":
+        return _AtHorizon(self, horizon)
+
+
+class _AtHorizon(Submodels):
+    def __init__(self, source: Submodels, horizon: float) -> None:
+        super().__init__(source.columns, source.design, source.developed, source.own, {})
+        self.source, self.horizon = source, horizon
+
+    def submodel(self, pattern: Pattern, own: bool) -> Submodel | None:
+        found = self.source.submodel(pattern, own)
+        return found and found._replace(equation=found.equation.at(self.horizon))
+
+    def worth_storing(self, log: Log) -> list[Pattern]:
+        return self.source.worth_storing(log)

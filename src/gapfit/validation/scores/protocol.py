@@ -23,7 +23,8 @@ class Score:
     """A score of your own.
 
     Args:
-        function: `function(y, risk)` gets two arrays, with y as 0 and 1, and returns a number.
+        function: `function(y, risk)` gets two arrays, and returns a number. A binary y is 0 and 1,
+            and a time to event has the fields `y["time"]` and `y["event"]`.
         pooled: In cross-validation, score each repeat's out-of-fold risks together. Otherwise
             score each fold and average, as is done for C.
     """
@@ -79,6 +80,11 @@ class Predictions(NamedTuple):
     @classmethod
     def of(cls, y: Outcomes, risks: Vector) -> "Predictions":
         return cls(y, risks, np.argsort(risks))
+
+    def counted(self, counts: Vector) -> Indices:
+        """The rows that have a risk, each as often as it counts, from the lowest risk up."""
+        times = counts * (self.risks == self.risks)
+        return self.order.repeat(times[self.order].astype(np.int64))
 
 
 class Scorer:
@@ -178,7 +184,7 @@ def choose_extra(
             chosen.append(offered[score]._replace(name=name))
         else:
             raise SettingError(
-                f"scores must list any of {listed(offered)}, or map new names to functions: "
+                f"scores must {f'list any of {listed(offered)}, or ' * bool(offered)}map new names to functions: "
                 "{'mine': function(y, risk)}."
             )
     return chosen

@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier or pipeline, refitted to each imputation."""
+"""Any scikit-learn classifier, regressor or pipeline, refitted to each imputation."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -11,26 +11,20 @@ from gapfit.arrays import Cube, Matrix
 from gapfit.errors import SettingError
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases, Predictor
+from gapfit.models.learners.linear import Linear
 from gapfit.models.learners.logistic import Logistic
 from gapfit.notices import Log
-from gapfit.user_code import call_noting_warnings, checked_risks, seeded_clone
+from gapfit.user_code import call_noting_warnings, checked_predictions, seeded_clone
 
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 
 
 @dataclass(frozen=True)
-class Classifier:
-    """A scikit-learn classifier. It is given a frame with a named column for each term.
-
-    Args:
-        estimator: Anything with `fit`, `predict_proba` and `get_params`. It is never changed.
-        labels: Pass a category as one column of labels, rather than as indicators. By default
-            this is done for a pipeline that holds one of scikit-learn's encoders.
-    """
-
+class _Estimator:
     estimator: Any
     _: KW_ONLY
     labels: bool | None = None
+    kind: ClassVar[str]
     built_in: ClassVar[bool] = False
     selects: ClassVar[bool] = False
 
@@ -38,9 +32,9 @@ class Classifier:
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "get_params"):
             raise SettingError(
                 f"{self.estimator!r} is no learner; pass gapfit.Logistic() or an instance of a "
-                "scikit-learn classifier, or wrap your own functions in gapfit.CustomModel."
+                "scikit-learn estimator, or wrap your own functions in gapfit.CustomModel."
             )
-        if not hasattr(self.estimator, "predict_proba"):
+        if self.kind == "binary" and not hasattr(self.estimator, "predict_proba"):
             raise SettingError(
                 f"{self.label} has no predict_proba, so it gives no risks; "
                 "use a classifier that has, or wrap it in CalibratedClassifierCV."
@@ -55,10 +49,11 @@ class Classifier:
         return f"scikit-learn's {' '.join(repr(self.estimator).split())} (Pedregosa 2011)"
 
     def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
+        risks = cases.outcome.has_events
         if not design.names or cases.y.min() == cases.y.max():
-            log.add("rate-only", "With no predictor or one class only, the event rate was used.")
+            log.add("rate-only", "With no predictor or one class only, the mean outcome was used.")
             flat = np.zeros((len(design.names), 1, cases.y.size))
-            return Logistic().learn([flat], design, cases, Log())
+            return (Logistic() if risks else Linear()).learn([flat], design, cases, Log())
         settings = self.estimator.get_params()
         encodes = any(type(value).__name__ in _ENCODERS for value in settings.values())
         labels = encodes if self.labels is None else self.labels
@@ -67,9 +62,29 @@ class Classifier:
             for matrix in batch.transpose(1, 0, 2):
                 member = seeded_clone(self.estimator, rng)
                 frame = _frame(matrix, design, labels)
-                call_noting_warnings(self.label, log, member.fit, frame, cases.y.astype(int))
+                call_noting_warnings(
+                    self.label, log, member.fit, frame, cases.y.astype(int if risks else float)
+                )
                 members.append(member)
-        return _Ensemble(self.label, tuple(members), design, labels)
+        return _Ensemble(self.label, tuple(members), design, labels, risks)
+
+
+class Classifier(_Estimator):
+    """A scikit-learn classifier. It is given a frame with a named column for each term.
+
+    Args:
+        estimator: Anything with `fit`, `predict_proba` and `get_params`. It is never changed.
+        labels: Pass a category as one column of labels, rather than as indicators. By default
+            this is done for a pipeline that holds one of scikit-learn's encoders.
+    """
+
+    kind: ClassVar[str] = "binary"
+
+
+class Regressor(_Estimator):
+    """A scikit-learn regressor, with the settings of `Classifier`."""
+
+    kind: ClassVar[str] = "continuous"
 
 
 @dataclass(frozen=True)
@@ -78,6 +93,7 @@ class _Ensemble:
     members: tuple[Any, ...]
     design: Design
     labels: bool
+    risks: bool
     coefficients: ClassVar[None] = None
 
     def pooled(self, names: Sequence[str]) -> None:
@@ -87,8 +103,11 @@ class _Ensemble:
         risks = np.empty((len(self.members), matrix.shape[1]))
         for row, member in zip(risks, self.members, strict=True):
             frame = _frame(matrix, self.design, self.labels)  # afresh: a step may change it
-            chances = call_noting_warnings(self.label, log, member.predict_proba, frame)
-            row[:] = checked_risks(self.label, np.asarray(chances)[..., -1], row.size)
+            method = member.predict_proba if self.risks else member.predict
+            found = np.asarray(call_noting_warnings(self.label, log, method, frame))
+            row[:] = checked_predictions(
+                self.label, found[..., -1] if self.risks else found, row.size, self.risks
+            )
         return risks
 
 

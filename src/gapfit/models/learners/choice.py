@@ -1,0 +1,40 @@
+"""Which learner a model uses for its outcome."""
+
+from dataclasses import replace
+from typing import Any
+
+from gapfit.errors import SettingError
+from gapfit.models.learners import Learner
+from gapfit.models.learners.backward import Backward
+from gapfit.models.learners.cox import Cox
+from gapfit.models.learners.estimator import Classifier, Regressor
+from gapfit.models.learners.linear import Linear
+from gapfit.models.learners.logistic import Logistic
+from gapfit.models.outcomes import Outcome
+
+REGRESSIONS: dict[str, Any] = {"binary": Logistic, "time-to-event": Cox, "continuous": Linear}
+
+
+def as_learner(given: Any) -> Learner | None:
+    """None leaves the choice to the outcome."""
+    if given is None or (isinstance(given, Learner) and not isinstance(given, type)):
+        return given
+    from sklearn.base import BaseEstimator, is_regressor
+
+    return (
+        Regressor(given)
+        if isinstance(given, BaseEstimator) and is_regressor(given)
+        else Classifier(given)
+    )
+
+
+def learner_for(outcome: Outcome, given: Learner | None) -> Learner:
+    usual = REGRESSIONS[outcome.kind]
+    if isinstance(given, Backward):
+        return replace(given, learner=learner_for(outcome, given.learner))
+    if given is not None and given.kind != outcome.kind:
+        raise SettingError(
+            f"{given.label} is for a {given.kind} outcome, and {outcome.name} is {outcome.kind}; "
+            f"use gapfit.{usual.__name__}, or gapfit.CustomModel for a learner of your own."
+        )
+    return usual() if given is None else given

@@ -1,0 +1,89 @@
+"""The scores for a continuous outcome."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from gapfit.arrays import Vector
+from gapfit.errors import require_choice
+from gapfit.notices import Log
+from gapfit.numerics.least_squares import fit_linear
+from gapfit.numerics.logistic import standardize
+from gapfit.numerics.lowess import lowess
+from gapfit.numerics.splines import place_knots, restricted_cubic
+from gapfit.validation.sample_size import SampleSize, continuous_criteria
+from gapfit.validation.scores.protocol import (
+    DISTANCE_KEY,
+    Curve,
+    ExtraScores,
+    Measure,
+    Predictions,
+    Scored,
+    Scorer,
+    choose_extra,
+)
+
+_CORE = (
+    Measure("R2", high=1),
+    Measure("RMSE", 0),
+    Measure("MAE", 0),
+    *(Measure(name, fixed_by_fitting=True) for name in ("Intercept", "Slope", "CITL")),
+)
+_KNOTS = 5
+_CURVES = {"rcs": "a restricted cubic spline with five knots", "lowess": "a lowess smooth"}
+
+
+class ContinuousScorer(Scorer):
+    headline = "R2", "RMSE", "Slope", "CITL"
+    loss = 1
+    bounds = -math.inf, math.inf
+    key = (
+        "R2 is the share of variance that the predictions explain as they are. RMSE and MAE are "
+        "their root mean squared and mean absolute errors. Intercept and Slope, ideally 0 and 1, are "
+        "from regressing the outcome on them, and CITL is the mean of outcome less prediction. "
+    ) + DISTANCE_KEY
+
+    def __init__(self, curve: str | None, extra: ExtraScores) -> None:
+        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()))
+        require_choice("A continuous outcome's curve", curve, [*_CURVES, None])
+        self._curve = curve or "rcs"
+        self.account = (
+            f"The calibration curve was {_CURVES[self._curve]} of the outcome on the prediction."
+        )
+
+    def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
+        rows = predictions.counted(counts)
+        if not rows.size:
+            return Scored(np.full(len(_CORE), np.nan), None)
+        y, predicted = predictions.y[rows], predictions.risks[rows]
+        errors, centred = y - predicted, predicted - predicted.mean()
+        slope = math.nan
+        if predicted[0] < predicted[-1]:
+            slope = 1 + (errors * centred).mean() / np.square(centred).mean()
+        else:
+            log.add(
+                "one-risk", "Everyone had the same prediction, so Intercept and Slope had no value."
+            )
+        squares, intercept = np.square(errors).mean(), y.mean() - slope * predicted.mean()
+        explained = 1 - squares / y.var() if y.min() < y.max() else math.nan
+        values = np.array(
+            [explained, squares**0.5, np.abs(errors).mean(), intercept, slope, errors.mean()]
+        )
+        if not curved:
+            return Scored(values, None)
+
+        firsts = np.flatnonzero(np.diff(predicted, prepend=-np.inf))
+        distinct, patients = predicted[firsts], np.diff(firsts, append=rows.size).astype(float)
+        sums = np.add.reduceat(errors, firsts)
+        if self._curve == "lowess" and distinct.size > 2:
+            gaps = lowess(distinct, sums, patients)
+        else:
+            x = standardize(restricted_cubic(distinct, place_knots(predicted, _KNOTS))[:, None])[0]
+            gaps = sums / patients - fit_linear(x, sums / patients, patients, 0.0)[2][0]
+        return Scored(values, Curve(distinct, gaps, patients))
+
+    def sample_size(self, parameters: int, y: Vector, scores: Mapping[str, float]) -> SampleSize:
+        return SampleSize(
+            parameters, scores["R2"], continuous_criteria(parameters, scores["R2"]), y.size
+        )

@@ -1,0 +1,121 @@
+"""The scores for a time to event, of the risks at a horizon."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Outcomes, Vector
+from gapfit.errors import require_choice
+from gapfit.models.learners.cox import fit_finite, log_hazard_by
+from gapfit.models.outcomes.survival import SurvivalOutcome, longest_first
+from gapfit.notices import Log
+from gapfit.numerics.censoring import censoring_weights, score_survival
+from gapfit.numerics.cox import fit_cox
+from gapfit.numerics.logistic import standardize
+from gapfit.numerics.splines import place_knots, restricted_cubic
+from gapfit.validation.sample_size import SampleSize, survival_criteria, survival_r_squared
+from gapfit.validation.scores.protocol import (
+    DISTANCE_KEY,
+    Curve,
+    ExtraScores,
+    Measure,
+    Predictions,
+    Scored,
+    Scorer,
+    choose_extra,
+)
+
+_CORE = (
+    *(Measure(name, 0, 1, pooled=False) for name in ("C", "C_Uno", "AUC")),
+    Measure("Brier", 0, 1),
+    Measure("Slope", fixed_by_fitting=True),
+    Measure("O/E", 0, fixed_by_fitting=True),
+)
+_KNOTS = 3  # as Austin, Harrell and van Klaveren (2020) found best
+_SMALLEST_RISK = 1e-8
+
+
+class SurvivalScorer(Scorer):
+    headline = "C", "Brier", "Slope", "O/E"
+    loss = 3
+    key = (
+        "C is Harrell's, over all follow-up. Uno's C, the AUC and Brier are at the horizon, weighted "
+        "for censoring. Slope is from a Cox model of the log cumulative hazard that was predicted, "
+        "and O/E is the Kaplan-Meier risk over the mean prediction; both are ideally 1. "
+    ) + DISTANCE_KEY
+
+    def __init__(self, outcome: SurvivalOutcome, curve: str | None, extra: ExtraScores) -> None:
+        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()))
+        require_choice("A time to event's curve", curve, ["rcs", None])
+        self.outcome, self.horizon = outcome, float(outcome.horizon or 0)
+        self.account = (
+            f"Risks were for {outcome.time} = {self.horizon:g}, and scores at that time were weighted by the inverse "
+            "Kaplan-Meier probability of remaining uncensored (Uno 2011). The calibration curve was "
+            "a Cox model with a three-knot spline of the complementary log-log of risk (Austin 2020)."
+        )
+
+    def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
+        rows, values = predictions.counted(counts), np.full(len(_CORE), np.nan)
+        order, times, events = longest_first(predictions.y[rows])
+        if not events.any():
+            log.add("one-class", "A sample held no event, so its scores had no value.")
+            return Scored(values, None)
+        risks = predictions.risks[rows]
+        is_new = np.diff(risks, prepend=-np.inf) > 0
+        ranks, distinct = np.cumsum(is_new) - 1, risks[is_new]
+        weights = censoring_weights(times, events, np.ones(rows.size), self.horizon)
+        values[:4] = score_survival(times, events, ranks[order], distinct, weights)
+
+        linear = self._linear(risks)
+        if linear[0] < linear[-1]:
+            values[4] = self._fit(linear[None, order], times, events)[1]
+        else:
+            log.add("one-risk", "Everyone had the same risk, so Slope had no value.")
+        if not math.isclose(weights[:2].sum(), rows.size):
+            log.add(
+                "short-follow-up",
+                "In a sample, follow-up ended before the horizon, so some scores had no value.",
+            )
+            values[3] = np.nan
+            return Scored(values, None)
+        values[5] = weights[0].sum() / risks.sum() if risks[-1] else np.nan
+        if not curved:
+            return Scored(values, None)
+        terms = restricted_cubic(linear, place_knots(linear, _KNOTS))
+        observed = self.outcome.link(
+            terms.compress(is_new, axis=1), self._fit(terms.take(order, axis=1), times, events)
+        )
+        return Scored(
+            values, Curve(distinct, observed - distinct, np.bincount(ranks).astype(float))
+        )
+
+    def _linear(self, risks: Vector) -> Vector:
+        return self.outcome.linear(np.maximum(risks, _SMALLEST_RISK))
+
+    def _fit(self, terms: Matrix, times: Vector, events: Vector) -> Vector:
+        """The log cumulative hazard at the horizon when every term is 0, and then the slopes."""
+        x, (means,), (factors,) = standardize(terms[:, None])
+        (beta,), _, hazards, _ = fit_finite(x, times, events)
+        beta[1:] *= factors
+        beta[0] = log_hazard_by(times, hazards, self.horizon).item() - beta[1:] @ means
+        return beta
+
+    def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
+        rows = predictions.counted(np.ones(predictions.y.size))
+        order, times, events = longest_first(predictions.y[rows])
+        linear = self._linear(predictions.risks[rows][order])
+        if slope:
+            return tuple(self._fit(linear[None], times, events).tolist())
+        x = np.array([[linear**0, linear]])
+        hazards = fit_cox(x, times, events, 0.0, np.inf, np.ones((1, 2)))[1]
+        return log_hazard_by(times, hazards, self.horizon).item(), 1.0
+
+    def sample_size(self, parameters: int, y: Outcomes, scores: Mapping[str, float]) -> SampleSize:
+        events, cases = (
+            self.outcome.events(y),
+            self.outcome.cases_and_controls(y, np.ones(y.size))[0],
+        )
+        r_squared = survival_r_squared(scores["C"], events / y.size)
+        criteria = survival_criteria(parameters, r_squared, events / y.size, float(cases.var()))
+        return SampleSize(parameters, r_squared, criteria, y.size, events)
