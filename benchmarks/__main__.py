@@ -21,6 +21,10 @@ BENCHMARKS = (
     "prediction",
     "trials",
     "starting",
+    "breadth",
+    "commands",
+    "growth",
+    "largest",
 )
 
 parser = argparse.ArgumentParser(description=__doc__)

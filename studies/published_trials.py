@@ -1,6 +1,6 @@
 """Published analyses of three trials. Set TRIAL_DATA to a folder with their files.
 
-codiacs.csv is from the R package SMARTAR, adhd_smart.csv from the University of Michigan's d3center,
+codiacs.csv is from the R package SMARTAR, adhd_smart.csv from Michigan's d3center,
 and antidepressant.csv from the R package rbmi.
 """
 

@@ -1,34 +1,47 @@
-"""Running numbered tasks on several cores, in order, with a progress bar."""
+"""Running numbered tasks in threads, in processes or on a cluster, in order."""
 
+import pickle
 import sys
 import warnings
-from collections.abc import Callable, Generator
-from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
-from gapfit.errors import require_count
+from gapfit.errors import GapfitError, SettingError, require_count
 
 Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
+Batches = Generator[list[Any], None, None]
 
 _SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a prompt Ctrl-C
+_SECONDS_PER_PARCEL = 0.5  # the same, for a batch that goes to another process
+_WORTH_PROCESSES = 6.0  # seconds of work that repay starting them
+_SECONDS_TO_CONNECT = 10
 
 
 @dataclass(frozen=True)
 class Workers:
     jobs: int | None = None
     progress: bool | None = None  # None shows a bar in terminals and notebooks
+    client: Any = None  # Dask's, or the address of its scheduler
 
     def __post_init__(self) -> None:
         if self.jobs not in (None, -1):
             require_count("jobs", self.jobs)
+        if not (
+            self.client is None or isinstance(self.client, str) or hasattr(self.client, "submit")
+        ):
+            raise SettingError("client must be a Dask client, or the address of a scheduler.")
 
     def local(self) -> "Workers":
-        return self
+        return replace(self, client=None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (self.jobs, self.progress)  # a connection does not travel
 
     def run(
         self,
@@ -40,30 +53,17 @@ class Workers:
     ) -> Generator[Result, None, None]:
         """Yield each task's result. Closing the generator stops the work.
 
-        Compiled tasks release the GIL, and share threads. A user's code may hold the GIL or keep
-        global state, so it runs on one core, or if `jobs` asks for more, in processes.
+        Compiled tasks release the GIL, and share threads. A user's code may hold it, so a long run
+        of that goes to processes.
         """
-        jobs = self.jobs or (-1 if compiled else 1)
         # Freeing one large block teaches glibc to keep smaller ones. Otherwise it returns each
         # resample's arrays to the system, and faulting them back in takes a quarter of the time.
         np.empty(30 << 20, np.uint8)
-        size = max(1, min(int(_SECONDS_PER_BATCH / seconds_each), count // 16))
-        batches = [range(start, min(start + size, count)) for start in range(0, count, size)]
         with ExitStack() as stack:
-            if jobs == 1 or count <= 1:
-                finished = (_run_batch(task, batch, compiled) for batch in batches)
-            else:
-                from joblib import Parallel, delayed
-
-                parallel = Parallel(
-                    jobs,
-                    prefer="threads" if compiled else "processes",
-                    return_as="generator",
-                    batch_size=1,
-                    max_nbytes=None,
-                )
-                finished = parallel(delayed(_run_batch)(task, batch, compiled) for batch in batches)
-            stack.callback(_cancel, finished)
+            stack.enter_context(one_library_thread())
+            finished = stack.enter_context(
+                closing(self._batches(task, count, seconds_each, compiled))
+            )
             if shown := self._shows_bar and count > 1:
                 from tqdm import tqdm
 
@@ -73,6 +73,39 @@ class Workers:
                 if shown:
                     bar.update(len(results))
 
+    def _batches(
+        self, task: Callable[[int], Any], count: int, seconds_each: float, compiled: bool
+    ) -> Batches:
+        def split(seconds: float) -> list[range]:
+            size = max(1, min(int(seconds / seconds_each), count // 16))
+            return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+        # A result may be asked for more after the client that made it has closed.
+        if (
+            self.client is not None
+            and count
+            and getattr(self.client, "status", "running") == "running"
+        ):
+            return _on_cluster(self.client, _packed(task), split(_SECONDS_PER_PARCEL))
+        if self.jobs != 1 and count > 1:
+            if compiled:
+                return _in_parallel(
+                    _run_batch, task, split(_SECONDS_PER_BATCH), self.jobs, "threads"
+                )
+            if self.jobs or count * seconds_each > _WORTH_PROCESSES:
+                try:
+                    return _in_parallel(
+                        _run_parcel,
+                        _packed(task),
+                        split(_SECONDS_PER_PARCEL),
+                        self.jobs,
+                        "processes",
+                    )
+                except SettingError:
+                    if self.jobs:
+                        raise
+        return (_run_batch(task, batch) for batch in split(_SECONDS_PER_BATCH))
+
     @property
     def _shows_bar(self) -> bool:
         if self.progress is None:
@@ -80,34 +113,79 @@ class Workers:
         return self.progress
 
 
-def _run_batch(task: Callable[[int], Result], numbers: range, compiled: bool) -> list[Result]:
-    with one_library_thread(not compiled):
-        return [task(number) for number in numbers]
-
-
-def one_library_thread(wanted: bool) -> ExitStack:
+def one_library_thread() -> Any:
     """Hold BLAS and OpenMP to one thread, since their rounding depends on how many they have."""
-    stack = ExitStack()
-    if wanted:
-        from threadpoolctl import threadpool_limits
-
-        stack.enter_context(threadpool_limits(1))
-    return stack
+    return _libraries(len(sys.modules)).limit(limits=1)
 
 
-def one_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For work that calls BLAS from threads of its own."""
+@lru_cache(1)
+def _libraries(imported: int) -> Any:
+    """Finding them takes milliseconds, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
 
-    @wraps(function)
-    def limited(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with one_library_thread(True):
-            return function(*arguments, **options)
-
-    return limited
+    return ThreadpoolController()
 
 
-def _cancel(finished: Generator[Result, None, None]) -> None:
-    with warnings.catch_warnings():
-        # joblib warns when results go unused, which is the purpose of stopping.
-        warnings.simplefilter("ignore")
-        finished.close()
+def _run_batch(task: Callable[[int], Result], numbers: range) -> list[Result]:
+    return [task(number) for number in numbers]
+
+
+def _packed(task: Callable[[int], Any]) -> bytes:
+    """cloudpickle also takes lambdas, and what was defined in a notebook."""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(task)
+    except (TypeError, pickle.PicklingError) as error:
+        raise SettingError(
+            f"Your code cannot be sent to other processes ({error}); use jobs=1."
+        ) from None
+
+
+def _run_parcel(packed: bytes, numbers: range) -> list[Any]:
+    task = pickle.loads(packed)
+    with one_library_thread():
+        return _run_batch(task, numbers)
+
+
+def _in_parallel(
+    run: Any, task: Any, batches: Sequence[range], jobs: int | None, kind: str
+) -> Batches:
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(jobs or -1, prefer=kind, return_as="generator", batch_size=1)
+    finished = parallel(delayed(run)(task, batch) for batch in batches)
+    try:
+        for results in finished:  # noqa: UP028 (yield from would close it before the filter below)
+            yield results
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns when results go unused
+            finished.close()
+
+
+def _on_cluster(client: Any, packed: bytes, batches: Sequence[range]) -> Batches:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise SettingError("A cluster needs Dask; install gapfit with its dask extra.") from None
+    with ExitStack() as stack:
+        if isinstance(client, str):
+            try:
+                client = stack.enter_context(
+                    Client(client, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+                )
+            except (OSError, ValueError):
+                raise SettingError(
+                    f"No Dask scheduler answers at {client!r}; start one, or check the address."
+                ) from None
+        # As a task, the data reach each worker once. Unlike scattered data, they outlive it.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(bytes, packed, pure=False)
+        waiting = deque(client.submit(_run_parcel, shared, batch, pure=False) for batch in batches)
+        stack.callback(lambda: client.cancel(list(waiting)))
+        try:
+            while waiting:
+                yield waiting.popleft().result()
+        except KilledWorker:
+            raise GapfitError("Several workers died on one task; give them more memory.") from None

@@ -61,7 +61,7 @@ def test_the_choices_in_help_are_the_librarys():
     ("arguments", "message"),
     [
         (["validate", "absent.csv", "y ~ ."], "check the path"),
-        (["validate", "cohort.xlsx", "y ~ ."], "export it as CSV"),
+        (["validate", FIVE, "y ~ .", "--sheet", "a"], "no workbook"),
         (["validate", str(REFERENCE), "y ~ ."], "Cannot open"),
         (["validate", FIVE, "y ~ X9"], "no column 'X9'"),
         (["validate", FIVE, "y ~ log(X1)"], "row 1"),

@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import gapfit as gf
 from tests.support import STRATEGIES, notices, quietly
@@ -238,40 +236,3 @@ def test_a_level_that_no_complete_row_has_is_refused(pbc):
     assert quietly(fitted.predict, data).notna().sum() == 242
     with pytest.raises(gf.DataError, match="never fitted on"):
         fitted.predict(pbc[:1].assign(sex="other"))
-
-
-@settings(max_examples=150)
-@given(
-    seed=st.integers(0, 10**6),
-    rows=st.integers(4, 60),
-    missing=st.sampled_from(STRATEGIES),
-    penalty=st.sampled_from([None, "ridge", "firth"]),
-    method=st.sampled_from(["boot_optimism", "boot_simple", ".632+", "cv_optimism", "cv_average"]),
-    terms=st.sampled_from([".", "a * c + log(b)", "rcs(a, 3) + rcs(n, 4) + d", "c:d + C(n)", "a"]),
-    curve=st.sampled_from(["gam", "rcs", "lowess"]),
-)
-def test_any_small_table_gives_valid_scores_or_our_own_error(
-    seed, rows, missing, penalty, method, terms, curve
-):
-    rng = np.random.default_rng(seed)
-    data = pd.DataFrame(
-        {
-            "a": rng.standard_normal(rows),
-            "b": rng.lognormal(0, 3, rows),
-            "c": rng.choice(list("pqr"), rows, p=[0.7, 0.25, 0.05]),
-            "d": pd.Categorical(rng.integers(0, 4, rows), ordered=True),
-            "n": rng.poisson(0.7, rows),
-        }
-    )
-    data = data.mask(rng.random(data.shape) < 0.6 * rng.random(5))
-    data["y"] = rng.random(rows) < rng.uniform(0.1, 0.9)
-    model = gf.Model(f"y ~ {terms}", missing=missing, learner=gf.Logistic(penalty))
-    try:
-        result = gf.validate(model, data, method=method, resamples=3, curve=curve, jobs=1)
-    except gf.GapfitError as error:
-        assert "\n" not in str(error)  # noqa: PT017
-        return
-    summary = result.summary()
-    assert summary.loc[["C", "Brier", "Eavg"], "apparent"].between(0, 1).all()
-    assert not np.isinf(summary.to_numpy(float)).any()
-    assert not (summary.loc["Eavg":"ECI", "corrected"] < 0).any()

@@ -33,6 +33,7 @@ def impute(
     seed: int = DEFAULT_SEED,
     jobs: int | None = None,
     progress: bool | None = None,
+    client: Any = None,
 ) -> Imputations:
     """Multiple imputation by chained equations.
 
@@ -55,10 +56,11 @@ def impute(
         ignore: Rows that are imputed but inform no model: a mask, or a condition.
         types: As for `Model`.
         seed: The same seed gives the same values, for any `jobs`.
-        jobs: Cores to use, or -1 for all. By default all, or one if any of your code runs.
+        jobs: Cores to use, or -1 for all. By default all, except for a short run of your code.
         progress: Whether to show a bar. By default, in terminals and notebooks.
+        client: A Dask client, or the address of a scheduler, to do the work on.
     """
-    workers = Workers(jobs, progress)
+    workers = Workers(jobs, progress, client)
     options = Options(
         m=m,
         iterations=iterations,

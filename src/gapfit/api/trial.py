@@ -106,6 +106,7 @@ def trial(
     seed: int = DEFAULT_SEED,
     jobs: int | None = None,
     progress: bool | None = None,
+    client: Any = None,
 ) -> TrialResult:
     """Impute a trial in the order of time, and estimate the mean outcome under each regime.
 
@@ -121,8 +122,9 @@ def trial(
         seed: The same seed gives the same numbers, for any `jobs`.
         jobs: Cores to use. By default, all.
         progress: Whether to show a bar. By default, in terminals and notebooks.
+        client: A Dask client, or the address of a scheduler, to do the work on.
     """
-    workers, log = Workers(jobs, progress), Log()
+    workers, log = Workers(jobs, progress, client), Log()
     settings = Settings(m, variance, resamples, assume, reference, as_deltas(delta), seed, workers)
     return analyse(lay_out(data, as_design(design), log), settings, log, TrialResult)
 

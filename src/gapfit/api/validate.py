@@ -78,9 +78,10 @@ def request_for(
     seed: int = DEFAULT_SEED,
     jobs: int | None = None,
     progress: bool | None = None,
+    client: Any = None,
     **options: Any,
 ) -> Request:
-    return Request(seed, Workers(jobs, progress), **options)
+    return Request(seed, Workers(jobs, progress, client), **options)
 
 
 def validate(
@@ -99,6 +100,7 @@ def validate(
     seed: int = DEFAULT_SEED,
     jobs: int | None = None,
     progress: bool | None = None,
+    client: Any = None,
 ) -> Validation:
     """Estimate how a model will perform on new patients, by refitting its whole recipe.
 
@@ -119,10 +121,11 @@ def validate(
         interval: `held-out` (the default), `harrell`, `shifted`, `two-stage` or `none`.
         outer: The outer samples of a two-stage interval.
         seed: The same seed gives the same numbers, for any `jobs`.
-        jobs: Cores to use, or -1 for all. By default all, or one if any of your code runs.
+        jobs: Cores to use, or -1 for all. By default all, except for a short run of your code.
         progress: Whether to show a bar. By default, in terminals and notebooks.
+        client: A Dask client, or the address of a scheduler, to do the work on.
     """
     settings = method, resamples, folds, repeats, cluster, curve, scores, interval, outer
-    request = Request(seed, Workers(jobs, progress), *settings)
+    request = Request(seed, Workers(jobs, progress, client), *settings)
     start = begin(model, data, request)
     return finish(start, plan(request, [start]), request, Validation)

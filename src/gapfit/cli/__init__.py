@@ -14,6 +14,7 @@ from gapfit.cli.describe import describe
 from gapfit.cli.evaluate import evaluate
 from gapfit.cli.fit import fit
 from gapfit.cli.impute import impute
+from gapfit.cli.output import REMARKS
 from gapfit.cli.predict import predict
 from gapfit.cli.trial import trial
 from gapfit.cli.validate import validate
@@ -32,6 +33,7 @@ for command in (demo, describe, impute, validate, compare, fit, predict, evaluat
 
 def run(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
+    REMARKS.clear()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", GapfitWarning)
@@ -43,6 +45,8 @@ def run(arguments: list[str]) -> int:
     except GapfitError as error:
         _complain(str(error))
         return 1
+    for remark in REMARKS:
+        _mention(remark)
     return 0
 
 

@@ -16,7 +16,7 @@ def describe(
     """Show how much is missing, in what patterns, and what the gaps are related to.
 
     Args:
-        file: A CSV file.
+        file: The data: CSV, Excel, Parquet, SPSS, Stata or SAS.
         plot: Save the pattern plot here, as PNG, SVG or PDF.
         report: Write an HTML report here.
         json: Print the result as JSON.

@@ -76,6 +76,7 @@ def impute(
     event: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
+    scheduler: str | None = None,
     columns: Columns = Columns(),
     reading: Reading = Reading(),
     json: bool = False,
@@ -85,7 +86,7 @@ def impute(
     The column .imp is 0 for the original rows, so that mice's as.mids can read the result.
 
     Args:
-        file: A CSV file.
+        file: The data: CSV, Excel, Parquet, SPSS, Stata or SAS.
         output: The CSV file to write, or - for standard output.
         imputations: How many completed tables to make.
         iterations: Cycles of each chain.
@@ -94,6 +95,7 @@ def impute(
         event: The value of that formula's outcome that is the event.
         seed: The same seed gives the same values.
         jobs: How many cores to use (all by default).
+        scheduler: The address of a Dask scheduler to do the work on.
         json: Print the summary as JSON.
     """
     from gapfit.data.writing import opened, write_csv
@@ -104,7 +106,14 @@ def impute(
     check_destination(output, file)
     data, settings = reading.read(file), columns.settings()
     result = gapfit.impute(
-        data, imputations, iterations, ignore=ignore, seed=seed, jobs=jobs, **settings
+        data,
+        imputations,
+        iterations,
+        ignore=ignore,
+        seed=seed,
+        jobs=jobs,
+        client=scheduler,
+        **settings,
     )
     shown = WithAnalysis(result, result.analyse(analyse, event=event)) if analyse else result
     with opened(output) as stream:

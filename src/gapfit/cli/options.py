@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.output import check_report, show_page
+from gapfit.cli.output import REMARKS, check_report, show_page
 from gapfit.errors import SettingError
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ class Reading:
     """A code for a missing value, such as -99. Repeat it for more."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, if the file leaves it in doubt."""
+    sheet: str | None = None
+    """A workbook's sheet, if several hold data."""
 
     def read(self, file: str) -> "pd.DataFrame":
         return self.source(file).typed()
@@ -53,7 +55,9 @@ class Reading:
     def source(self, file: str) -> "Source":
         from gapfit.data.reading import open_source
 
-        return open_source(file, self.na, self.decimal)
+        source = open_source(file, self.na, self.decimal, self.sheet)
+        REMARKS.append(source.account)
+        return source
 
 
 @Parameter(name="*", group="The model")
@@ -170,10 +174,12 @@ class Resampling:
     """The same seed gives the same numbers."""
     jobs: int | None = None
     """How many cores to use (all by default)."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler to do the work on."""
 
     def options(self) -> dict[str, Any]:
         options = asdict(self)
-        return {"scores": options.pop("score"), **options}
+        return {"scores": options.pop("score"), "client": options.pop("scheduler"), **options}
 
 
 @Parameter(name="*", group="Results")

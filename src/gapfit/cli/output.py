@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from gapfit.report.page import Page, Printable
 
+REMARKS: list[str] = []  # said once a command has succeeded, so that an error stands alone
+
 
 def show(result: "Printable", as_json: bool) -> None:
     show_page(result.page(), result.to_dict() if as_json else None)

@@ -25,6 +25,7 @@ def trial(
     output: Annotated[str | None, Parameter(alias="-o")] = None,
     seed: int = 1,
     jobs: int | None = None,
+    scheduler: str | None = None,
     reading: Reading = Reading(),
     json: bool = False,
 ) -> None:
@@ -45,6 +46,7 @@ def trial(
         output: Write the completed tables here, one under the other, numbered by .imp.
         seed: The same seed gives the same numbers.
         jobs: How many cores to use (all by default).
+        scheduler: The address of a Dask scheduler to do the work on.
         json: Print the result as JSON.
     """
     from gapfit.data.writing import replacing, write_csv
@@ -68,7 +70,8 @@ def trial(
         )
         if lines:
             raise DataError(
-                f"{wrong['patient'].nunique()} paths are impossible; correct the data or the design."
+                f"{wrong['patient'].nunique()} paths are impossible; "
+                "correct the data or the design."
             )
         return
     result = gapfit.trial(
@@ -82,6 +85,7 @@ def trial(
         delta=deltas(delta),
         seed=seed,
         jobs=jobs,
+        client=scheduler,
     )
     page, printed, table = result.page(), result.to_dict(), None
     if amounts:

@@ -29,6 +29,7 @@ def _number(mark: str, thousands: str) -> str:
 
 _NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+_PLAIN = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _CODE = "^(?:0[0-9]+|[0-9]{16,})$"  # as a number it would lose zeros or digits
 
 
@@ -39,22 +40,24 @@ def is_number(text: str) -> bool:
 
 @dataclass(frozen=True)
 class CellReader:
-    decimal: str
+    decimal: str | None  # None takes only plain numbers
     gaps: frozenset[str]
     numeric_gaps: tuple[float, ...]
 
     @classmethod
     def for_table(
-        cls, columns: Mapping[str, Text], delimiter: str, na: Codes, decimal: str | None
+        cls, columns: Mapping[str, Text], delimiter: str | None, na: Codes, decimal: str | None
     ) -> "CellReader":
+        """A file with no delimiter has its own numbers, which say nothing of those in its text."""
         codes = [str(code) for code in ([na] if np.isscalar(na) else na)]  # type: ignore[union-attr]
         numeric = tuple(float(code) for code in codes if re.match(r"-?[0-9]+\.?[0-9]*$", code))
-        return cls(decimal or _decimal_mark(columns, delimiter), GAPS.union(codes), numeric)
+        mark = decimal or (_decimal_mark(columns, delimiter) if delimiter else None)
+        return cls(mark, GAPS.union(codes), numeric)
 
     def convert(self, cells: Text) -> pd.Series:
         text = pc.if_else(pc.is_in(cells, pa.array(self.gaps)), None, cells)
-        numeric = pc.match_substring_regex(text, _NUMBER[self.decimal])
-        thousands = f"[{_SPACES}{'.,'.replace(self.decimal, '')}]"
+        numeric = pc.match_substring_regex(text, _NUMBER[self.decimal] if self.decimal else _PLAIN)
+        thousands = f"[{_SPACES}{'.,'.replace(self.decimal or '.', '')}]"
         if self.decimal == "," or _anywhere(text, f"{thousands}|{_MINUS}"):
             plain = pc.replace_substring_regex(text, thousands, "")
             plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), _MINUS, "-")

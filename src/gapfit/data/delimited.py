@@ -18,7 +18,10 @@ def read_delimited(file: Path) -> tuple[Iterator[tuple[int, list[str]]], str, st
         file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
     ).best()
     if match is None or "\0" in (text := str(match)):
-        raise DataError(f"{str(file)!r} is not text in a known encoding; save it as UTF-8 CSV.")
+        raise DataError(
+            f"{str(file)!r} is not text in a known encoding; save it as UTF-8 CSV, "
+            "or end its name as its format does, such as .xlsx."
+        )
     delimiter = _delimiter(text)
     # A string's own stream would take four bytes for each character.
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")

@@ -11,12 +11,15 @@ import pyarrow.compute as pc
 from gapfit.data.cells import Text, is_number
 from gapfit.errors import DataError, listed
 
+MOST_COLUMNS = 20_000
 _TOP = 50  # rows that the names are looked for in
 _CELLS_AT_ONCE = 20_000
 
 
-def find_table(rows: Iterator[tuple[int, list[str]]], file: Path) -> tuple[list[str], list[Text]]:
-    """The names, and the columns below them. Sparse lines above the names are titles."""
+def find_table(
+    rows: Iterator[tuple[int, list[str]]], file: Path
+) -> tuple[int, list[str], list[Text]]:
+    """The line of names, the names, and the columns below them. Sparse lines above are titles."""
     records = ((line, row) for line, row in rows if any(map(str.strip, row)))
     top = list(islice(records, _TOP))
     filled = [sum(map(bool, map(str.strip, row))) for _, row in top]
@@ -32,19 +35,27 @@ def find_table(rows: Iterator[tuple[int, list[str]]], file: Path) -> tuple[list[
     while batch := list(islice(body, max(500, _CELLS_AT_ONCE // len(names)))):
         columns = (pa.array(column, pa.string()) for column in zip(*batch, strict=True))
         chunks.append([pc.utf8_trim_whitespace(column) for column in columns])
-    return names, [pa.chunked_array(column) for column in zip(*chunks, strict=True)]
+    return top[start][0], names, [pa.chunked_array(column) for column in zip(*chunks, strict=True)]
 
 
 def _names(line: int, header: list[str], file: Path) -> list[str]:
-    names = [name.strip() for name in header]
-    if any(is_number(name) and not name.isdigit() for name in names):
+    if any(is_number(name.strip()) and not name.strip().isdigit() for name in header):
         raise DataError(
             f"Line {line} of {str(file)!r} looks like data; add a line of column names above it."
+        )
+    return checked_names(header, file)
+
+
+def checked_names(header: list[str], file: Path) -> list[str]:
+    names = [name.strip() for name in header]
+    if len(names) > MOST_COLUMNS:
+        raise DataError(
+            f"{str(file)!r} has over {MOST_COLUMNS:,} columns; keep a row for each patient."
         )
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise DataError(
             f"{str(file)!r} has more than one column named {listed(repeated)}; "
-            f"give each column its own name on line {line}."
+            "give each column its own name."
         )
     return names
 

@@ -14,6 +14,8 @@ from gapfit.data.schema import Column, is_numeric, level_key, plain
 from gapfit.errors import DataError
 from gapfit.notices import Log
 
+MOST_COLUMNS = 2000
+
 
 @dataclass(frozen=True)
 class Table:
@@ -34,6 +36,11 @@ class Table:
         numbered, names = frame.reset_index(drop=True), column_names(frame)
         declared = {find_name(names, name): kind for name, kind in (types or {}).items()}
         excluded = {find_name(names, name) for name in as_names(exclude)}
+        if len(names) - len(excluded) > MOST_COLUMNS:
+            raise DataError(
+                f"The data have over {MOST_COLUMNS:,} columns; "
+                "keep those that bear on your question."
+            )
         columns = []
         for name in names:
             series = find_column(numbered, name)

@@ -72,7 +72,7 @@ class Chains:
 
     @classmethod
     def of_tables(cls, x: Cube, with_products: bool) -> "Chains":
-        """Working tables that the caller built, for a method to fit and draw. They take no draws."""
+        """Tables that the caller built, for a method to fit and draw. They take no draws."""
         chains = cls.__new__(cls)
         chains.x, chains.count = x, len(x)
         if with_products:

@@ -42,7 +42,8 @@ class Coverage:
                 if (strange := scored & (values[place] == code)).any():
                     raise DataError(
                         f"Column {column.name!r} holds {level!r} in row "
-                        f"{rows[strange.argmax()] + 1}, a level that the model was never fitted on; "
+                        f"{rows[strange.argmax()] + 1}, "
+                        "a level that the model was never fitted on; "
                         "refit with such rows."
                     )
             if lacking[place] and not profile.missing:

@@ -129,7 +129,8 @@ class Fitted:
             return self
         if self.recalibration:
             raise SettingError(
-                f"This model was recalibrated at {self.outcome.horizon:g}, and serves no other time."
+                f"This model was recalibrated at {self.outcome.horizon:g}, "
+                "and serves no other time."
             )
         formula = f"{self.formula.rpartition(', by ')[0]}, by {horizon:g}"
         return replace(self, formula=formula, outcome=outcome, _fit=self._fit.at(float(horizon)))
@@ -142,7 +143,8 @@ class Fitted:
             found := equation and getattr(equation.predictor, "baseline", None)
         ):
             raise SettingError(
-                "Only a single Cox model, not recalibrated, has one baseline; use predict(horizon=)."
+                "Only a single Cox model, not recalibrated, has one baseline; "
+                "use predict(horizon=)."
             )
         return pd.Series(
             np.exp(-np.exp(found.intercepts)), pd.Index(found.times, name="time"), name="survival"

@@ -28,7 +28,7 @@ class Formula:
         self.text = self._source.text
         try:
             tree = DefaultFormulaParser(include_intercept=False).get_ast(self._source.masked)
-        except (FormulaicError, SyntaxError, RecursionError):
+        except (FormulaicError, SyntaxError, RecursionError, AttributeError):  # as in "[ )"
             raise FormulaError(
                 f"Cannot read the formula {self.text!r}; check its brackets and operators, "
                 "and put `backticks` around names that hold spaces or signs."

@@ -11,6 +11,7 @@ from gapfit.data.table import Table
 from gapfit.models.cohort import Cohort
 from gapfit.notices import Log, Notice
 from gapfit.seeds import generator
+from gapfit.workers import one_library_thread
 
 
 class FittedModel(Protocol):
@@ -82,4 +83,5 @@ class Recipe(Protocol):
 
 
 def fit_in_full(development: Development, seed: int, log: Log) -> Any:
-    return development.fit(np.arange(development.cohort.y.size), generator(seed), log)
+    with one_library_thread():
+        return development.fit(np.arange(development.cohort.y.size), generator(seed), log)

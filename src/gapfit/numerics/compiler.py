@@ -35,6 +35,8 @@ def kernel(function: Function) -> Function:
     others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
         return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder can be written to
+        return numba.njit(nogil=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = others
 

@@ -20,7 +20,7 @@ def _derivatives(
     hessian: Matrix,
     hazard: Vector,
 ) -> float:
-    """Returns the negative log partial likelihood. `hazard` is the baseline's sum up to each row."""
+    """The negative log partial likelihood. `hazard` is the baseline's sum up to each row."""
     size, rows = x.shape
     risk, work = np.empty(rows), np.empty(rows)
     fill(work, 0.0)

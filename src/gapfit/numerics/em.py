@@ -19,6 +19,8 @@ from gapfit.numerics.newton import EXACT
 MOST_ITERATIONS = 2000
 _FLOOR = 1e-9  # added to variances, so that an exact copy of a column has a finite likelihood
 
+_RIDGE = 1e-7  # keeps the logits finite when a combination of levels never occurs
+
 
 class Estimate(NamedTuple):
     logits: Matrix
@@ -143,7 +145,7 @@ class Likelihood:
 
     def _fit_categories(self, weights: Vector, start: Matrix | None) -> Matrix:
         mass = self._mass(weights)
-        return fit_chain(self.cells, self.levels, self.indicators, mass, 0.0, EXACT, start)
+        return fit_chain(self.cells, self.levels, self.indicators, mass, _RIDGE, EXACT, start)
 
     def _fit_normal(self, weights: Vector, filled: Matrix, left: Matrix) -> tuple[Matrix, Matrix]:
         size, mass = filled.shape[1], self._mass(weights)

@@ -17,7 +17,7 @@ from gapfit.numerics.linalg import (
 
 @kernel
 def fit_linear(x: Cube, y: Vector, weights: Vector, ridge: float) -> tuple[Matrix, Cube, Matrix]:
-    """Each table's coefficients, Cholesky factor and residuals. The ridge spares the first column."""
+    """Each table's coefficients, Cholesky factor and residuals. The ridge spares column 0."""
     tables, size, rows = x.shape
     beta, roots, residuals = (
         np.empty((tables, size)),

@@ -19,7 +19,10 @@ def facts(analysis: Analysis) -> dict[str, str]:
     left, gaps = int(paths.dropped_out(layout).sum()), description.missing_by_visit(layout).sum()
     missing = "nothing"
     if total := gaps["dropout"] + gaps["skipped"]:
-        missing = f"{total:,} scheduled values, {gaps['dropout'] / total:.0%} of them from dropout and the rest skipped"
+        missing = (
+            f"{total:,} scheduled values, {gaps['dropout'] / total:.0%} of them "
+            "from dropout and the rest skipped"
+        )
     assumed = "missing at random"
     if settings.reference is not None:
         assumed = f"{settings.assume.replace('-', ' ')} ({settings.reference})"
@@ -35,7 +38,8 @@ def facts(analysis: Analysis) -> dict[str, str]:
     )
     return {
         "Trial": layout.design.title,
-        "Patients": f"{layout.patients:,}, of whom {left:,} ({left / layout.patients:.0%}) dropped out",
+        "Patients": f"{layout.patients:,}, of whom {left:,} "
+        f"({left / layout.patients:.0%}) dropped out",
         "Missing": missing,
         "Outcome": analysis.endpoint.label + f", adjusted for {adjusted}" * bool(adjusted),
         "Assumed": assumed,
@@ -88,7 +92,8 @@ def page(analysis: Analysis, truth: pd.Series | None = None) -> Page:
         else:
             clear = int((contrasts["lower"] * contrasts["upper"] > 0).sum())
             blocks.append(
-                f"Of {len(contrasts)} contrasts, {clear} have simultaneous limits clear of 0; the report lists all."
+                f"Of {len(contrasts)} contrasts, {clear} have simultaneous limits clear of 0; "
+                "the report lists all."
             )
     return Page(blocks, analysis.notices)
 

@@ -81,7 +81,8 @@ def _lead(analysis: Analysis, facts: dict[str, str]) -> list[str]:
         )
     return [
         result,
-        f"The patients number {facts['Patients']}. The result assumes: {facts['Assumed']}. The data "
+        f"The patients number {facts['Patients']}. The result assumes: {facts['Assumed']}. "
+        "The data "
         "cannot show whether that is so. Brackets hold 95% intervals.",
     ]
 
@@ -91,7 +92,8 @@ def _methods(analysis: Analysis) -> str:
     design, said = layout.design, []
     said.append(
         f"Missing values were imputed {settings.m} times, in the order of time (Shortreed 2014). "
-        "Skipped items were imputed first, from earlier and later visits. Values after dropout were "
+        "Skipped items were imputed first, from earlier and later visits. "
+        "Values after dropout were "
         f"then drawn visit by visit, from Bayesian regressions on baseline, up to {design.lags} "
         "earlier values, the earlier variables of the same visit, and any treatment with its "
         "interactions."
@@ -123,14 +125,16 @@ def _methods(analysis: Analysis) -> str:
             else "the observed shares"
         )
         said.append(
-            f"Each patient counted for every regime that their path agreed with, weighted inversely by {chances} of their randomisations."
+            "Each patient counted for every regime that their path agreed with, "
+            f"weighted inversely by {chances} of their randomisations."
         )
     said.append(
         "Sandwich variances were pooled by Rubin's rules (Rubin 1987)"
         + ", less the noise of any imputed randomisations." * bool(layout.stages[1:])
         + "." * (not layout.stages[1:])
         if settings.variance == "rubin"
-        else f"Variances came from {settings.resamples} bootstrap samples, each imputed twice (von Hippel 2021)."
+        else f"Variances came from {settings.resamples} bootstrap samples, "
+        "each imputed twice (von Hippel 2021)."
     )
     if len(analysis.regimes) > 2:
         said.append(

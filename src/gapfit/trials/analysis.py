@@ -24,7 +24,7 @@ from gapfit.trials.layout import Layout
 from gapfit.trials.reference import ASSUMPTIONS, Reference
 from gapfit.trials.regimes import Regime, choose_regimes
 from gapfit.trials.sampler import Assumptions, Imputer, Shift
-from gapfit.workers import Workers, one_thread
+from gapfit.workers import Workers
 
 _PATIENTS_PER_BATCH = 8000  # imputations advance together while their tables are this small
 _THIN, _HEAVY = 10, 0.1
@@ -49,7 +49,8 @@ class Settings:
         require_choice("assume", self.assume, ASSUMPTIONS)
         if (self.assume == "MAR") != (self.reference is None):
             raise SettingError(
-                "Give assume='jump-to-reference' or 'copy-reference' together with the reference arm."
+                "Give assume='jump-to-reference' or 'copy-reference' together with the reference "
+                "arm."
             )
 
 
@@ -136,7 +137,6 @@ class Analysis:
 Result = TypeVar("Result", bound=Analysis)
 
 
-@one_thread
 def analyse(
     layout: Layout,
     settings: Settings,
@@ -214,7 +214,8 @@ def _impute_batch(
     for wrong, problem in paths.faults(layout, lambda place: completed[:, place]):
         if wrong.any():
             raise DataError(
-                f"No legal path could be imputed for the patient in row {np.nonzero(wrong)[-1][0] + 1}, who "
+                "No legal path could be imputed for the patient in row "
+                f"{np.nonzero(wrong)[-1][0] + 1}, who "
                 f"{problem}; make the design's conditions cover every case."
             )
     return completed
@@ -245,7 +246,8 @@ def _assumptions(layout: Layout, settings: Settings, log: Log) -> Assumptions:
         slot = layout.slots[layout.series[name][-1]]
         if slot.column.kind == "unordered" or not slot.period:
             raise SettingError(
-                f"Cannot shift {name!r}; shift a number or an ordered level that is measured after baseline."
+                f"Cannot shift {name!r}; shift a number or an ordered level that is measured "
+                "after baseline."
             )
         where = None if delta.where is None else Expression.condition(delta.where, layout.columns)
         shifts.setdefault(name, []).append(Shift(float(delta.by), where))
@@ -293,6 +295,9 @@ def _note_weights(
                 if code >= 0
             ]
             if any(cell.sum() < _THIN for cell in cells):
-                message = f"Under {_THIN} patients were seen on a branch of {{}}, so its interval may be too narrow."
+                message = (
+                    f"Under {_THIN} patients were seen on a branch of {{}}, "
+                    "so its interval may be too narrow."
+                )
                 log.add("thin-cell", message, [regime.name])
             on_path &= np.isnan(given) | np.any(cells, axis=0)

@@ -43,7 +43,8 @@ class Regression:
         known = ~np.isnan(y)
         if not known.any():
             raise DataError(
-                f"No value of {slot.column.name!r} was observed to learn from; take it out of the design."
+                f"No value of {slot.column.name!r} was observed to learn from; "
+                "take it out of the design."
             )
         if np.ptp(y[known]) == 0:
             return cls(Constant(float(y[known][0])))

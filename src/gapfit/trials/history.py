@@ -67,7 +67,7 @@ class History:
         return [p for p in layout.series[name] if layout.period_of(p) < period + same_visit]
 
     def past(self, period: int, target: int | None, lags: int) -> list[Cube]:
-        """Baseline, every variable's latest value, and more lags of the target's own and the outcome."""
+        """Baseline, each variable's latest value, and more lags of the target and the outcome."""
         layout, places = self.layout, list[int]()
         own = self.outcome, None if target is None else layout.slots[target].variable
         for name in layout.series:
@@ -186,7 +186,7 @@ class History:
     def for_curve(
         self, name: str, period: Period, target: int, time: Matrix | float
     ) -> tuple[list[Cube], Matrix]:
-        """The fixed effects of a smooth variable at a visit or at the end of a stage, and the time."""
+        """A smooth variable's fixed effects at a visit or at the end of a stage, and the time."""
         layout, at_visit = self.layout, self.layout.slots[target].period is not None
         scaled = np.nan_to_num((time - layout.times[0]) / np.ptp(layout.times)) + np.zeros(
             (self.count, layout.patients)

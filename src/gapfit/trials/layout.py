@@ -220,7 +220,8 @@ class _Builder:
         column = infer_column(name, together, variable.type, self.log)
         if column.levels and (variable.smooth or variable.bounds):
             raise SettingError(
-                f"{name!r} holds categories, so it cannot be smooth or bounded; give it type = 'continuous'."
+                f"{name!r} holds categories, so it cannot be smooth or bounded; "
+                "give it type = 'continuous'."
             )
         known = column.encode(together)
         scaling = (0.0, 1.0) if column.levels else (np.nanmean(known), np.nanstd(known) or 1.0)
@@ -270,7 +271,8 @@ def _with_conditions(layout: Layout) -> Layout:
         for place in (p for p in expression.places if p < len(layout.slots) and p not in earlier):
             if (known_at := layout.slots[place].period) is None or known_at > period:
                 raise SettingError(
-                    f"{text!r} uses {columns[place].name!r}, which comes later; use what is known by then."
+                    f"{text!r} uses {columns[place].name!r}, which comes later; "
+                    "use what is known by then."
                 )
         return expression
 

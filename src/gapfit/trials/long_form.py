@@ -15,7 +15,7 @@ def wide_name(design: Design, name: str, time: float) -> str:
 
 
 def to_wide(frame: pd.DataFrame, design: Design, once: list[str], log: Log) -> pd.DataFrame:
-    """`once` names the columns with one value for each patient, which any of their rows may hold."""
+    """`once` names the columns with one value for a patient, which any of their rows may hold."""
     assert design.id is not None
     assert design.visit is not None
     ids, visits = find_column(frame, design.id), find_column(frame, design.visit)
@@ -30,7 +30,8 @@ def to_wide(frame: pd.DataFrame, design: Design, once: list[str], log: Log) -> p
     }
     if (odd := ~np.isin(times, list(scheduled))).any():
         raise DataError(
-            f"{locate(design.visit, visits, odd)}, which is no visit of the design; add it, or correct the row."
+            f"{locate(design.visit, visits, odd)}, which is no visit of the design; add it, "
+            "or correct the row."
         )
     if (again := pd.MultiIndex.from_arrays([patient, times]).duplicated()).any():
         row = again.argmax()

@@ -72,7 +72,7 @@ def membership(layout: Layout, stage: Stage, lookup: Lookup) -> Matrix:
 
 
 def chances(layout: Layout, stage: Stage, lookup: Lookup) -> Matrix:
-    """The protocol's chance of each treatment, on a last axis. It is NaN where the group is open."""
+    """The protocol's chance of each treatment, on a last axis. NaN where the group is open."""
     group, column = membership(layout, stage, lookup), layout.slots[stage.treatment].column
     none = np.zeros(len(column.levels))
     table = np.array([*(each.chances for each in stage.groups), none * np.nan, none])

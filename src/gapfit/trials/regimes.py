@@ -27,13 +27,14 @@ def choose_regimes(layout: Layout) -> list[Regime]:
     found = list(itertools.islice(_embedded(layout, ()), MOST_REGIMES + 1))
     if len(found) > MOST_REGIMES:
         raise SettingError(
-            f"The design embeds over {MOST_REGIMES} regimes; name those that you want under [regimes]."
+            f"The design embeds over {MOST_REGIMES} regimes; "
+            "name those that you want under [regimes]."
         )
     return [Regime(_describe(layout, stages), stages) for stages in found]
 
 
 def _possible(layout: Layout, stage: Stage, earlier: Sequence[Choices]) -> list[list[int]]:
-    """Each group's treatments, knowing only the regime so far. [-1] is a group that is not reached."""
+    """Each group's treatments, knowing only the regime so far. [-1] is a group not reached."""
     values = np.full((len(layout.slots), 1), np.nan)
     taken = set()
     for other, choices in zip(layout.stages, earlier, strict=False):
@@ -75,7 +76,8 @@ def _named(layout: Layout, name: str, steps: Sequence[object]) -> Regime:
             if code is None or code not in possible:
                 raise SettingError(
                     f"The regime {name!r} gives {wanted!r} as {column.name} {group.name}".rstrip()
-                    + f", which the trial never does; use {listed(column.levels[c] for c in possible)}."
+                    + ", which the trial never does; "
+                    f"use {listed(column.levels[c] for c in possible)}."
                 )
             choices.append(code)
         stages.append(tuple(choices))

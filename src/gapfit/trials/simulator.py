@@ -186,7 +186,7 @@ class _Course:
             + rng.gumbel(size=(size, 3))
         ).argmax(axis=1)
         tolerability = rng.random(size) < np.array([0.2, 0.9, 0.6])[reason]
-        # Half get the pathway's own drug, and the rest one of the two first-line drugs not yet taken.
+        # Half get the pathway's own drug, and the rest a first-line drug not yet taken.
         drug = np.where(
             rng.random(size) < 0.5, 3 + tolerability, (self.drug + rng.integers(1, 3, size)) % 3
         )

@@ -1,8 +1,11 @@
 """Scoring the refits on the samples that their method needs, for all patients or for some."""
 
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from timeit import timeit
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +17,8 @@ from gapfit.validation.correction import Correction, Samples, correct, risk_grid
 from gapfit.validation.refits import Refits, Tally
 from gapfit.validation.scores.protocol import Curve, Predictions, Scored, Scorer
 from gapfit.validation.splits import Folds
-from gapfit.workers import Workers
+
+Result = TypeVar("Result")
 
 _PERMUTING = 2  # the random stream for the no-information scores
 _SECONDS_PER_ROW = 1e-6  # about what scoring costs, with its curves
@@ -31,6 +35,7 @@ class Subject:
     scorer: Scorer
     rows: Indices
     grid: Vector
+    seconds_each: float
 
     def vector(self, scored: Scored) -> Vector:
         gaps = scored.curve.at(self.grid) if scored.curve else self.grid * np.nan
@@ -41,16 +46,16 @@ class Subject:
             self.refits.experiment.development.cohort.y[self.rows], risks[self.rows]
         )
 
-    @property
-    def workers(self) -> Workers:
+    def run(
+        self, task: Callable[[int], Result], count: int, label: str
+    ) -> Generator[Result, None, None]:
         """Scoring stays on this machine, and shares cores only when that repays the trouble."""
-        worthwhile = self.scorer.curved and not self.scorer.extra
-        workers = self.refits.experiment.workers.local()
-        return workers if worthwhile else replace(workers, jobs=1)
-
-    @property
-    def seconds_each(self) -> float:
-        return 1e-4 + _SECONDS_PER_ROW * self.rows.size
+        workers, compiled = self.refits.experiment.workers.local(), not self.scorer.extra
+        if workers.jobs != 1:
+            workers = replace(
+                workers, jobs=(workers.jobs if self.scorer.curved else 1) if compiled else None
+            )
+        return workers.run(task, count, self.seconds_each, compiled, label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +78,12 @@ def assess(
 ) -> Assessment:
     experiment, method = refits.experiment, refits.experiment.method
     rows = np.arange(experiment.apparent.size) if rows is None else rows
-    subject = Subject(refits, scorer, rows, np.empty(0))
+    subject = Subject(refits, scorer, rows, np.empty(0), 1e-4 + _SECONDS_PER_ROW * rows.size)
     predictions = subject.predictions(experiment.apparent)
     scored = scorer.score(predictions, np.ones(rows.size), log or Log())
+    if scorer.extra:  # timed now that any kernel is compiled, since a user's score may be slow
+        seconds = timeit(lambda: scorer.score(predictions, np.ones(rows.size), Log()), number=1)
+        subject = replace(subject, seconds_each=seconds)
     if scored.curve:
         subject = replace(subject, grid=risk_grid(scored.curve))
     apparent = subject.vector(scored)
@@ -90,9 +98,7 @@ def assess(
 def _score_refits(subject: Subject, width: int) -> tuple[Samples, Tally]:
     refits, experiment = subject.refits, subject.refits.experiment
     tally, samples = Tally(experiment.count, [], set(refits.tally.failed)), dict[str, Matrix]()
-    results = subject.workers.run(
-        partial(_score_refit, subject), experiment.count, subject.seconds_each, True, "Scoring"
-    )
+    results = subject.run(partial(_score_refit, subject), experiment.count, "Scoring")
     with closing(results):
         for number, (vectors, log, error) in enumerate(results):
             log.extend(refits.tally.logs[number])

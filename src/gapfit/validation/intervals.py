@@ -123,7 +123,7 @@ def plausible(assessment: Assessment, kind: str, outer: int = DRAWS) -> Plausibl
 def _rescore(subject: Subject) -> Matrix:
     """Bootstrap the patients, keeping the risks that they got from fits that did not see them."""
     task = partial(_rescore_once, subject, subject.predictions(subject.refits.held_out))
-    with closing(subject.workers.run(task, DRAWS, subject.seconds_each, True, "Intervals")) as rows:
+    with closing(subject.run(task, DRAWS, "Intervals")) as rows:
         return np.array(list(rows))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.errors import GapfitError
+from gapfit.errors import GapfitError, SettingError
 from gapfit.models.recipe import Refittable
 from gapfit.notices import Log
 from gapfit.seeds import generator
@@ -23,6 +23,7 @@ from gapfit.validation.splits import Bootstrap, Folds
 from gapfit.workers import Workers
 
 MOST_FAILED = 0.05  # dropping more than this share of resamples would bias the estimate
+MOST_PREDICTIONS = 1_000_000_000  # of 12 bytes each
 _FITTING = 1  # the random stream for resamples
 
 
@@ -94,6 +95,12 @@ class _Refit(NamedTuple):
 
 def refit(experiment: Experiment) -> Refits:
     development, shape = experiment.development, (experiment.count, experiment.apparent.size)
+    if shape[0] * shape[1] > MOST_PREDICTIONS:
+        raise SettingError(
+            f"{shape[0]:,} resamples of {shape[1]:,} rows are over the limit of "
+            f"{MOST_PREDICTIONS:,} "
+            "predictions; ask for fewer resamples."
+        )
     risks, counts, chosen, tally = np.empty(shape), np.empty(shape, np.int32), [], Tally(shape[0])
     task = partial(_refit, development, experiment.method, experiment.splits, experiment.seed)
     results = experiment.workers.run(

@@ -83,12 +83,13 @@ def begin(recipe: Recipe, data: Any, request: Request) -> Start:
     log = Log()
     development = recipe.develop(data, request.cluster, log)
     scorer = scorer_for(development.cohort.outcome, request.curve, request.scores)
-    with one_library_thread(not development.built_in):
+    with one_library_thread():
         started = time.perf_counter()
         fit = fit_in_full(development, request.seed, log)
+        risks = development.predict(fit, np.arange(development.cohort.y.size), predicting := Log())
         seconds = time.perf_counter() - started
         fitted = development.release(fit, log)
-        risks = development.predict(fit, np.arange(development.cohort.y.size), log)
+        log.extend(predicting)
     return Start(development, scorer, fit, fitted, risks, seconds + 1e-3, log)
 
 

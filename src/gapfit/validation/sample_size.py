@@ -50,7 +50,7 @@ class SampleSize:
 def _risk_criteria(
     parameters: int, r_squared: float, ceiling: float, variance: float
 ) -> dict[str, float]:
-    """`ceiling` is the Cox-Snell R-squared of a perfect model, and `variance` one patient's risk's."""
+    """`ceiling` is a perfect model's Cox-Snell R-squared, and `variance` one outcome's."""
 
     def rows(shrinkage: float) -> float:
         if r_squared <= 0:

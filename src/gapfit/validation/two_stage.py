@@ -48,7 +48,10 @@ def two_stage(subject: Subject, outer: int) -> Matrix:
     scorer = full.without_curve()
     scored = np.isin(np.arange(experiment.apparent.size), subject.rows)
     task = partial(_validate_sample, replace(experiment, workers=Workers(1, False)), scorer, scored)
-    seconds, compiled = experiment.seconds_each * experiment.count, experiment.development.built_in
+    seconds, compiled = (
+        experiment.seconds_each * experiment.count,
+        experiment.development.built_in and not scorer.extra,
+    )
     draws, tally = np.full((outer, len(full.names) + subject.grid.size), np.nan), Tally(outer)
     places = [full.names.index(name) for name in scorer.names]
     with closing(experiment.workers.run(task, outer, seconds, compiled, "Two-stage")) as results:

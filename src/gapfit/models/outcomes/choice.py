@@ -45,8 +45,10 @@ def choose_outcome(
         numbers = sum(not isinstance(value, str) for value in values)
         if 2 < numbers == len(values) <= FEW_VALUES:
             raise DataError(
-                f"The outcome {name!r} has {numbers} different values, where an event has two values; "
-                f"recode it, or if it is a measure, declare it with types= (--type {name}=continuous)."
+                f"The outcome {name!r} has {numbers} different values, "
+                "where an event has two values; "
+                "recode it, or if it is a measure, "
+                f"declare it with types= (--type {name}=continuous)."
             )
         kind = "continuous" if numbers > FEW_VALUES else "binary"
     return (

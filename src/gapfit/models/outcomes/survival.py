@@ -81,7 +81,8 @@ class SurvivalOutcome:
     def at(self, horizon: object) -> "SurvivalOutcome":
         if isinstance(horizon, bool) or not (isinstance(horizon, Real) and float(horizon) > 0):
             raise SettingError(
-                f"horizon cannot be {horizon!r}; give a positive time, in the units of {self.time!r}."
+                f"horizon cannot be {horizon!r}; give a positive time, "
+                f"in the units of {self.time!r}."
             )
         if float(horizon) > self.follow_up:
             raise DataError(

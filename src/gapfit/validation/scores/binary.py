@@ -37,7 +37,7 @@ def _nagelkerke(y: Vector, risks: Vector) -> float:
 
 
 def _observed_over_expected(y: Vector, risks: Vector) -> float:
-    return y.sum() / risks.sum() if risks.any() else math.nan
+    return y.sum() / risks.sum() if risks.max() > NEAREST_TO_CERTAIN else math.nan
 
 
 _CORE = (

@@ -40,7 +40,8 @@ class ContinuousScorer(Scorer):
     bounds = -math.inf, math.inf
     key = (
         "R2 is the share of variance that the predictions explain as they are. RMSE and MAE are "
-        "their root mean squared and mean absolute errors. Intercept and Slope, ideally 0 and 1, are "
+        "their root mean squared and mean absolute errors. Intercept and Slope, ideally 0 and 1, "
+        "are "
         "from regressing the outcome on them, and CITL is the mean of outcome less prediction. "
     ) + DISTANCE_KEY
 

@@ -184,7 +184,8 @@ def choose_extra(
             chosen.append(offered[score]._replace(name=name))
         else:
             raise SettingError(
-                f"scores must {f'list any of {listed(offered)}, or ' * bool(offered)}map new names to functions: "
+                f"scores must {f'list any of {listed(offered)}, or ' * bool(offered)}map new "
+                "names to functions: "
                 "{'mine': function(y, risk)}."
             )
     return chosen

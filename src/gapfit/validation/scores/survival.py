@@ -40,7 +40,8 @@ class SurvivalScorer(Scorer):
     headline = "C", "Brier", "Slope", "O/E"
     loss = 3
     key = (
-        "C is Harrell's, over all follow-up. Uno's C, the AUC and Brier are at the horizon, weighted "
+        "C is Harrell's, over all follow-up. Uno's C, the AUC and Brier are at the horizon, "
+        "weighted "
         "for censoring. Slope is from a Cox model of the log cumulative hazard that was predicted, "
         "and O/E is the Kaplan-Meier risk over the mean prediction; both are ideally 1. "
     ) + DISTANCE_KEY
@@ -50,9 +51,12 @@ class SurvivalScorer(Scorer):
         require_choice("A time to event's curve", curve, ["rcs", None])
         self.outcome, self.horizon = outcome, float(outcome.horizon or 0)
         self.account = (
-            f"Risks were for {outcome.time} = {self.horizon:g}, and scores at that time were weighted by the inverse "
-            "Kaplan-Meier probability of remaining uncensored (Uno 2011). The calibration curve was "
-            "a Cox model with a three-knot spline of the complementary log-log of risk (Austin 2020)."
+            f"Risks were for {outcome.time} = {self.horizon:g}, "
+            "and scores at that time were weighted by the inverse "
+            "Kaplan-Meier probability of remaining uncensored (Uno 2011). "
+            "The calibration curve was "
+            "a Cox model with a three-knot spline of the complementary log-log of risk (Austin "
+            "2020)."
         )
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
@@ -79,7 +83,7 @@ class SurvivalScorer(Scorer):
             )
             values[3] = np.nan
             return Scored(values, None)
-        values[5] = weights[0].sum() / risks.sum() if risks[-1] else np.nan
+        values[5] = weights[0].sum() / risks.sum() if risks[-1] > _SMALLEST_RISK else np.nan
         if not curved:
             return Scored(values, None)
         terms = restricted_cubic(linear, place_knots(linear, _KNOTS))
