@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 import gapfit as gf
+from docs import reference
 from gapfit.cli import run
 from tests.support import ROOT
 
@@ -51,9 +52,13 @@ def test_the_readme_shows_what_the_demo_prints(capsys):
 
 
 def test_every_public_name_exists_and_is_in_the_manual():
-    manual = "\n".join(TEXTS.values())
+    manual = "\n".join(text for name, text in TEXTS.items() if name != "reference.md")
     assert all(getattr(gf, name).__name__ == name for name in gf.__all__)
     assert [name for name in gf.__all__ if f"gf.{name}" not in manual] == []
+
+
+def test_the_reference_is_current():
+    assert TEXTS["reference.md"] == reference.page(), "run docs/reference.py"
 
 
 def test_links_between_pages_lead_somewhere():

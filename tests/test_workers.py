@@ -143,3 +143,15 @@ def test_nothing_listens_unless_asked():
             time.sleep(0.05)
     assert (process.returncode, sockets) == (0, [])
     assert most > 2
+
+
+@pytest.mark.parametrize(("cells", "expected"), [(1000, 8), (3_000_000, 3), (20_000_000, 2)])
+def test_a_large_table_is_not_copied_for_every_core(cells, expected, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    together = threading.Barrier(expected, timeout=20)
+
+    def task(_):
+        together.wait()
+        return threading.get_ident()
+
+    assert len({*workers.Workers().run(task, 24, 1.0, True, "", cells)}) == expected

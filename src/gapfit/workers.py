@@ -21,6 +21,7 @@ _SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a pr
 _SECONDS_PER_PARCEL = 0.5  # the same, for a batch that goes to another process
 _WORTH_PROCESSES = 6.0  # seconds of work that repay starting them
 _SECONDS_TO_CONNECT = 10
+_CELLS_AT_ONCE = 10_000_000  # so that many cores do not multiply a large table's memory
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,12 @@ class Workers:
         seconds_each: float,
         compiled: bool,
         label: str,
+        cells: int = 1,
     ) -> Generator[Result, None, None]:
         """Yield each task's result. Closing the generator stops the work.
 
         Compiled tasks release the GIL, and share threads. A user's code may hold it, so a long run
-        of that goes to processes.
+        of that goes to processes. Each works on its own copies of a table of `cells` values.
         """
         # Freeing one large block teaches glibc to keep smaller ones. Otherwise it returns each
         # resample's arrays to the system, and faulting them back in takes a quarter of the time.
@@ -62,7 +64,7 @@ class Workers:
         with ExitStack() as stack:
             stack.enter_context(one_library_thread())
             finished = stack.enter_context(
-                closing(self._batches(task, count, seconds_each, compiled))
+                closing(self._batches(task, count, seconds_each, compiled, cells))
             )
             if shown := self._shows_bar and count > 1:
                 from tqdm import tqdm
@@ -74,7 +76,12 @@ class Workers:
                     bar.update(len(results))
 
     def _batches(
-        self, task: Callable[[int], Any], count: int, seconds_each: float, compiled: bool
+        self,
+        task: Callable[[int], Any],
+        count: int,
+        seconds_each: float,
+        compiled: bool,
+        cells: int,
     ) -> Batches:
         def split(seconds: float) -> list[range]:
             size = max(1, min(int(seconds / seconds_each), count // 16))
@@ -88,18 +95,15 @@ class Workers:
         ):
             return _on_cluster(self.client, _packed(task), split(_SECONDS_PER_PARCEL))
         if self.jobs != 1 and count > 1:
+            from joblib import cpu_count
+
+            jobs = self.jobs or min(cpu_count(), max(2, _CELLS_AT_ONCE // cells))
             if compiled:
-                return _in_parallel(
-                    _run_batch, task, split(_SECONDS_PER_BATCH), self.jobs, "threads"
-                )
+                return _in_parallel(_run_batch, task, split(_SECONDS_PER_BATCH), jobs, "threads")
             if self.jobs or count * seconds_each > _WORTH_PROCESSES:
                 try:
                     return _in_parallel(
-                        _run_parcel,
-                        _packed(task),
-                        split(_SECONDS_PER_PARCEL),
-                        self.jobs,
-                        "processes",
+                        _run_parcel, _packed(task), split(_SECONDS_PER_PARCEL), jobs, "processes"
                     )
                 except SettingError:
                     if self.jobs:
@@ -148,12 +152,10 @@ def _run_parcel(packed: bytes, numbers: range) -> list[Any]:
         return _run_batch(task, numbers)
 
 
-def _in_parallel(
-    run: Any, task: Any, batches: Sequence[range], jobs: int | None, kind: str
-) -> Batches:
+def _in_parallel(run: Any, task: Any, batches: Sequence[range], jobs: int, kind: str) -> Batches:
     from joblib import Parallel, delayed
 
-    parallel = Parallel(jobs or -1, prefer=kind, return_as="generator", batch_size=1)
+    parallel = Parallel(jobs, prefer=kind, return_as="generator", batch_size=1)
     finished = parallel(delayed(run)(task, batch) for batch in batches)
     try:
         for results in finished:  # noqa: UP028 (yield from would close it before the filter below)

@@ -53,6 +53,7 @@ class TrialResult(Printable, Analysis):
         return _plots().plot_regimes(self)
 
     def plot_missing(self, variable: str | None = None) -> "Figure":
+        """The gaps at each visit, split into dropout and skipped items."""
         return _plots().plot_missing(self, variable)
 
     def plot_imputed(self, variable: str | None = None) -> "Figure":

@@ -34,16 +34,19 @@ class Validation(Printable, Findings):
         return report.page(self, as_names(groups), as_names(without))
 
     def plot_calibration(self) -> "Figure":
+        """The calibration curves with their band, over the spread of the predictions."""
         from gapfit.report.performance_plots import plot_calibration
 
         return plot_calibration(self)
 
     def plot_roc(self) -> "Figure":
+        """What `roc` returns."""
         from gapfit.report.performance_plots import plot_roc
 
         return plot_roc(self)
 
     def plot_decision_curve(self, thresholds: Any = None) -> "Figure":
+        """What `decision_curve` returns."""
         from gapfit.report.performance_plots import plot_decision_curve
 
         return plot_decision_curve(self, self.decision_curve(thresholds))

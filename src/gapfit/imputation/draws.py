@@ -33,7 +33,8 @@ def run_chains(plan: Plan, workers: Workers, log: Log) -> Draws:
     trace = {place: np.empty((m, iterations, 2)) for place in rows}
     sizes, first = plan.sampler.batch_sizes(m), 0
     task = partial(_run_batch if plan.built_in else _run_users_batch, plan, sizes)
-    with closing(workers.run(task, len(sizes), 1.0, plan.built_in, "Imputing")) as batches:
+    batches = workers.run(task, len(sizes), 1.0, plan.built_in, "Imputing", plan.table.values.size)
+    with closing(batches):
         for size, (batch, notices) in zip(sizes, batches, strict=True):
             for place in rows:
                 values[place][first : first + size] = batch.values[place]

@@ -53,6 +53,7 @@ class CustomModel:
         self._horizon, self._kind = horizon, kind
 
     def fit(self, data: Any) -> "FittedCustom":
+        """Run your fit function on the rows whose outcome is known. The result has `predict`."""
         log = Log()
         development = self.develop(data, None, log)
         return development.release(fit_in_full(development, DEFAULT_SEED, log), log)

@@ -82,8 +82,7 @@ def _lead(analysis: Analysis, facts: dict[str, str]) -> list[str]:
     return [
         result,
         f"The patients number {facts['Patients']}. The result assumes: {facts['Assumed']}. "
-        "The data "
-        "cannot show whether that is so. Brackets hold 95% intervals.",
+        "The data cannot show whether that is so. Brackets hold 95% intervals.",
     ]
 
 

@@ -98,13 +98,13 @@ def refit(experiment: Experiment) -> Refits:
     if shape[0] * shape[1] > MOST_PREDICTIONS:
         raise SettingError(
             f"{shape[0]:,} resamples of {shape[1]:,} rows are over the limit of "
-            f"{MOST_PREDICTIONS:,} "
-            "predictions; ask for fewer resamples."
+            f"{MOST_PREDICTIONS:,} predictions; ask for fewer resamples."
         )
     risks, counts, chosen, tally = np.empty(shape), np.empty(shape, np.int32), [], Tally(shape[0])
     task = partial(_refit, development, experiment.method, experiment.splits, experiment.seed)
+    cells = shape[1] * min(development.cohort.frame.shape[1], 50)  # a model seldom uses more
     results = experiment.workers.run(
-        task, experiment.count, experiment.seconds_each, development.built_in, "Resampling"
+        task, experiment.count, experiment.seconds_each, development.built_in, "Resampling", cells
     )
     with closing(results):
         for number, result in enumerate(results):

@@ -14,6 +14,8 @@ _MARGIN = 0.05  # on the overall risk
 
 @dataclass(frozen=True, repr=False)
 class SampleSize:
+    """The rows that each of the `criteria` needs. `needed` is the most of them."""
+
     parameters: int
     r_squared: float  # what the model is expected to reach; for a risk model, Cox and Snell's
     criteria: Mapping[str, float]  # the rows that each needs; infinite for a model of no use

@@ -87,7 +87,8 @@ class Stack:
 
     @property
     def fewest_rows_at_once(self) -> int:
-        return 1 + self.sampler.values.shape[1] // 16  # each call reruns the development chains
+        """Each call reruns the development chains, so it takes as many draws as they hold."""
+        return 1 + self.sampler.values.shape[1] // self.copies
 
     def complete(self, values: Matrix) -> Cube:
         new = np.full((len(self.sampler.values), values.shape[1]), np.nan)

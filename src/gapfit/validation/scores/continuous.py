@@ -41,8 +41,7 @@ class ContinuousScorer(Scorer):
     key = (
         "R2 is the share of variance that the predictions explain as they are. RMSE and MAE are "
         "their root mean squared and mean absolute errors. Intercept and Slope, ideally 0 and 1, "
-        "are "
-        "from regressing the outcome on them, and CITL is the mean of outcome less prediction. "
+        "are from regressing the outcome on them, and CITL is the mean of outcome less prediction. "
     ) + DISTANCE_KEY
 
     def __init__(self, curve: str | None, extra: ExtraScores) -> None:

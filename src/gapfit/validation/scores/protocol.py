@@ -185,7 +185,6 @@ def choose_extra(
         else:
             raise SettingError(
                 f"scores must {f'list any of {listed(offered)}, or ' * bool(offered)}map new "
-                "names to functions: "
-                "{'mine': function(y, risk)}."
+                "names to functions: {'mine': function(y, risk)}."
             )
     return chosen

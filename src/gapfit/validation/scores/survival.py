@@ -41,8 +41,8 @@ class SurvivalScorer(Scorer):
     loss = 3
     key = (
         "C is Harrell's, over all follow-up. Uno's C, the AUC and Brier are at the horizon, "
-        "weighted "
-        "for censoring. Slope is from a Cox model of the log cumulative hazard that was predicted, "
+        "weighted for censoring. "
+        "Slope is from a Cox model of the log cumulative hazard that was predicted, "
         "and O/E is the Kaplan-Meier risk over the mean prediction; both are ideally 1. "
     ) + DISTANCE_KEY
 
