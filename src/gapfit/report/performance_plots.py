@@ -41,7 +41,8 @@ def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector) -> Non
         depth = depth if first else reach
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
-    axes.legend(loc="lower right", ncols=len(groups), handlelength=1, borderaxespad=0)
+    if len(groups) > 1:
+        axes.legend(loc="lower right", ncols=len(groups), handlelength=1, borderaxespad=0)
 
 
 def plot_roc(findings: Findings) -> Figure:

@@ -48,7 +48,7 @@ def result(findings: Findings) -> list[str]:
         if n in findings.scorer.headline
     ]
     average = number(table.iloc[:, 0]["Eavg"])
-    said.append(f"On average, the predicted {outcome.quantity} is {average} from that observed.")
+    said.append(f"On average, the calibration curve is {average} from the ideal line.")
     if table["lower"].notna().any():
         basis += " Brackets hold 95% intervals."
     lead = [

@@ -47,7 +47,7 @@ class SurvivalOutcome:
     @property
     def target(self) -> str:
         event = f" = {self.event}" if self.event is not None else ""
-        return f"the risk of {self.status}{event} by {self.time} = {self.horizon:g}"
+        return f"the risk of {self.status!r}{event} by {self.time} = {self.horizon:g}"
 
     @property
     def equation(self) -> str:
