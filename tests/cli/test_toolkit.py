@@ -5,6 +5,7 @@ import pytest
 
 import gapfit as gf
 from gapfit.cli import run
+from tests.support import REFERENCE
 
 
 @pytest.fixture(autouse=True)
@@ -108,6 +109,7 @@ def test_a_refused_imputation_loses_nothing(arguments, message, capsys, folder):
 
 
 def test_native_gaps_need_a_learner_that_takes_them(capsys):
-    assert run(["demo", "--missing", "native", "--method", "none"]) == 1
+    command = ["validate", str(REFERENCE / "five_missing.csv"), "y ~ .", "--missing", "native"]
+    assert run(command) == 1
     assert "--learner boosting" in capsys.readouterr().err
-    assert run(["demo", "--missing", "native", "--learner", "boosting", "--method", "none"]) == 0
+    assert run([*command, "--learner", "boosting", "--method", "none"]) == 0

@@ -128,7 +128,8 @@ def test_doubts_are_one_plain_line_on_standard_error(predict):
     status, printed = predict("age,edema,bili,chol\n660,none,2,\n")
     assert (status, printed.err) == (
         0,
-        "- 'age' has values far outside the development range; check the units.\n",
+        "- 'age' has values far outside the development range; check the units.\n"
+        "- Read 1 row and 4 columns: UTF-8, commas.\n",
     )
 
 

@@ -35,11 +35,11 @@ def test_the_sort_is_stable_and_right(keys):
 
 def test_exp_and_log_match_the_c_library():
     @njit
-    def both(x):
-        return [(elementary.exp(v), elementary.log(np.exp(v))) for v in x]
+    def both(x, powers):
+        return [(elementary.exp(x[i]), elementary.log(powers[i])) for i in range(x.size)]
 
     x = np.concatenate([np.linspace(-599, 599, 20_001), np.linspace(-1, 1, 20_001)])
-    exps, logs = np.transpose(both(x))
+    exps, logs = np.transpose(both(x, np.exp(x)))
     np.testing.assert_array_max_ulp(exps, np.exp(x), 2)
     np.testing.assert_array_max_ulp(logs, np.log(np.exp(x)), 2)
 

@@ -35,7 +35,8 @@ class Source:
     def account(self) -> str:
         rows, columns = len(next(iter(self.cells.values()))), sum(map(bool, self.cells))
         facts = [*self.facts, *["row names left out"] * ("" in self.cells)]
-        return f"Read {rows:,} rows and {columns:,} columns: {', '.join(facts)}."
+        size = f"{rows:,} row{'s' * (rows != 1)} and {columns:,} column{'s' * (columns != 1)}"
+        return f"Read {size}: {', '.join(facts)}."
 
     def typed(self, wanted: Callable[[str], bool] = bool) -> pd.DataFrame:
         columns = {n: self.reader.convert(cells) for n, cells in self.cells.items() if wanted(n)}
