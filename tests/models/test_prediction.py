@@ -146,3 +146,9 @@ def test_the_command_refuses_before_it_writes(predict, text, flags, message):
     status, printed = predict(text, *flags)
     assert (status, printed.out) == (1, "")
     assert message in printed.err
+
+
+def test_an_absent_column_is_named_beside_those_that_are_there(predict):
+    status, printed = predict("age,bili,chol\n60,2,\n")
+    assert status == 1
+    assert "no column 'edema'; the columns are 'age', 'bili', 'chol'" in printed.err

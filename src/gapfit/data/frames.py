@@ -71,17 +71,17 @@ def loose(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def find_name(names: Sequence[str], wanted: Hashable) -> str:
-    """The one name that fits: exactly or, failing that, despite case and stray spaces."""
+def find_name(names: Sequence[str], wanted: Hashable, taken: Container[str] = ()) -> str:
+    """The one name that fits: exactly or, unless it is taken, despite case and stray spaces."""
     name = str(wanted)
     matches = [other for other in names if other == name] or [
-        other for other in names if loose(other) == loose(name)
+        other for other in names if other not in taken and loose(other) == loose(name)
     ]
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise DataError(f"More than one column is named {name!r}; give each its own name.")
-    if close := difflib.get_close_matches(name, names, 1):
+    if close := difflib.get_close_matches(name, [n for n in names if n not in taken], 1):
         raise DataError(f"There is no column {name!r}; did you mean {close[0]!r}?")
     raise DataError(f"There is no column {name!r}; the columns are {listed(names, 12)}.")
 
@@ -90,7 +90,6 @@ def column_names(frame: pd.DataFrame) -> list[str]:
     return [str(name) for name in frame.columns]
 
 
-def find_column(frame: pd.DataFrame, wanted: Hashable, taken: Container[str] = ()) -> pd.Series:
+def find_column(frame: pd.DataFrame, wanted: Hashable) -> pd.Series:
     names = column_names(frame)
-    free = [name for name in names if name not in taken]
-    return frame.iloc[:, names.index(find_name(free, wanted))]
+    return frame.iloc[:, names.index(find_name(names, wanted))]

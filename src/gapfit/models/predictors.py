@@ -36,10 +36,7 @@ class Predictors:
     def encode_cells(self, names: Sequence[str], cells_at: Callable[[int], Cells]) -> Matrix:
         # A near spelling may stand in for an absent column, but not if it is another's name.
         taken = {*self.outcome, *(column.name for column in self.columns)}
-        found = (
-            find_name([n for n in names if n == c.name or n not in taken], c.name)
-            for c in self.columns
-        )
+        found = (find_name(names, column.name, taken) for column in self.columns)
         series = [cells_at(names.index(name)) for name in found]
         encoded = [c.encode(s) for c, s in zip(self.columns, series, strict=True)]
         values = np.array(encoded)
