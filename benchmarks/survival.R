@@ -13,7 +13,10 @@ with_mice <- function(rows) {
   training <- cbind(x[rows, ], died = table$died[rows], hazard = nelsonaalen(table[rows, ], days, died))
   terms_of <- function(imputed, i, kept) model.matrix(~ ., complete(imputed, i)[kept, names(x)])[, -1]
   development <- mice(training, m = 5, maxit = 5, printFlag = FALSE)
-  pooled <- rowMeans(sapply(1:5, function(i) coef(coxph(y[rows] ~ terms_of(development, i, TRUE)))))
+  pooled <- rowMeans(sapply(1:5, function(i) {
+    design <- terms_of(development, i, TRUE)
+    coef(coxph(y[rows] ~ design))
+  }))
   hidden <- seq_len(2 * nrow(x)) > nrow(x)
   stack <- mice(rbind(training, cbind(x, died = NA, hazard = NA)), m = 5, maxit = 5, ignore = hidden, printFlag = FALSE)
   rowMeans(sapply(1:5, function(i) terms_of(stack, i, hidden) %*% pooled))
@@ -22,7 +25,8 @@ performance <- function(y, linear) coxph(y ~ linear)[c("coefficients", "concorda
 
 set.seed(1)
 writeLines(format(system.time(if (arguments[1] == "complete") {
-  validate(cph(y ~ ., x, x = TRUE, y = TRUE), B = resamples)
+  formula <- reformulate(names(x), quote(Surv(days, died)))
+  validate(cph(formula, data = table, x = TRUE, y = TRUE), B = resamples)
 } else for (i in seq_len(resamples)) {
   rows <- sample.int(nrow(x), replace = TRUE)
   linear <- with_mice(rows)
