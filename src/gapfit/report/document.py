@@ -10,7 +10,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import gapfit
 from gapfit.data.writing import replacing
 from gapfit.errors import SettingError
 from gapfit.notices import Notice
@@ -57,7 +56,7 @@ class Document:
         software = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
         facts = {} if self.seed is None else {"Seed": str(self.seed)}
         facts["Software"] = (
-            f"gapfit {gapfit.__version__}, Python {platform.python_version()}, {software}"
+            f"gapfit {version('gapfit')}, Python {platform.python_version()}, {software}"
         )
         closing = [
             Section("Notices", "", [Bullets([str(n) for n in self.notices] or ["None."])]),

@@ -1,13 +1,13 @@
 """From a fitted model to its file."""
 
 import os
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-import gapfit
 from gapfit.data.schema import Column, plain
 from gapfit.data.writing import replacing
 from gapfit.errors import SettingError
@@ -73,7 +73,7 @@ class _Writer:
         return stored.ModelFile(
             "gapfit-model",
             1,
-            f"gapfit {gapfit.__version__}",
+            f"gapfit {version('gapfit')}",
             fitted.formula,
             fitted.label,
             _outcome(fitted.outcome),
