@@ -23,7 +23,7 @@ class NativeMissing(Strategy):
     def prepare(self, blueprint: Blueprint) -> Fitter:
         if blueprint.learner.built_in:
             raise SettingError(
-                "Logistic regression cannot take gaps; use another strategy, or a learner that "
+                "A built-in regression cannot take gaps; use another strategy, or a learner that "
                 "can, such as HistGradientBoostingClassifier (--learner boosting)."
             )
         return partial(_fit, blueprint)
