@@ -208,8 +208,10 @@ class Reporting:
             as_thresholds(self.threshold)
 
     def show(self, result: "gapfit.Validation") -> None:
-        more = self.group, self.without
-        show_page(result.page(*more), result.to_dict(*more) if self.json else None)
+        if self.json:  # the page then gives only its notices, and `without` reruns the resamples
+            show_page(result.page(), result.to_dict(self.group, self.without))
+        else:
+            show_page(result.page(self.group, self.without), None)
         if self.report:
             result.report(
                 self.report, groups=self.group, without=self.without, threshold=self.threshold

@@ -87,7 +87,7 @@ def trial(
         jobs=jobs,
         client=scheduler,
     )
-    page, printed, table = result.page(), result.to_dict(), None
+    page, printed, table = result.page(), result.to_dict() if json else {}, None
     if amounts:
         table = result.tipping_point(amounts, where=where or None)
         page = Page([*page.blocks, tipping_cells(result, table)], page.notices)
