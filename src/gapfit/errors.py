@@ -47,3 +47,8 @@ def require_choice(setting: str, value: object, choices: Collection[str | None])
 def require_count(setting: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise SettingError(f"{setting} cannot be {value!r}; give a whole number from {least} up.")
+
+
+def require_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise SettingError(f"level cannot be {level!r}; give a share, such as 0.95.")

@@ -13,6 +13,7 @@ from gapfit.data.schema import Level, distinct_values
 from gapfit.data.table import Table, write_cells
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.imputation import diagnostics
+from gapfit.imputation.delta import tipping_table
 from gapfit.imputation.draws import run_chains
 from gapfit.imputation.options import Delta, Options, as_deltas
 from gapfit.imputation.plan import make_plan
@@ -125,9 +126,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
                 options, delta=(*options.delta, *as_deltas(Delta(column, by, where=where)))
             )
             rows.append(row(Imputations(self._table, shifted, self._types, self._workers, Log())))
-        table = pd.DataFrame(rows, pd.Index([0, *deltas], name="delta"))
-        conclusion = (table["lower"] > 0).astype(int) - (table["upper"] < 0)
-        return table.assign(tipped=conclusion != conclusion.iloc[0]).iloc[1:]
+        return tipping_table(rows, deltas)
 
     def summary(self) -> pd.DataFrame:
         """A row for each imputed column: its method, gaps, and R-hat for their mean and spread."""

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gapfit.arrays import Matrix
 from gapfit.data.expressions import Expression
+from gapfit.data.schema import Column
 from gapfit.data.table import Table
 from gapfit.errors import SettingError
 from gapfit.imputation.chains import Chains, Variable
@@ -21,14 +23,19 @@ from gapfit.imputation.options import Delta
 from gapfit.imputation.rules import Bounds, evaluate, round_at_random
 
 
-class _Shift(NamedTuple):
+class Shift(NamedTuple):
     by: float
     where: Expression | None
+
+    @classmethod
+    def of(cls, delta: Delta, columns: Sequence[Column]) -> "Shift":
+        where = None if delta.where is None else Expression.condition(delta.where, columns)
+        return cls(float(delta.by), where)
 
 
 @dataclass(frozen=True)
 class Shifts:
-    shifts: Mapping[int, Sequence[_Shift]]
+    shifts: Mapping[int, Sequence[Shift]]
     dependencies: Dependencies
     bounds: Mapping[int, Bounds]
     whole: set[int]
@@ -43,7 +50,7 @@ class Shifts:
         bounds: Mapping[int, Bounds],
         whole: set[int],
     ) -> "Shifts":
-        shifts: dict[int, list[_Shift]] = {}
+        shifts: dict[int, list[Shift]] = {}
         for delta in deltas:
             column = table.columns[place := table.place(delta.column)]
             problems = {
@@ -58,10 +65,7 @@ class Shifts:
             }
             if problem := next((text for text, found in problems.items() if found), None):
                 raise SettingError(f"Cannot shift {column.name!r}: {problem}.")
-            where = (
-                None if delta.where is None else Expression.condition(delta.where, table.columns)
-            )
-            shifts.setdefault(place, []).append(_Shift(float(delta.by), where))
+            shifts.setdefault(place, []).append(Shift.of(delta, table.columns))
         return cls(shifts, dependencies, bounds, whole)
 
     def apply(
@@ -138,3 +142,10 @@ def _uniforms(chains: Chains, variable: Variable, seed: int) -> Matrix:
     """The same for every size of shift, so that a tipping-point table runs smoothly."""
     shape = chains.count, chains.missing[variable.place].size
     return np.random.default_rng([seed, variable.place]).random(shape)
+
+
+def tipping_table(rows: Sequence[pd.Series], deltas: Sequence[float]) -> pd.DataFrame:
+    """Mark the shifts whose interval leads to another conclusion than the first row, unshifted."""
+    table = pd.DataFrame(rows, pd.Index([0, *deltas], name="delta"))
+    conclusion = (table["lower"] > 0).astype(int) - (table["upper"] < 0)
+    return table.assign(tipped=conclusion != conclusion.iloc[0]).iloc[1:]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.data.table import as_names
-from gapfit.errors import DataError, SettingError, listed
+from gapfit.errors import DataError, SettingError, listed, require_level
 from gapfit.notices import Notice
 
 
@@ -52,8 +52,7 @@ class Pooled:
         """
         from scipy.special import stdtr, stdtrit
 
-        if not 0 < level < 1:
-            raise SettingError(f"level cannot be {level!r}; give a share, such as 0.95.")
+        require_level(level)
         estimate, within, between = (
             self.estimates.mean(0),
             np.diag(self._within),

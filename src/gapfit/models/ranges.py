@@ -9,7 +9,7 @@ import pandas as pd
 
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.patterns import complete_rows, split_by_pattern
-from gapfit.errors import SettingError
+from gapfit.errors import require_level
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.strategies.averaging import chunks_to_complete
 
@@ -25,8 +25,7 @@ def ranges(
     predict: Callable[[Matrix], Vector],
     level: float,
 ) -> dict[str, object]:
-    if not 0 < level < 1:
-        raise SettingError(f"level cannot be {level!r}; give a share, such as 0.95.")
+    require_level(level)
     imputer = replace(unknowns, normals=_even_normals(unknowns.continuous.size))
     limits, best = np.array([predictions, predictions]), np.full(predictions.size, -1)
     narrowing = np.full(predictions.size, np.nan)

@@ -5,7 +5,7 @@ import numpy as np
 from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.numerics.firth import fit_firth
 from gapfit.numerics.logistic import fit_logistic
-from gapfit.numerics.newton import EXACT
+from gapfit.numerics.newton import EXACT, drifting_terms
 
 
 def fit_binary(
@@ -16,13 +16,11 @@ def fit_binary(
     Returns the coefficients, which are 0 for a column that adds nothing to earlier ones; the
     Cholesky factors of the information; and the columns whose estimate is infinite in some table.
     """
-    beta, infinite = np.zeros(x.shape[:2]), set()
+    beta = np.zeros(x.shape[:2])
     roots, drift, separated = fit_logistic(x, events[None], trials, ridge, EXACT, beta)
-    for table in separated:
-        infinite.update(np.flatnonzero(~(drift[table] < 0.1 * drift[table].max())).tolist())
     if separated.size:
         beta[separated], roots[separated] = fit_firth_tables(x[separated], events, trials)
-    return beta, roots, infinite
+    return beta, roots, drifting_terms(drift, separated)
 
 
 def fit_firth_tables(x: Cube, events: Vector, trials: Vector) -> tuple[Matrix, Cube]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Vector
+from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper
 from gapfit.numerics.linalg import add_scaled, cholesky, copy, dot, solve_lower, solve_upper
 
@@ -46,3 +46,11 @@ def newton_step(
     solve_upper(hessian, step)
     add_scaled(step, 1.0, beta)
     return loss, length
+
+
+def drifting_terms(drift: Matrix, tables: Indices) -> set[int]:
+    """The terms whose estimates are infinite, in those tables whose likelihood has no maximum."""
+    terms: set[int] = set()
+    for table in tables:
+        terms.update(np.flatnonzero(~(drift[table] < 0.1 * drift[table].max())).tolist())
+    return terms

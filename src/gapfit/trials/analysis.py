@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Cube, Matrix
-from gapfit.data.expressions import Expression
 from gapfit.data.frames import find_name
 from gapfit.data.schema import Level
 from gapfit.errors import DataError, SettingError, listed, require_choice, require_count, some
+from gapfit.imputation.delta import Shift, tipping_table
 from gapfit.imputation.options import Delta, as_deltas
 from gapfit.notices import Log, Notice
 from gapfit.seeds import generator
@@ -23,7 +23,7 @@ from gapfit.trials.estimation import Combined, Endpoint, Estimate, with_limits
 from gapfit.trials.layout import Layout
 from gapfit.trials.reference import ASSUMPTIONS, Reference
 from gapfit.trials.regimes import Regime, choose_regimes
-from gapfit.trials.sampler import Assumptions, Imputer, Shift
+from gapfit.trials.sampler import Assumptions, Imputer
 from gapfit.workers import Workers
 
 _PATIENTS_PER_BATCH = 8000  # imputations advance together while their tables are this small
@@ -127,9 +127,7 @@ class Analysis:
             settings = replace(self.settings, delta=(*self.settings.delta, *as_deltas(shift)))
             again = analyse(self.layout, settings, Log(), Analysis, regimes)
             rows.append(again.contrasts(level).iloc[0].drop("df"))
-        table = pd.DataFrame(rows, pd.Index([0, *deltas], name="delta"))
-        conclusion = (table["lower"] > 0).astype(int) - (table["upper"] < 0)
-        table = table.assign(tipped=conclusion != conclusion.iloc[0]).iloc[1:]
+        table = tipping_table(rows, deltas)
         table.attrs = {"contrast": f"[{first}] less [{second}]", "where": where}
         return table
 
@@ -249,8 +247,7 @@ def _assumptions(layout: Layout, settings: Settings, log: Log) -> Assumptions:
                 f"Cannot shift {name!r}; shift a number or an ordered level that is measured "
                 "after baseline."
             )
-        where = None if delta.where is None else Expression.condition(delta.where, layout.columns)
-        shifts.setdefault(name, []).append(Shift(float(delta.by), where))
+        shifts.setdefault(name, []).append(Shift.of(delta, layout.columns))
     if settings.reference is None:
         return Assumptions(shifts, None)
     if len(layout.stages) != 1:

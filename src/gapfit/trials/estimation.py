@@ -10,7 +10,7 @@ import pandas as pd
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.expressions import Expression
 from gapfit.data.frames import find_name
-from gapfit.errors import SettingError
+from gapfit.errors import SettingError, require_level
 from gapfit.imputation.pooling import Pooled
 from gapfit.trials import paths
 from gapfit.trials.history import encode
@@ -202,8 +202,7 @@ def with_limits(
     """Limits for each row alone or, given their covariance, for all rows at once."""
     from scipy.special import ndtr, stdtrit
 
-    if not 0 < level < 1:
-        raise SettingError(f"level cannot be {level!r}; give a share, such as 0.95.")
+    require_level(level)
     upper = (1 + level) / 2
     if covariance is not None and len(covariance) > 1:
         values, vectors = np.linalg.eigh(covariance)

@@ -8,13 +8,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix
-from gapfit.data.expressions import Expression
-from gapfit.imputation.delta import tilted
+from gapfit.imputation.delta import Shift, tilted
 from gapfit.imputation.rules import round_at_random
 from gapfit.seeds import generator
 from gapfit.trials import paths
@@ -26,11 +24,6 @@ from gapfit.trials.transitions import Transitions
 
 _REDRAWS = 40
 _MANY_SKIPPED = 0.15
-
-
-class Shift(NamedTuple):
-    by: float
-    where: Expression | None
 
 
 @dataclass(frozen=True)

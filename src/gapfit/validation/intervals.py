@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.errors import SettingError, UserCodeError
+from gapfit.errors import SettingError, UserCodeError, require_level
 from gapfit.notices import Log
 from gapfit.seeds import generator
 from gapfit.validation.assessment import Assessment, Subject
@@ -71,8 +71,7 @@ class Plausible:
         """Percentiles for the published bootstrap intervals. The others use a standard deviation
         from each side of the estimate, which is steadier with a few hundred draws.
         """
-        if not 0 < level < 1:
-            raise SettingError(f"level cannot be {level!r}; give a share, such as 0.95.")
+        require_level(level)
         enough = np.isfinite(self.draws).sum(axis=0) >= _FEWEST_KNOWN
         draws, limits = self.draws[:, enough], np.full((2, enough.size), np.nan)
         if not enough.any():

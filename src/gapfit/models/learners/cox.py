@@ -28,7 +28,7 @@ from gapfit.models.outcomes.survival import SurvivalOutcome, longest_first
 from gapfit.notices import Log
 from gapfit.numerics.cox import fit_cox
 from gapfit.numerics.logistic import standardize
-from gapfit.numerics.newton import EXACT
+from gapfit.numerics.newton import EXACT, drifting_terms
 
 MOST_STEPS = 256  # of the baseline hazard, so that a model does not grow with the patients
 
@@ -39,17 +39,15 @@ def fit_finite(
     """Coefficients, their information's factors, log cumulative hazards, and the terms that would
     have been infinite. For those tables, a weak prior stands in.
     """
-    beta, infinite = np.zeros(x.shape[:2]), set()
+    beta = np.zeros(x.shape[:2])
     roots, hazards, _, drift, endless = fit_cox(x, times, events, ridge, EXACT, beta)
-    for table in endless:
-        infinite.update(np.flatnonzero(~(drift[table] < 0.1 * drift[table].max())).tolist())
     if endless.size:
         again = np.zeros((endless.size, x.shape[1]))
         roots[endless], hazards[endless], *_ = fit_cox(
             x[endless], times, events, PRIOR_PRECISION, EXACT, again
         )
         beta[endless] = again
-    return beta, roots, hazards, infinite
+    return beta, roots, hazards, drifting_terms(drift, endless)
 
 
 def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> Matrix:

@@ -52,8 +52,7 @@ class BinaryOutcome:
         return logistic_risks(matrix, coefficients)
 
     def linear(self, predictions: Vector) -> Vector:
-        held = np.clip(predictions, 1e-15, 1 - 1e-15)
-        return np.log(held / (1 - held))
+        return logit(predictions)
 
     def events(self, y: Vector) -> int:
         return int(np.count_nonzero(y))
@@ -100,3 +99,8 @@ def read_binary(name: str, series: pd.Series, event: Level | None) -> Vector:
             "(--event)."
         )
     return np.array([*(float(other == key) for other in keys), np.nan])[codes]
+
+
+def logit(risks: Matrix) -> Matrix:
+    held = np.clip(risks, 1e-15, 1 - 1e-15)
+    return np.log(held / (1 - held))

@@ -8,21 +8,17 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.patterns import complete_rows
+from gapfit.models.outcomes.binary import logit
 from gapfit.models.strategies.protocol import OneEquation
 from gapfit.notices import Log
 
 _CELLS_PER_CHUNK = 1 << 20
 
 
-def _logit(risks: Matrix) -> Matrix:
-    held = np.clip(risks, 1e-15, 1 - 1e-15)
-    return np.log(held / (1 - held))
-
-
 # Each way of averaging is a scale to average on, and the way back from it.
 AVERAGES: dict[str, tuple[Callable[[Matrix], Matrix], Callable[[Vector], Vector]]] = {
     "risk": (np.asarray, np.asarray),
-    "logit": (_logit, lambda logits: 1 / (1 + np.exp(-logits))),
+    "logit": (logit, lambda logits: 1 / (1 + np.exp(-logits))),
     "vote": (lambda risks: (risks > 0.5).astype(float), np.asarray),
 }
 
