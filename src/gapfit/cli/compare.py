@@ -4,8 +4,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Missing, Modelling, Reading, Resampling
+from gapfit.cli.options import Missing, Modelling, Resampling
 from gapfit.cli.output import check_destination, check_report, save_figure, show
+from gapfit.cli.reading import Reading
 
 _USUAL: tuple[Missing, ...] = ("multiple", "mean", "indicator", "pattern")
 

@@ -1,6 +1,7 @@
 import gapfit
-from gapfit.cli.options import Reading, Types, declared_types
+from gapfit.cli.options import Types, declared_types
 from gapfit.cli.output import check_destination, check_report, save_figure, show
+from gapfit.cli.reading import Reading
 
 
 def describe(

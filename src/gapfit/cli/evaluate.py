@@ -2,8 +2,9 @@ import sys
 from typing import Literal
 
 import gapfit
-from gapfit.cli.options import Reading, Repeated, Reporting
+from gapfit.cli.options import Repeated, Reporting
 from gapfit.cli.output import check_destination
+from gapfit.cli.reading import Reading
 
 
 def evaluate(

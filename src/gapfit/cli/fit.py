@@ -2,8 +2,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from gapfit.cli.options import Missing, Modelling, Reading
+from gapfit.cli.options import Missing, Modelling
 from gapfit.cli.output import check_destination, show_page
+from gapfit.cli.reading import Reading
 
 
 def fit(

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Reading, Repeated, Types, declared_types, deltas, pairs
+from gapfit.cli.options import Repeated, Types, declared_types, deltas, pairs
 from gapfit.cli.output import check_destination, show
+from gapfit.cli.reading import Reading
 from gapfit.errors import SettingError
 
 

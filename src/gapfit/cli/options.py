@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.output import REMARKS, check_report, show_page
+from gapfit.cli.output import check_report, show_page
 from gapfit.errors import SettingError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gapfit.data.reading import Source
 
 Method = Literal[
     "boot_optimism", "boot_simple", ".632", ".632+", "cv_optimism", "cv_average", "none"
@@ -37,27 +36,6 @@ Types = Annotated[
         help="COLUMN=continuous, unordered or ordered, or COLUMN=low,middle,high. Repeatable."
     ),
 ]
-
-
-@Parameter(name="*", group="Reading the file")
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    na: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)] = ()
-    """A code for a missing value, such as -99. Repeat it for more."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark, if the file leaves it in doubt."""
-    sheet: str | None = None
-    """A workbook's sheet, if several hold data."""
-
-    def read(self, file: str) -> "pd.DataFrame":
-        return self.source(file).typed()
-
-    def source(self, file: str) -> "Source":
-        from gapfit.data.reading import open_source
-
-        source = open_source(file, self.na, self.decimal, self.sheet)
-        REMARKS.append(source.account)
-        return source
 
 
 @Parameter(name="*", group="The model")

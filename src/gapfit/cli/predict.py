@@ -4,8 +4,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Reading
 from gapfit.cli.output import check_destination
+from gapfit.cli.reading import Reading
 from gapfit.errors import DataError
 
 _ROWS_AT_ONCE = 50_000

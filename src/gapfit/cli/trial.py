@@ -3,8 +3,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Reading, Repeated, deltas
+from gapfit.cli.options import Repeated, deltas
 from gapfit.cli.output import check_destination, check_report, show_page
+from gapfit.cli.reading import Reading
 from gapfit.errors import DataError, SettingError
 
 

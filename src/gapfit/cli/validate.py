@@ -1,5 +1,6 @@
 import gapfit
-from gapfit.cli.options import Missing, Modelling, Reading, Reporting, Resampling
+from gapfit.cli.options import Missing, Modelling, Reporting, Resampling
+from gapfit.cli.reading import Reading
 
 
 def validate(
