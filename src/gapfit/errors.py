@@ -3,6 +3,20 @@
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral
 
+# Far past what any analysis needs, so that a slip of the finger is an error and not an endless run.
+MOST = {
+    "m": 10_000,
+    "iterations": 10_000,
+    "donors": 10_000,
+    "restarts": 10_000,
+    "repeats": 10_000,
+    "outer": 10_000,
+    "draws": 100_000,
+    "resamples": 100_000,
+    "patients": 10_000_000,
+    "jobs": 1_024,
+}
+
 
 class GapfitError(Exception):
     """The root of every error that gapfit raises on purpose."""
@@ -47,6 +61,8 @@ def require_choice(setting: str, value: object, choices: Collection[str | None])
 def require_count(setting: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise SettingError(f"{setting} cannot be {value!r}; give a whole number from {least} up.")
+    if setting in MOST and int(value) > MOST[setting]:
+        raise SettingError(f"{setting} cannot be {value!r}; the limit is {MOST[setting]:,}.")
 
 
 def require_level(level: float) -> None:

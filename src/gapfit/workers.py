@@ -154,8 +154,12 @@ def _run_parcel(packed: bytes, numbers: range) -> list[Any]:
 
 def _in_parallel(run: Any, task: Any, batches: Sequence[range], jobs: int, kind: str) -> Batches:
     from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
 
-    parallel = Parallel(jobs, prefer=kind, return_as="generator", batch_size=1)
+    # A back end that the caller chose stands, unless it cannot hand over results as they come.
+    streams = get_active_backend()[0].supports_return_generator
+    backend = {} if streams else {"backend": "threading" if kind == "threads" else "loky"}
+    parallel = Parallel(jobs, prefer=kind, return_as="generator", batch_size=1, **backend)
     finished = parallel(delayed(run)(task, batch) for batch in batches)
     try:
         for results in finished:  # noqa: UP028 (yield from would close it before the filter below)

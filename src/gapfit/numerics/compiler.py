@@ -8,11 +8,13 @@ kernel compiles for one signature.
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,15 +32,34 @@ def _cache_folder() -> str:
 _CACHE_FOLDER = _cache_folder()
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a damaged file or a full disk must not stop the work."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            try:
+                self.flush()
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no folder can be written to
-        return numba.njit(nogil=True, **_OPTIONS)(function)
+        with suppress(RuntimeError):  # no folder can be written to
+            dispatcher._cache = _Cache(function)  # as cache=True does, with Numba's own class
     finally:
         numba.config.CACHE_DIR = others
+    return dispatcher
 
 
 def routine(function: Function) -> Function:
