@@ -96,8 +96,8 @@ def test_written_cells_stay_as_typed_and_never_run(capsys, folder):
     [
         (["-o", "./air.csv"], "is the input file"),
         (["-o", "nowhere/out.csv"], "folder that exists"),
-        (["-o", "kept.csv", "--bounds", "Ozone=low"], "chol=0:2000"),
-        (["-o", "kept.csv", "--analyse", "Ozone ~ Rain"], "no column 'Rain'"),
+        (["-o", "kept.csv", "--force", "--bounds", "Ozone=low"], "chol=0:2000"),
+        (["-o", "kept.csv", "--force", "--analyse", "Ozone ~ Rain"], "no column 'Rain'"),
     ],
 )
 def test_a_refused_imputation_loses_nothing(arguments, message, capsys, folder):

@@ -116,10 +116,10 @@ def test_columns_pass_through_as_typed_and_formulas_stay_text(predict, fitted):
         "NA;@Zoë;55;NONE;2,5;.\n"
     )
     status, printed = predict(text)
-    header, *rows = csv.reader(io.StringIO(printed.out))
+    header, *rows = csv.reader(io.StringIO(printed.out), delimiter=";")
     assert (status, header) == (0, ["id", "'=note", "age", "edema", "bili", "chol", "risk"])
     assert [row[:2] for row in rows] == [["007", "'=1+1"], ["1e5", "-2,5"], ["NA", "'@Zoë"]]
-    assert {float(row[-1]) for row in rows} == {fitted.predict(PATIENT).item()}
+    assert {row[-1] for row in rows} == {str(fitted.predict(PATIENT).item()).replace(".", ",")}
     first = json.loads(predict(text, "--json", "--details")[1].out)[0]
     assert (first["=note"], first["missing"]) == ("=1+1", "chol")
 

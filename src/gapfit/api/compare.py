@@ -28,9 +28,9 @@ class Comparison(Printable, Contrasts):
         """The differences from a reference, by default the first model."""
         return report.plot(self, reference, patients)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML file."""
-        report.document(self).save(path)
+    def report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write one self-contained HTML file. Only `force` replaces a file that is no report."""
+        report.document(self).save(path, force)
 
 
 def compare(models: Mapping[str, Recipe], data: Any, **options: Any) -> Comparison:

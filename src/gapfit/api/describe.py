@@ -27,9 +27,9 @@ class Description(Printable, Overview):
 
         return plot_patterns(self.patterns, most)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML file."""
-        report.document(self).save(path)
+    def report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write one self-contained HTML file. Only `force` replaces a file that is no report."""
+        report.document(self).save(path, force)
 
     def to_dict(self) -> dict[str, Any]:
         """What `gapfit describe --json` prints."""

@@ -29,6 +29,13 @@ if TYPE_CHECKING:
 
 Columns = Hashable | Sequence[Hashable] | None
 
+LABELS = (".imp", ".id")  # of the stacked rows
+
+
+def require_unlabelled(frame: pd.DataFrame, labels: Sequence[str] = LABELS) -> None:
+    if clash := set(labels) & set(column_names(frame)):
+        raise DataError(f"The data already have a column {max(clash)}; rename it.")
+
 
 class Imputations(Printable, Sequence[pd.DataFrame]):
     """m completed frames. Only the imputed cells are stored, and each frame is built on request."""
@@ -68,8 +75,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
 
     def long_parts(self, original: bool = True) -> Iterator[pd.DataFrame]:
         """`long`, a frame at a time."""
-        if {".imp", ".id"} & set(column_names(self._table.frame)):
-            raise DataError("The data already have a column .imp or .id; rename it.")
+        require_unlabelled(self._table.frame)
         nothing = np.empty(0, np.int64), np.empty(0)
         added = ((column, *nothing) for column in self._plan.table.columns)
         for number in range(0 if original else 1, len(self) + 1):

@@ -73,12 +73,19 @@ class TrialResult(Printable, Analysis):
         return _plots().plot_tipping_point(table)
 
     def report(
-        self, path: str | os.PathLike[str], *, tipping_point: pd.DataFrame | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        tipping_point: pd.DataFrame | None = None,
+        force: bool = False,
     ) -> None:
-        """Write one self-contained HTML file, with any table from `tipping_point`."""
+        """Write one self-contained HTML file, with any table from `tipping_point`.
+
+        Only `force` replaces a file that is no report.
+        """
         from gapfit.report.trial_report import document
 
-        document(self, tipping_point).save(path)
+        document(self, tipping_point).save(path, force)
 
     def page(self) -> Page:
         return report.page(self)

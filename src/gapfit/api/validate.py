@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from gapfit.data.outputs import REPORT
 from gapfit.data.table import as_names
 from gapfit.models.recipe import Recipe
 from gapfit.report import validation as report
@@ -64,9 +65,14 @@ class Validation(Printable, Findings):
         groups: Columns = (),
         without: Columns = (),
         threshold: float | None = None,
+        force: bool = False,
     ) -> None:
-        """Write one self-contained HTML file. The options add `by_group` and `without` to it."""
-        self._document(as_names(groups), as_names(without), threshold).save(path)
+        """Write one self-contained HTML file. The options add `by_group` and `without` to it.
+
+        Only `force` replaces a file that is no report.
+        """
+        REPORT.check(path, force)  # before `without` reruns the resamples
+        self._document(as_names(groups), as_names(without), threshold).save(path, force)
 
     def _document(
         self, groups: list[Hashable], without: list[Hashable], threshold: float | None

@@ -14,10 +14,11 @@ from gapfit.cli.describe import describe
 from gapfit.cli.evaluate import evaluate
 from gapfit.cli.fit import fit
 from gapfit.cli.impute import impute
-from gapfit.cli.output import REMARKS
+from gapfit.cli.output import DESTINATIONS, REMARKS
 from gapfit.cli.predict import predict
 from gapfit.cli.trial import trial
 from gapfit.cli.validate import validate
+from gapfit.data.drafts import discard_drafts
 from gapfit.errors import GapfitError, GapfitWarning
 
 app = App(
@@ -34,6 +35,7 @@ for command in (demo, describe, impute, validate, compare, fit, predict, evaluat
 def run(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
     REMARKS.clear()
+    DESTINATIONS.clear()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", GapfitWarning)
@@ -58,15 +60,22 @@ def _complain(message: str) -> None:
     print("gapfit: error:", " ".join(message.split()), file=sys.stderr)
 
 
-def _stop(*_: object) -> None:
+def _stop(signal_number: int, _: object) -> None:
     # An exception raised while LLVM is compiling would be swallowed, or shown as a traceback.
+    discard_drafts()
     os.write(sys.stderr.fileno(), b"\ngapfit: stopped.\n")
-    os._exit(128 + signal.SIGINT)
+    os._exit(128 + signal_number)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, _stop)
+    signal.signal(signal.SIGTERM, _stop)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, _stop)
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    if status:  # what a full disk refused would be tried again at exit, with a second error
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

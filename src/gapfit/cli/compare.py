@@ -5,8 +5,9 @@ from cyclopts import Parameter
 
 import gapfit
 from gapfit.cli.options import Missing, Modelling, Resampling
-from gapfit.cli.output import check_destination, check_report, save_figure, show
+from gapfit.cli.output import Destination, Force, check_outputs, save_figure, show
 from gapfit.cli.reading import Reading
+from gapfit.data.outputs import PLOT, REPORT
 
 _USUAL: tuple[Missing, ...] = ("multiple", "mean", "indicator", "pattern")
 
@@ -18,10 +19,11 @@ def compare(
     missing: Annotated[
         tuple[Missing, ...], Parameter(consume_multiple=True, show_default=False)
     ] = (),
-    report: str | None = None,
-    plot: str | None = None,
+    report: Destination = None,
+    plot: Destination = None,
     modelling: Modelling = Modelling(),
     resampling: Resampling = Resampling(),
+    force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
 ) -> None:
@@ -36,8 +38,7 @@ def compare(
         plot: Save the plot of differences here, as PNG, SVG or PDF.
         json: Print the result as JSON.
     """
-    check_report(report, file)
-    check_destination(plot, file)
+    check_outputs((REPORT, report), (PLOT, plot), inputs=[file], force=force, json=json)
     data = reading.read(file)
     strategies, models = missing or _USUAL[: 1 if formulas[1:] else None], {}
     for number, formula in enumerate(formulas, 1):
@@ -50,6 +51,6 @@ def compare(
     result = gapfit.compare(models, data, **resampling.options())
     show(result, json)
     if plot:
-        save_figure(result.plot(), plot)
+        save_figure(result.plot(), plot, force)
     if report:
-        result.report(report)
+        result.report(report, force=force)

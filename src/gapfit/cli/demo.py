@@ -5,7 +5,8 @@ from cyclopts import App
 
 import gapfit
 from gapfit.cli.options import Missing, Modelling, Reporting, Resampling
-from gapfit.cli.output import check_report, show
+from gapfit.cli.output import Destination, Force, check_outputs, show
+from gapfit.data.outputs import REPORT
 
 FOUR_YEARS = 1461
 FORMULA = "Surv(days, died) ~ age + edema + log(bili) + rcs(albumin, 3) + chol + copper"
@@ -26,6 +27,7 @@ def demo(
     Args:
         missing: The strategy for missing predictors.
     """
+    reporting.check_outputs(inputs=[])
     print(
         "The Mayo Clinic primary biliary cholangitis cohort (Dickson et al. 1989).\n"
         "Patients who had a transplant are censored then.\n",
@@ -35,13 +37,15 @@ def demo(
         gapfit.example("pbc"),
         replace(modelling, horizon=modelling.horizon or FOUR_YEARS),
     )
-    reporting.check(data)
+    reporting.check_columns(data)
     model = modelling.model(FORMULA, missing, data)
     reporting.show(gapfit.validate(model, data, **resampling.options()))
 
 
 @app.command
-def trial(*, report: str | None = None, seed: int = 1, json: bool = False) -> None:
+def trial(
+    *, report: Destination = None, seed: int = 1, force: Force = False, json: bool = False
+) -> None:
     """Estimate treatment regimes in a simulated trial shaped like CATIE, beside their true means.
 
     Args:
@@ -51,9 +55,9 @@ def trial(*, report: str | None = None, seed: int = 1, json: bool = False) -> No
     """
     from gapfit.report.trial import WithTruth
 
-    check_report(report)
+    check_outputs((REPORT, report), inputs=[], force=force, json=json)
     print("This trial is simulated. It says nothing about the real drugs.\n", file=sys.stderr)
     result = gapfit.trial(*gapfit.simulate_trial(seed=seed), seed=seed)
     show(WithTruth(result, gapfit.true_regime_means(20_000)), json)
     if report:
-        result.report(report)
+        result.report(report, force=force)

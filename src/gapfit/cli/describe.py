@@ -1,16 +1,18 @@
 import gapfit
 from gapfit.cli.options import Types, declared_types
-from gapfit.cli.output import check_destination, check_report, save_figure, show
+from gapfit.cli.output import Destination, Force, check_outputs, save_figure, show
 from gapfit.cli.reading import Reading
+from gapfit.data.outputs import PLOT, REPORT
 
 
 def describe(
     file: str,
     /,
     *,
-    plot: str | None = None,
-    report: str | None = None,
+    plot: Destination = None,
+    report: Destination = None,
     type: Types = (),
+    force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
 ) -> None:
@@ -22,11 +24,10 @@ def describe(
         report: Write an HTML report here.
         json: Print the result as JSON.
     """
-    check_destination(plot, file)
-    check_report(report, file)
+    check_outputs((REPORT, report), (PLOT, plot), inputs=[file], force=force, json=json)
     description = gapfit.describe(reading.read(file), types=declared_types(type))
     if plot:
-        save_figure(description.plot(), plot)
+        save_figure(description.plot(), plot, force)
     if report:
-        description.report(report)
+        description.report(report, force=force)
     show(description, json)

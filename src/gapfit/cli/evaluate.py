@@ -3,8 +3,9 @@ from typing import Literal
 
 import gapfit
 from gapfit.cli.options import Repeated, Reporting
-from gapfit.cli.output import check_destination
+from gapfit.cli.output import Destination, save_model
 from gapfit.cli.reading import Reading
+from gapfit.data.outputs import MODEL
 
 
 def evaluate(
@@ -12,7 +13,7 @@ def evaluate(
     file: str,
     /,
     *,
-    recalibrate: str | None = None,
+    recalibrate: Destination = None,
     keep_slope: bool = False,
     horizon: float | None = None,
     outcome: str | None = None,
@@ -39,10 +40,10 @@ def evaluate(
         score: An optional score: Brier_scaled, R2 or O/E. Repeatable.
         seed: For the intervals.
     """
-    check_destination(recalibrate, model, file)
+    reporting.check_outputs((MODEL, recalibrate), inputs=[model, file])
     fitted, data = gapfit.load(model), reading.read(file)
     fitted = fitted if horizon is None else fitted.at(horizon)
-    reporting.check(data, model, file)
+    reporting.check_columns(data)
     result = gapfit.evaluate(
         fitted,
         data,
@@ -57,5 +58,5 @@ def evaluate(
     if recalibrate:
         updated = result.recalibrate(slope=not keep_slope)
         # Real rows are there only if whoever saved the first file insisted on them.
-        updated.save(recalibrate, allow_patient_rows=True)
+        save_model(updated, recalibrate, reporting.force, allow_patient_rows=True)
         print(f"- {updated.notices[-1]}", file=sys.stderr)

@@ -3,8 +3,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gapfit.cli.options import Missing, Modelling
-from gapfit.cli.output import check_destination, show_page
+from gapfit.cli.output import Force, check_outputs, save_model, show_page
 from gapfit.cli.reading import Reading
+from gapfit.data.outputs import MODEL
 
 
 def fit(
@@ -12,10 +13,11 @@ def fit(
     formula: str,
     /,
     *,
-    output: Annotated[str, Parameter(alias="-o")],
+    output: Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True)],
     missing: Missing = "multiple",
     allow_patient_rows: bool = False,
     seed: int = 1,
+    force: Force = False,
     modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
     json: bool = False,
@@ -25,7 +27,7 @@ def fit(
     Args:
         file: The data, with a row for each patient.
         formula: The model, such as "died ~ age + log(bili) + rcs(albumin, 3)".
-        output: The model file to write.
+        output: The model file to write, or - for standard output.
         missing: The strategy for missing predictors.
         allow_patient_rows: Save stacked imputation with the real rows that it needs.
         seed: With the seed of a validation, this is the very model that it describes.
@@ -33,8 +35,8 @@ def fit(
     """
     from gapfit.report import fitted as report
 
-    check_destination(output, file)
+    check_outputs((MODEL, output), inputs=[file], force=force, json=json)
     data = reading.read(file)
     fitted = modelling.model(formula, missing, data).fit(data, seed=seed)
-    fitted.save(output, allow_patient_rows=allow_patient_rows)
+    save_model(fitted, output, force, allow_patient_rows=allow_patient_rows)
     show_page(report.page(fitted), report.as_data(fitted) if json else None)

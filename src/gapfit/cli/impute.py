@@ -1,14 +1,16 @@
-import sys
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 import gapfit
 from gapfit.cli.options import Repeated, Types, declared_types, deltas, pairs
-from gapfit.cli.output import check_destination, show
+from gapfit.cli.output import Force, check_outputs, show
 from gapfit.cli.reading import Reading
-from gapfit.errors import SettingError
+from gapfit.errors import require_count
+
+if TYPE_CHECKING:
+    from gapfit.data.writing import Rows
 
 
 @Parameter(name="*", group="Columns (repeat any of these)")
@@ -78,6 +80,7 @@ def impute(
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
+    force: Force = False,
     columns: Columns = Columns(),
     reading: Reading = Reading(),
     json: bool = False,
@@ -88,7 +91,7 @@ def impute(
 
     Args:
         file: The data: CSV, Excel, Parquet, SPSS, Stata or SAS.
-        output: The CSV file to write, or - for standard output.
+        output: The file to write, as CSV, TSV, Excel or Parquet, or - for standard output.
         imputations: How many completed tables to make.
         iterations: Cycles of each chain.
         ignore: A condition for rows that are imputed but inform no model.
@@ -99,13 +102,19 @@ def impute(
         scheduler: The address of a Dask scheduler to do the work on.
         json: Print the summary as JSON.
     """
-    from gapfit.data.writing import opened, write_csv
+    from gapfit.api.imputations import LABELS, require_unlabelled
+    from gapfit.data.verbatim import decimal_of, text_of, with_typed_cells
+    from gapfit.data.writing import TableFile
     from gapfit.report.imputations import WithAnalysis
 
-    if output == "-" and (json or analyse):
-        raise SettingError("Standard output cannot hold both the tables and a result; use -o FILE.")
-    check_destination(output, file)
-    data, settings = reading.read(file), columns.settings()
+    table = TableFile(output, "table of imputations", _are_imputations, force)
+    check_outputs((table.output, output), inputs=[file], force=force, json=json)
+    settings = columns.settings()
+    source = reading.source(file)
+    data = source.typed()
+    require_unlabelled(data)
+    require_count("m", imputations)
+    table.require_room((imputations + 1) * len(data), len(data.columns) + len(LABELS))
     result = gapfit.impute(
         data,
         imputations,
@@ -117,9 +126,13 @@ def impute(
         **settings,
     )
     shown = WithAnalysis(result, result.analyse(analyse, event=event)) if analyse else result
-    with opened(output) as stream:
-        write_csv(result.long_parts(), stream)
-    if output == "-":
-        print(result, file=sys.stderr)
-    else:
-        show(shown, json)
+    # The original rows take the types of the completed ones, so that a column has one type.
+    types = result[0].dtypes
+    frames = (frame.astype(types) for frame in result.long_parts())
+    decimal = decimal_of(source)
+    table.write(with_typed_cells(frames, data, text_of(source), decimal, table.has_types), decimal)
+    show(shown, json)
+
+
+def _are_imputations(rows: "Rows") -> bool:
+    return list(rows[0].items())[:2] == [(".imp", "0"), (".id", "1")]

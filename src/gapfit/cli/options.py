@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.output import check_report, show_page
+from gapfit.cli.output import Destination, Force, check_outputs, show_page
+from gapfit.data.outputs import REPORT, Output
 from gapfit.errors import SettingError
 
 if TYPE_CHECKING:
@@ -163,7 +164,7 @@ class Resampling:
 @Parameter(name="*", group="Results")
 @dataclass(frozen=True, kw_only=True)
 class Reporting:
-    report: str | None = None
+    report: Destination = None
     """Write an HTML report here."""
     group: Repeated = ()
     """Also score within the groups of this column. Repeatable."""
@@ -173,13 +174,18 @@ class Reporting:
     """The risk at which you would act, for the report. By default, about the mean risk."""
     json: bool = False
     """Print the result as JSON."""
+    force: Force = False
 
-    def check(self, data: "pd.DataFrame", *sources: str) -> None:
+    def check_outputs(self, *others: tuple[Output, str | None], inputs: list[str]) -> None:
+        check_outputs(
+            (REPORT, self.report), *others, inputs=inputs, force=self.force, json=self.json
+        )
+
+    def check_columns(self, data: "pd.DataFrame") -> None:
         """Refuse now what would otherwise fail after all the resampling."""
         from gapfit.data.frames import find_column
         from gapfit.validation.curves import as_thresholds
 
-        check_report(self.report, *sources)
         for name in self.group + self.without:
             find_column(data, name)
         if self.threshold is not None:
@@ -192,5 +198,9 @@ class Reporting:
             show_page(result.page(self.group, self.without), None)
         if self.report:
             result.report(
-                self.report, groups=self.group, without=self.without, threshold=self.threshold
+                self.report,
+                groups=self.group,
+                without=self.without,
+                threshold=self.threshold,
+                force=self.force,
             )

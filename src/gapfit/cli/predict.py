@@ -1,14 +1,20 @@
-import json as json_text
-from typing import Annotated
+import re
+from collections.abc import Collection
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.output import check_destination
+from gapfit.cli.output import Force, check_outputs
 from gapfit.cli.reading import Reading
 from gapfit.errors import DataError
 
-_ROWS_AT_ONCE = 50_000
+if TYPE_CHECKING:
+    from gapfit.data.writing import Rows
+
+_DETAILS = {"missing", "lower", "upper", "measure_next", "narrows_by", "warning"}
+_UNROUNDED = re.compile("[0-9]{10}")
 
 
 def predict(
@@ -19,6 +25,7 @@ def predict(
     output: Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True)] = "-",
     horizon: float | None = None,
     details: bool = False,
+    force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
 ) -> None:
@@ -27,29 +34,50 @@ def predict(
     Args:
         model: A model file, from gapfit fit.
         file: The new patients. A blank is a missing value.
-        output: The CSV file to write, or - for standard output.
+        output: The file to write, as CSV, TSV, Excel, Parquet or JSON, or - for standard output.
         horizon: For a time to event, another time to give the risk by.
         details: Add what is missing, the range of risk once it is measured, and what to measure.
         json: Write a list of JSON objects.
     """
-    from gapfit.data.frames import loose
-    from gapfit.data.writing import opened, write_csv
+    import pyarrow as pa
 
-    check_destination(output, model, file)
-    fitted, source = gapfit.load(model), reading.source(file)
+    from gapfit.data.frames import loose
+    from gapfit.data.verbatim import as_arrow, decimal_of, passed_through
+    from gapfit.data.writing import ENDINGS, TableFile
+
+    fitted = gapfit.load(model)
     needed = {loose(column.name) for column in fitted.columns}
+    table = TableFile(
+        output,
+        "JSON list of predictions" if json else "table of predictions",
+        partial(_are_predictions, heading=fitted.outcome.heading, predictors=needed),
+        force,
+        (".json", "") if json else (*ENDINGS, ".json"),
+    )
+    check_outputs((table.output, output), inputs=[model, file], force=force, json=False)
+    source = reading.source(file)
     absent = needed - set(map(loose, source.names))  # then the error can name a near spelling
     patients = source.typed(lambda name: bool(absent) or loose(name) in needed)
+    table.require_room(len(patients), len(source.names) + 1)
     added = fitted.predict(patients, horizon=horizon, details=details)
     added = added if details else added.to_frame()
     if clash := set(added) & set(source.names):
         raise DataError(f"The file already has a column {min(clash)!r}; rename or remove it.")
-    starts = range(0, len(added), _ROWS_AT_ONCE)
-    parts = (source.as_given(slice(s, s + _ROWS_AT_ONCE)).join(added) for s in starts)
-    with opened(output) as stream:
-        if not json:
-            return write_csv(parts, stream)
-        for number, part in enumerate(parts):
-            rows = part.astype(object).where(part.notna(), None).to_dict("records")
-            stream.write("[,"[number > 0] + json_text.dumps(rows, default=str)[1:-1])
-        return print("]", file=stream)
+    columns = passed_through(source, table.has_types)
+    columns |= {name: as_arrow(series) for name, series in added.items()}
+    table.write([pa.table(columns)], decimal_of(source))
+
+
+def _are_predictions(rows: "Rows", heading: str, predictors: Collection[str]) -> bool:
+    """The model's columns, and last the prediction, with more digits than anyone would type."""
+    from gapfit.data.frames import loose
+
+    names = [str(name) for name in rows[0]]
+    if heading not in names:
+        return False
+    given, added = names[: names.index(heading)], names[names.index(heading) + 1 :]
+    return (
+        set(predictors) <= {loose(name) for name in given}
+        and set(added) <= _DETAILS
+        and any(_UNROUNDED.search(str(row[heading])) for row in rows)
+    )

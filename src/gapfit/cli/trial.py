@@ -1,12 +1,20 @@
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 import gapfit
 from gapfit.cli.options import Repeated, deltas
-from gapfit.cli.output import check_destination, check_report, show_page
+from gapfit.cli.output import Destination, Force, check_outputs, show_page
 from gapfit.cli.reading import Reading
-from gapfit.errors import DataError, SettingError
+from gapfit.data.outputs import REPORT
+from gapfit.errors import DataError, SettingError, require_count
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gapfit.api.trial import TrialResult
+    from gapfit.data.reading import Source
+    from gapfit.data.writing import Rows, TableFile
 
 
 def trial(
@@ -22,11 +30,12 @@ def trial(
     reference: str | None = None,
     delta: Repeated = (),
     tipping: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    report: str | None = None,
-    output: Annotated[str | None, Parameter(alias="-o")] = None,
+    report: Destination = None,
+    output: Annotated[Destination, Parameter(alias="-o")] = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
+    force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
 ) -> None:
@@ -44,24 +53,26 @@ def trial(
         delta: Shift values after dropout, such as score=5 or "score=5 if arm == 'drug'".
         tipping: Shifts to try on the first contrast, such as "2,4,6 if arm == 'drug'".
         report: Write an HTML report here.
-        output: Write the completed tables here, one under the other, numbered by .imp.
+        output: Write the completed tables here, numbered by .imp, as CSV, TSV, Excel or Parquet.
         seed: The same seed gives the same numbers.
         jobs: How many cores to use (all by default).
         scheduler: The address of a Dask scheduler to do the work on.
         json: Print the result as JSON.
     """
-    from gapfit.data.writing import replacing, write_csv
+    from gapfit.data.writing import TableFile
     from gapfit.report.page import Page, records
     from gapfit.report.trial import tipping_cells
 
-    check_report(report, file, design)
-    check_destination(output, file, design)
+    completed = TableFile(output or "", "table of a trial's imputations", _are_completed, force)
+    outputs = (REPORT, report), (completed.output, output)
+    check_outputs(*outputs, inputs=[file, design], force=force, json=json)
     shifts, _, where = (tipping or "").partition(" if ")
     try:
         amounts = [float(shift) for shift in shifts.split(",") if shift]
     except ValueError:
         raise SettingError(f"--tipping cannot be {tipping!r}; write it like 2,4,6.") from None
-    data = reading.read(file)
+    source = reading.source(file)
+    data = source.typed()
     if check:
         wrong = gapfit.check_trial(data, design)
         lines = [f"{who} {problem}" for who, problem in wrong.itertuples(index=False)]
@@ -75,6 +86,8 @@ def trial(
                 "correct the data or the design."
             )
         return
+    if output:
+        _require_room(completed, data, design, imputations)
     result = gapfit.trial(
         data,
         design,
@@ -95,10 +108,36 @@ def trial(
         printed["tipping_point"] = list(records(table.reset_index()).values())
     show_page(page, printed if json else None)
     if report:
-        result.report(report, tipping_point=table)
+        result.report(report, tipping_point=table, force=force)
     if output:
-        with replacing(output) as stream:
-            write_csv(
-                (frame.assign(**{".imp": n}) for n, frame in enumerate(result.imputations(), 1)),
-                stream,
-            )
+        _write_completed(completed, result, source, data)
+
+
+def _require_room(file: "TableFile", data: "pd.DataFrame", design: str, imputations: int) -> None:
+    from gapfit.api.imputations import require_unlabelled
+    from gapfit.data.frames import find_column
+    from gapfit.trials.design import as_design
+
+    require_unlabelled(data, [".imp"])
+    require_count("m", imputations, least=2)
+    identifier = as_design(design).id
+    patients = find_column(data, identifier).nunique() if identifier else len(data)
+    file.require_room(imputations * patients, len(data.columns) + 1)
+
+
+def _write_completed(
+    file: "TableFile", result: "TrialResult", source: "Source", data: "pd.DataFrame"
+) -> None:
+    from gapfit.data.verbatim import decimal_of, text_of, with_typed_cells
+    from gapfit.trials.typed_cells import wide_text
+
+    frames = (frame.assign(**{".imp": n}) for n, frame in enumerate(result.imputations(), 1))
+    text = wide_text(text_of(source), data, result.layout)
+    decimal = decimal_of(source)
+    file.write(
+        with_typed_cells(frames, result.layout.frame, text, decimal, file.has_types), decimal
+    )
+
+
+def _are_completed(rows: "Rows") -> bool:
+    return list(rows[0].items())[-1] == (".imp", "1")

@@ -21,8 +21,9 @@ def validate(
         formula: The model, such as "died ~ age + log(bili) + rcs(albumin, 3)".
         missing: The strategy for missing predictors.
     """
+    reporting.check_outputs(inputs=[file])
     data = reading.read(file)
-    reporting.check(data, file)
+    reporting.check_columns(data)
     reporting.show(
         gapfit.validate(modelling.model(formula, missing, data), data, **resampling.options())
     )

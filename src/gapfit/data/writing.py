@@ -1,64 +1,180 @@
-"""Writing a frame as CSV that is safe to open in a spreadsheet."""
+"""Writing a table in the format that its name says, and knowing it again."""
 
-import os
-import re
-import sys
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, BinaryIO, TextIO
 
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from gapfit.data.cells import ANY_NUMBER, is_number
-from gapfit.errors import DataError
+from gapfit.data import workbooks
+from gapfit.data.drafts import FilePath, drafting
+from gapfit.data.guard import guarded
+from gapfit.data.outputs import Output, end_of, ending_of, start_of
 
-# Grades such as + and -- are no formulas.
-_FORMULA = re.compile(r"^(?:[=@\t\r][\s\S]|[-+]+[^-+])")
+ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", "")
+Rows = list[dict[str, Any]]
+
+_ROWS_AT_ONCE = 50_000
+_ROWS_TO_RECOGNISE = 20
+_BYTES_TO_RECOGNISE = 1 << 20
 
 
-def write_csv(parts: Iterable[pd.DataFrame], stream: TextIO) -> None:
-    """Write frames with the same columns, one under the other."""
+@dataclass(frozen=True)
+class TableFile:
+    """Where a command's table goes."""
+
+    path: FilePath
+    name: str  # such as "table of imputations"
+    recognises: Callable[[Rows], bool]  # from a text file's first rows, since it holds no mark
+    force: bool = False
+    endings: tuple[str, ...] = ENDINGS
+
+    @property
+    def output(self) -> Output:
+        return Output(self.name, self.endings, self._is_earlier)
+
+    @property
+    def ending(self) -> str:
+        """Where the name has none, the first that is allowed."""
+        return ending_of(self.path) or self.endings[0]
+
+    @property
+    def has_types(self) -> bool:
+        """Whether the format tells numbers from text."""
+        return self.ending in (".xlsx", ".parquet")
+
+    def require_room(self, rows: int, columns: int) -> None:
+        if self.ending == ".xlsx":
+            workbooks.require_room(rows, columns)
+
+    def write(self, parts: Iterable[pa.Table], decimal: str = ".") -> None:
+        """Write tables with the same columns, one under the other."""
+        with self.output.open(self.path, self.force) as stream:
+            if self.ending == ".parquet":
+                _write_parquet(parts, stream, self._mark)
+            elif self.ending == ".xlsx":
+                workbooks.write_workbook(_pieces(parts), stream, self._mark)
+            elif self.ending == ".json":
+                _write_json(_pieces(parts), stream)
+            else:
+                usual = ";" if decimal == "," else ","
+                delimiter = "\t" if self.ending == ".tsv" else usual
+                _write_delimited(_pieces(parts), stream, delimiter, decimal)
+
+    @property
+    def _mark(self) -> bytes:
+        return f"gapfit {self.name}".encode()
+
+    def _is_earlier(self, file: Path) -> bool:
+        if self.ending == ".parquet":
+            return _parquet_mark(file) == self._mark
+        if self.ending == ".xlsx":
+            return end_of(file).endswith(self._mark)
+        start = start_of(file, _BYTES_TO_RECOGNISE).decode(errors="replace")
+        if self.ending == ".json":
+            samples = [_first_record(start)]
+        else:
+            samples = [_first_rows(start, delimiter) for delimiter in ",;\t"]
+        return any(self.recognises(rows) for rows in samples if rows)
+
+
+def as_text(column: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+    """A number takes the fewest digits that read back as itself."""
+    if pa.types.is_dictionary(column.type):
+        column = pc.cast(column, column.type.value_type)
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    text = pc.cast(column, pa.string())
+    if pa.types.is_floating(column.type) and decimal != ".":
+        return pc.replace_substring(text, ".", decimal)
+    return text
+
+
+def _pieces(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    for part in parts:
+        for start in range(0, part.num_rows, _ROWS_AT_ONCE):
+            yield part.slice(start, _ROWS_AT_ONCE)
+
+
+def _write_delimited(
+    parts: Iterable[pa.Table], stream: BinaryIO, delimiter: str, decimal: str
+) -> None:
+    # Other delimiters are quoted too, so that a reader cannot take one of them for the file's own.
+    special = '[";|\t\r\n]' if decimal == "," else '[",;|\t\r\n]'
+    as_fields = partial(_fields, special=special)
     for number, part in enumerate(parts):
-        cells = {place: _cells(part.iloc[:, place]) for place in range(part.shape[1])}
-        header = [_as_text(str(name)) for name in part.columns] if number == 0 else False
-        pd.DataFrame(cells).to_csv(stream, header=header, index=False, lineterminator="\n")
+        columns = [as_fields(as_text(column, decimal)) for column in part.columns]
+        lines = pc.binary_join_element_wise(*columns, delimiter).to_pylist()
+        if number == 0:
+            lines.insert(0, delimiter.join(as_fields(pa.array(part.column_names)).to_pylist()))
+        stream.write(("\n".join(lines) + "\n").encode())
 
 
-def opened(destination: str) -> AbstractContextManager[TextIO]:
-    """A file, or for `-`, standard output."""
-    return nullcontext(sys.stdout) if destination == "-" else replacing(destination)
+def _fields(text: pa.ChunkedArray, special: str) -> pa.ChunkedArray:
+    text = guarded(pc.fill_null(text, ""))
+    needs_quotes = pc.match_substring_regex(text, special)
+    if not pc.any(needs_quotes).as_py():
+        return text
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(needs_quotes, quoted, text)
+
+
+def _first_rows(start: str, delimiter: str) -> Rows:
+    reader = csv.DictReader(io.StringIO(start, newline=""), delimiter=delimiter)
+    try:
+        return list(islice(reader, _ROWS_TO_RECOGNISE))
+    except csv.Error:
+        return []
+
+
+def _write_json(parts: Iterable[pa.Table], stream: BinaryIO) -> None:
+    stream.write(b"[")
+    for number, part in enumerate(parts):
+        if number:
+            stream.write(b",")
+        stream.write(json.dumps(part.to_pylist())[1:-1].encode())
+    stream.write(b"]\n")
+
+
+def _first_record(start: str) -> Rows:
+    try:
+        return [json.JSONDecoder().raw_decode(start, 1)[0]] if start.startswith("[{") else []
+    except (ValueError, RecursionError):
+        return []
+
+
+def _write_parquet(parts: Iterable[pa.Table], stream: BinaryIO, mark: bytes) -> None:
+    import pyarrow.parquet
+
+    parts = iter(parts)
+    first = next(parts)
+    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+        for part in chain([first], parts):
+            writer.write_table(part.cast(first.schema))
+        writer.add_key_value_metadata({b"written_as": mark})
+
+
+def _parquet_mark(file: Path) -> bytes | None:
+    import pyarrow.parquet
+
+    with file.open("rb") as stream:
+        try:
+            return (pyarrow.parquet.read_metadata(stream).metadata or {}).get(b"written_as")
+        except (pa.ArrowException, OSError):
+            return None
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+def replacing(path: FilePath) -> Iterator[TextIO]:
     """A text file that appears whole or not at all."""
-    try:
-        with tempfile.TemporaryDirectory(dir=Path(path).absolute().parent) as folder:
-            draft = Path(folder, "draft")
-            with draft.open("w", encoding="utf-8", newline="") as stream:
-                yield stream
-            os.replace(draft, path)
-    except OSError as error:
-        name = os.fspath(path)
-        raise DataError(f"Cannot write {name!r} ({error.strerror}); choose another path.") from None
-
-
-def _cells(series: pd.Series) -> object:
-    if series.dtype.kind == "f":
-        # A gap makes whole numbers floats, and they should not come back as 41.0.
-        whole = series.dropna().pipe(lambda known: (known % 1 == 0) & (known.abs() < 2**53)).all()
-        return series.astype("Int64").array if whole else series.array
-    if series.dtype.kind in "iub":
-        return series.array
-    text = series.astype("string")
-    suspect = text.str.contains(_FORMULA.pattern, na=False) & ~text.str.contains(
-        ANY_NUMBER.pattern, na=False
-    )
-    return text.mask(suspect, text[suspect].map(_as_text)).array
-
-
-def _as_text(text: str) -> str:
-    """A leading quote stops a spreadsheet from running the cell as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+    with drafting(path) as stream:
+        yield (text := io.StringIO())
+        stream.write(text.getvalue().encode())

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from io import BytesIO
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gapfit.data.writing import replacing
-from gapfit.errors import SettingError
+from gapfit.data.outputs import REPORT
 from gapfit.notices import Notice
 from gapfit.report.page import Bullets, Cells, Facts, render
 from gapfit.report.references import cited_in
@@ -50,8 +48,7 @@ class Document:
     notices: Sequence[Notice]
     seed: int | None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        require_html(path)
+    def save(self, path: str | os.PathLike[str], force: bool = False) -> None:
         methods, references = cited_in(self.methods)
         software = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
         facts = {} if self.seed is None else {"Seed": str(self.seed)}
@@ -64,10 +61,4 @@ class Document:
             Section("Repeating this analysis", self.method_items and "18f", [facts]),
         ]
         html = render("document.html", document=self, sections=[*self.sections, *closing])
-        with replacing(path) as stream:
-            stream.write(html)
-
-
-def require_html(path: str | os.PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise SettingError(f"A report is an HTML file; end {os.fspath(path)!r} with .html.")
+        REPORT.write(path, html.encode(), force)

@@ -1,12 +1,17 @@
 """The one look of every plot. Figures are made without pyplot, so they leave no global state."""
 
 import io
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+
+from gapfit.data.drafts import drafting
+from gapfit.data.outputs import PLOT_MARK, ending_of
 
 # From Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 BLUE, ORANGE, GREEN, NEUTRAL = "#0072B2", "#D55E00", "#009E73", "#777777"
@@ -24,12 +29,43 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "gapfit",  # the same plot gives the same file
     "text.parse_math": False,  # a dollar sign in a name stays one
 }
+# These mark a file as gapfit's, and leave out the date.
+_METADATA: dict[str, dict[str, str | None]] = {
+    "png": {"Software": PLOT_MARK},
+    "svg": {"Creator": PLOT_MARK, "Date": None},
+    "pdf": {"Creator": PLOT_MARK, "CreationDate": None},
+}
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    """matplotlib has one set of settings for all threads, so figures take turns to borrow it.
+
+    `rc_context` would put back every setting, and so undo what another thread chose meanwhile.
+    """
+    with _ONE_AT_A_TIME:
+        before = {name: matplotlib.rcParams[name] for name in _STYLE}
+        try:
+            matplotlib.rcParams.update(_STYLE)
+            yield
+        finally:
+            matplotlib.rcParams.update(before)
 
 
 class _Figure(Figure):
-    def savefig(self, *arguments: Any, **options: Any) -> None:
-        with matplotlib.rc_context(_STYLE):
-            super().savefig(*arguments, **options)
+    def savefig(self, fname: Any, **options: Any) -> None:
+        is_path = isinstance(fname, str | os.PathLike)
+        kind = options.get("format") or (ending_of(fname)[1:] if is_path else "")
+        if kind in _METADATA:
+            options["metadata"] = _METADATA[kind] | (options.get("metadata") or {})
+        with _styled():
+            if is_path and kind and (os.path.isfile(fname) or not os.path.exists(fname)):
+                options["format"] = kind
+                with drafting(fname) as stream:
+                    super().savefig(stream, **options)
+            else:
+                super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         """Notebooks show a plain figure only after pyplot has been imported."""
@@ -40,7 +76,7 @@ class _Figure(Figure):
 
 @contextmanager
 def styled_figure(width: float, height: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE):
+    with _styled():
         yield _Figure((width, height), dpi=110, layout="constrained")
 
 
