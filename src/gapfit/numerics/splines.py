@@ -2,24 +2,65 @@
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Vector
+from gapfit.arrays import Mask, Matrix, Vector
+
+_TIED_SHARE = 0.05  # of all values, from which one value counts as heavily tied
+_SMALL_SAMPLE = 100  # below which the outer knots are the fifth values from each end
 
 
 def place_knots(values: Vector, count: int) -> Vector:
-    """Knots at quantiles. Heavily tied values get fewer, and under three mean a straight line."""
-    if values.size < 3:
+    """Knots where rms puts them. Ties can leave fewer, and none means a straight line.
+
+    Where rms finds under three and gives up, they go at quantiles of the distinct values.
+    """
+    ordered = np.sort(values)
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    distinct = ordered[starts]
+    if distinct.size < 3:
         return values[:0]
     outer = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
-    levels = np.linspace(outer, 1 - outer, count)
-    ordered = np.sort(values)
-    knots = _quantiles(ordered, levels)
-    if 10 < values.size < 100:
-        knots[0], knots[-1] = ordered[4], ordered[-5]
-    knots = np.unique(knots)
-    if knots.size < count:
-        distinct = np.unique(ordered)
-        knots = distinct if distinct.size <= count else _quantiles(distinct, levels)
-    return knots if knots.size >= 3 else knots[:0]
+    if distinct.size <= count + 2:
+        knots = distinct[1:-1]
+    else:
+        tied = np.diff(starts, append=ordered.size) / ordered.size >= _TIED_SHARE
+        knots = _by_quantile(ordered, distinct, tied, count, outer)
+    if knots.size >= 3:
+        return knots
+    return distinct if distinct.size <= count else _quantiles(distinct, _levels(count, outer))
+
+
+def _by_quantile(ordered: Vector, distinct: Vector, tied: Mask, count: int, outer: float) -> Vector:
+    """A heavily tied end gets a knot at the next value, and the rest go by the values beyond."""
+    only_ends = not tied[1:-1].any()
+    low = distinct[1:2] if tied[0] and only_ends else distinct[:0]
+    high = distinct[-2:-1] if tied[-1] and only_ends else distinct[:0]
+    inner = ordered
+    if low.size:
+        inner = inner[inner > low[0]]
+    if high.size:
+        inner = inner[inner < high[0]]
+    between = _quantiles(inner, _levels(count - low.size - high.size, outer))
+    knots = np.concatenate([low, between, high])
+    if _distinct(knots).size < 3:
+        knots = _quantiles(ordered, _levels(2 * count, outer))
+    if 5 <= inner.size < _SMALL_SAMPLE:
+        if not low.size:
+            knots[0] = inner[4]
+        if not high.size:
+            knots[count - 1] = inner[-5]
+    return _distinct(knots)
+
+
+def _distinct(knots: Vector) -> Vector:
+    """In order, without those that differ from the last only by rounding error."""
+    knots = np.sort(knots)
+    return knots[np.diff(knots, prepend=-np.inf) > 1e-12 * (knots[-1] - knots[0])]
+
+
+def _levels(count: int, outer: float) -> Vector:
+    if count < 3:
+        return np.array([0.5, 1 - outer][:count])
+    return np.linspace(outer, 1 - outer, count)
 
 
 def _quantiles(ordered: Vector, levels: Vector) -> Vector:
