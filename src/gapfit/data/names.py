@@ -4,10 +4,11 @@ import re
 
 from gapfit.errors import FormulaError
 
-# A string, a quoted name, a number, or a bare name that is no function or keyword argument.
+# A string, a quoted name, a number (R's 10L is 10), or a bare name that is no function or
+# keyword argument.
 _WORD = re.compile(
-    r"""'[^']*'|"[^"]*"|`([^`]+)`|\d+\.?\d*(?:[eE][-+]?\d+)?"""
-    r"|([^\W\d][\w.]*+)(?!\s*(?:\(|=(?!=)))|\w+|\^|\n"
+    r"""'[^']*'|"[^"]*"|`(?P<quoted>[^`]+)`|(?P<number>\d+\.?\d*(?:[eE][-+]?\d+)?)L?"""
+    r"|(?P<bare>[^\W\d][\w.]*+)(?!\s*(?:\(|=(?!=)))|\w+|\^|\n"
 )
 _RESPELT = {"^": "**", "\n": " "}
 
@@ -22,8 +23,17 @@ class MaskedText:
         self.masked = _WORD.sub(self._mask, text).strip()
 
     def _mask(self, word: re.Match[str]) -> str:
-        if not (name := word[1] or word[2]) or word[2] in self._keywords:
+        name = word["quoted"] or word["bare"]
+        if word["bare"] in self._keywords or not (name or word["number"]):
             return _RESPELT.get(word[0], word[0])
+        # Python would read a number and a placeholder that touch, as in 10_2, as one word.
+        if touching := re.match(r"[\w`.]+", word.string[word.end() :]):
+            raise FormulaError(
+                f"Cannot read {word[0] + touching[0]!r} in {self.text!r}; put an operator between "
+                "a number and a name, and `backticks` around odd names."
+            )
+        if not name:
+            return word["number"]
         self._names.append(name)
         return f"_{len(self._names) - 1}"
 

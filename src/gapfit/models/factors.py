@@ -33,7 +33,8 @@ def parse_factor(code: str, column_of: Callable[[str], str]) -> Factor:
             case ast.Call(ast.Name("C" | "factor"), [ast.Name(word)], []):
                 return Factor(column_of(word), column_of(word), as_levels=True)
             case ast.Call(ast.Name("rcs"), [inner, *rest], keywords):
-                if len(given := rest + [k.value for k in keywords]) > 1:
+                given = rest + [keyword.value for keyword in keywords]
+                if len(given) > 1 or any(k.arg not in ("knots", "parms") for k in keywords):
                     raise _NotUnderstoodError
                 _steps(inner)  # refuses C() and rcs() inside
                 spline = parse_factor(ast.unparse(inner), column_of)

@@ -26,6 +26,9 @@ class Formula:
             raise FormulaError(f"{text!r} is no formula; write one like 'died ~ age + sex'.")
         self._source = MaskedText(text)
         self.text = self._source.text
+        # The parser would merge two signs into one, which R does not.
+        if re.search(r"-\s*[-+]|\+\s*-", _outside_calls(self._source.masked)):
+            raise FormulaError(f"{self.text!r} has two signs in a row; remove one.")
         try:
             tree = DefaultFormulaParser(include_intercept=False).get_ast(self._source.masked)
         except (FormulaicError, SyntaxError, RecursionError, AttributeError):  # as in "[ )"
@@ -34,7 +37,7 @@ class Formula:
                 "and put `backticks` around names that hold spaces or signs."
             ) from None
         two_sided = _symbol(tree) == "~" and len(tree.args) == 2
-        if not two_sided or _kind(tree.args[0]) not in ("NAME", "PYTHON"):
+        if not two_sided or not _is_factor(tree.args[0]):
             raise self._no_outcome()
         self._left, self._right = tree.args[0].token, tree.args[1]
         self.survival: tuple[str, str] | None = None
@@ -67,26 +70,39 @@ class Formula:
             return parse_factor(code, lambda word: find_name(columns, self._source.unmask(word)))
 
         def expand(node: Any, removed: frozenset[str] = frozenset()) -> list[Term]:
+            """`removed` names the columns that the enclosing sum goes on to subtract."""
             symbol, parts = _symbol(node), getattr(node, "args", [])
-            if _kind(node) in ("NAME", "PYTHON"):
+            if _is_factor(node):
                 return [(factor(node.token),)]
-            if _kind(node) == "VALUE" and node.token == "1":
+            if _is_one(node):
                 return []
             if symbol == ".":
                 return [(Factor(name, name),) for name in others(set(removed))]
             if symbol == "+":
                 return _distinct([t for part in _summands(node) for t in expand(part, removed)])
             if symbol == "-":
-                if not (unwanted := expand(parts[-1])) or len(parts) == 1:
+                if _holds_one(parts[-1]):
                     raise FormulaError("A risk model needs its intercept; remove the -1 or 0.")
-                names = {term[0].column for term in unwanted if len(term) == 1}
-                gone = {frozenset(term) for term in unwanted}
-                return [t for t in expand(parts[0], removed | names) if frozenset(t) not in gone]
+                if len(parts) == 1:
+                    raise FormulaError("A minus needs terms on its left, as in '. - id'.")
+                unwanted = expand(parts[1])
+                names = {f.column for f, *rest in unwanted if not rest and _is_bare(f)}
+                return _subtract(expand(parts[0], removed | names), unwanted)
             if symbol in (":", "*"):
-                left, right = (expand(part, removed) for part in parts)
+                left, right = (expand(part) for part in parts)
+                if not left or not right:
+                    raise FormulaError(f"Each side of {symbol!r} needs a term; remove the other.")
                 return _distinct([*(left + right if symbol == "*" else []), *_cross(left, right)])
-            if symbol == "**" and re.fullmatch(r"[\d.]+", getattr(parts[1], "token", "")):
-                return _power(expand(parts[0], removed), parts[1].token)
+            if symbol == "**" and re.fullmatch(r"\d+\.?\d*|\.\d+", getattr(parts[1], "token", "")):
+                terms, exponent = expand(parts[0]), parts[1].token
+                if _is_raised_column(parts[0]):
+                    return [(_raised(terms[0][0], exponent),)]
+                if len(terms) == 1 and _symbol(parts[0]) != ".":
+                    raise FormulaError(
+                        f"In {self.text!r}, ^ after brackets crosses terms, and there is only one; "
+                        "for arithmetic on several columns, compute a new column."
+                    )
+                return _interactions(terms, exponent)
             raise FormulaError(
                 f"{symbol or node.token!r} has no meaning in {self.text!r}; join terms with "
                 "+ - : or *, wrap arithmetic in I(), and put `backticks` around odd names."
@@ -95,12 +111,46 @@ class Formula:
         return sorted(expand(self._right), key=len)
 
 
+def _outside_calls(code: str) -> str:
+    """The text that joins terms, without the arithmetic within them."""
+    kept, depth = "", 0
+    for character in code:
+        if depth or (character == "(" and kept.rstrip()[-1:].isalnum()):
+            depth += {"(": 1, ")": -1}.get(character, 0)
+        else:
+            kept += character
+    return kept
+
+
 def _symbol(node: Any) -> str | None:
     return node.operator.symbol if hasattr(node, "operator") else None
 
 
 def _kind(node: Any) -> str | None:
     return node.kind.name if hasattr(node, "kind") else None
+
+
+def _is_factor(node: Any) -> bool:
+    return _kind(node) in ("NAME", "PYTHON")
+
+
+def _is_raised_column(node: Any) -> bool:
+    """Whether it is one factor, perhaps under powers already."""
+    return _is_raised_column(node.args[0]) if _symbol(node) == "**" else _is_factor(node)
+
+
+def _is_one(node: Any) -> bool:
+    return _kind(node) == "VALUE" and node.token == "1"
+
+
+def _holds_one(node: Any) -> bool:
+    if _symbol(node) == "**":
+        return _holds_one(node.args[0])
+    return _is_one(node) or any(map(_holds_one, getattr(node, "args", [])))
+
+
+def _is_bare(factor: Factor) -> bool:
+    return factor == Factor(factor.column, factor.column) and factor.label == factor.column
 
 
 def _summands(node: Any) -> list[Any]:
@@ -125,17 +175,30 @@ def _cross(left: list[Term], right: list[Term]) -> list[Term]:
     return [tuple(dict.fromkeys(a + b)) for a, b in itertools.product(left, right)]
 
 
-def _power(terms: list[Term], exponent: str) -> list[Term]:
-    """`x^2` is the square of x, and `(a + b)^2` is every interaction of up to two."""
-    power = float(exponent)
-    if len(terms) == 1 and len(terms[0]) == 1:
-        (factor,) = terms[0]
-        if not factor.knots and not factor.as_levels:
-            steps = (*factor.steps, ("power", power))
-            return [(replace(factor, steps=steps, label=f"{factor.label}^{exponent}"),)]
-    elif power.is_integer() and power >= 1:
-        crossed = terms
-        for _ in range(min(int(power), len(terms)) - 1):
-            crossed = _distinct(crossed + _cross(crossed, terms))
-        return crossed
-    raise FormulaError(f"Cannot raise these terms to the power {exponent}; raise one column.")
+def _subtract(terms: list[Term], unwanted: list[Term]) -> list[Term]:
+    gone = {frozenset(term): {factor.label for factor in term} for term in unwanted}
+    for term in terms:
+        labels = {factor.label for factor in term}
+        # R would keep a term that is spelt another way, which can hardly be what is wanted.
+        if gone.get(frozenset(term), labels) != labels:
+            spelt = ":".join(factor.label for factor in term)
+            raise FormulaError(f"To remove {spelt!r}, write it the same way after the minus.")
+    return [term for term in terms if frozenset(term) not in gone]
+
+
+def _raised(factor: Factor, exponent: str) -> Factor:
+    """`x^2` is the square of x."""
+    if factor.knots or factor.as_levels:
+        raise FormulaError(f"Cannot raise a spline or C() to the power {exponent}; remove the ^.")
+    steps = (*factor.steps, ("power", float(exponent)))
+    return replace(factor, steps=steps, label=f"{factor.label}^{exponent}")
+
+
+def _interactions(terms: list[Term], exponent: str) -> list[Term]:
+    """`(a + b + c)^2` is every interaction of up to two."""
+    if not (order := float(exponent)).is_integer() or order < 1:
+        raise FormulaError(f"Cannot raise these terms to the power {exponent}; raise one column.")
+    crossed = terms
+    for _ in range(min(int(order), len(terms)) - 1):
+        crossed = _distinct(_cross(terms, crossed))
+    return crossed
