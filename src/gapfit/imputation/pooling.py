@@ -10,7 +10,8 @@ import pandas as pd
 
 from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.data.table import as_names
-from gapfit.errors import DataError, SettingError, listed, require_level
+from gapfit.errors import DataError, SettingError, require_level
+from gapfit.imputation.origins import Origin, coefficients_named
 from gapfit.notices import Notice
 
 
@@ -24,6 +25,8 @@ class Pooled:
     df_complete: float  # what the degrees of freedom would be with no gaps
     ratio: str | None = None  # what the exponent of a coefficient is called, if it means anything
     notices: tuple[Notice, ...] = ()
+    origins: tuple[Origin, ...] = ()  # what each coefficient is made of, where that is known
+    df_by_term: Vector | None = None  # in place of df_complete, where coefficients differ in it
 
     @property
     def m(self) -> int:
@@ -81,7 +84,7 @@ class Pooled:
         return pd.DataFrame(table, pd.Index(self.terms, name="term"))
 
     def _barnard_rubin(self, share: Vector) -> Vector:
-        complete = self.df_complete
+        complete = self.df_complete if self.df_by_term is None else self.df_by_term
         observed = complete * (1 - 2 / (complete + 3)) * (1 - share)
         df = 1 / (share**2 / max(self.m - 1, 1) + 1 / observed)
         return np.where(share > 0, df, complete)
@@ -89,9 +92,11 @@ class Pooled:
     def wald(self, terms: str | Sequence[str]) -> pd.Series:
         """Test that several coefficients are all zero (D1; Li, Raghunathan and Rubin 1991).
 
-        A name stands for every term that holds it: `edema` tests its levels and interactions.
+        A name stands for every term that holds it. `"age"` tests its powers, transforms, splines
+        and interactions, and `"age:sex"` every coefficient that involves both columns.
         """
-        chosen = sorted({place for name in as_names(terms) for place in self._places(str(name))})
+        named = (coefficients_named(str(n), self.terms, self.origins) for n in as_names(terms))
+        chosen = sorted(set[int]().union(*named))
         if not chosen:
             raise SettingError("Name at least one term to test.")
         return pd.Series(self._d1(chosen), ["F", "df1", "df2", "p", "riv"])
@@ -109,26 +114,32 @@ class Pooled:
 
         count, block = len(chosen), np.ix_(chosen, chosen)
         estimate, within = self.estimates.mean(axis=0)[chosen], self._within[block]
+        if np.isnan(within).any():
+            raise DataError(
+                "These fits give standard errors but no covariances, so they have no joint test; "
+                "give gapfit.pool the estimates and their covariances."
+            )
         scale = np.sqrt(np.diag(within))
         if not (scale > 0).all() or np.linalg.cond(within / np.outer(scale, scale)) > 1e12:
             raise DataError("These terms repeat each other, so they have no joint test; drop one.")
         riv = float(np.trace(np.linalg.solve(within, self._between[block]))) / count
         statistic = estimate @ np.linalg.solve(within, estimate) / (count * (1 + riv))
-        df = self._reiter(count, riv)
+        complete = self.df_complete if self.df_by_term is None else self.df_by_term[chosen].min()
+        df = self._reiter(count, riv, complete)
         p = chdtrc(count, count * statistic) if math.isinf(df) else fdtrc(count, df, statistic)
         return statistic, count, df, p, riv
 
-    def _reiter(self, count: int, riv: float) -> float:
+    def _reiter(self, count: int, riv: float, complete: float) -> float:
         """The denominator's degrees of freedom, for small samples as in Reiter (2007)."""
         t = count * (self.m - 1)
         if riv == 0:
-            return self.df_complete
+            return complete
         large = t * (1 + 1 / count) * (1 + 1 / riv) ** 2 / 2
         if t > 4:
             large = 4 + (t - 4) * (1 + (1 - 2 / t) / riv) ** 2
-        if math.isinf(self.df_complete):
+        if math.isinf(complete):
             return large
-        v = self.df_complete * (1 - 2 / (self.df_complete + 3))
+        v = complete * (1 - 2 / (complete + 3))
         a = riv * t / (t - 2) if t > 4 else math.inf
         less_two, less_four = v - 2 * (1 + a), v - 4 * (1 + a)
         if less_four <= 0:  # outside Reiter's approximation: combine as Barnard and Rubin do
@@ -142,12 +153,6 @@ class Pooled:
             + 8 / less_four**2
         )
         return 4 + 1 / (1 / less_four + a**2 * correction / (t - 4))
-
-    def _places(self, name: str) -> list[int]:
-        found = [place for place, term in enumerate(self.terms) if _uses(term, name)]
-        if not found:
-            raise SettingError(f"No term is called {name!r}; choose from {listed(self.terms, 12)}.")
-        return found
 
     @property
     def advised_m(self) -> int:
@@ -167,11 +172,3 @@ class Pooled:
             heading = f"Pooled over {self.m} imputations ({self.advised_m} advised)."
         table = self.brief().rename_axis(None).to_string(float_format="{:.4g}".format)
         return "\n".join([heading, table, *(f"- {notice}" for notice in self.notices)])
-
-
-def _uses(term: str, name: str) -> bool:
-    """Whether a factor of the term is the name, one of its levels, or part of its spline."""
-    return term == name or any(
-        factor.rstrip("'") == name or factor.startswith((f"{name}=", f"{name}["))
-        for factor in term.split(":")
-    )

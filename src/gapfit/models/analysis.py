@@ -64,11 +64,12 @@ def analyse(
         fit = learner_for(outcome, None).learn(tables, design, cases, log).pooled(design.names)
         assert fit is not None  # only a penalised one has none
         lacking = fit.covariances[0].diagonal() + abs(fit.estimates[0]) == 0
-        if unused := [name for name in compress(fit.terms, lacking) if name in design.names]:
+        intercepts = len(fit.terms) - len(design.names)
+        if unused := list(compress(design.names, lacking[intercepts:])):
             raise DataError(f"{listed(unused)} is constant or repeats other terms; remove it.")
         fits.append(fit)
     return replace(
-        fits[0],
+        design.explain(fits[0]),
         estimates=np.concatenate([fit.estimates for fit in fits]),
         covariances=np.concatenate([fit.covariances for fit in fits]),
         df_complete=min(fit.df_complete for fit in fits),

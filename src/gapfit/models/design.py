@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from gapfit.arrays import Matrix, Vector
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
 from gapfit.errors import DataError, FormulaError, listed
+from gapfit.imputation.origins import Origin, Part
+from gapfit.imputation.pooling import Pooled
 from gapfit.models.terms import Factor, Term
 from gapfit.notices import Log
 from gapfit.numerics.splines import place_knots, restricted_cubic
@@ -48,6 +50,12 @@ class Basis:
             return [f"{label}={level}" for level in self.column.levels[self.first_level :]]
         return [label + "'" * order for order in range(max(1, len(self.knots) - 1))]
 
+    @property
+    def parts(self) -> list[Part]:
+        """One for each of `names`."""
+        columns = frozenset({self.column.name})
+        return [Part(columns, frozenset({self.label, self.factor.label, n})) for n in self.names]
+
 
 @dataclass(frozen=True)
 class Design:
@@ -56,14 +64,10 @@ class Design:
     @classmethod
     def of(cls, terms: Sequence[Term], columns: Sequence[Column]) -> "Design":
         places = {column.name: place for place, column in enumerate(columns)}
-        # A spline holds its straight line, so it is the margin of either.
-        margins = {
-            frozenset(replace(f, as_levels=False, knots=0 if straight else f.knots) for f in term)
-            for term in [(), *terms]
-            for straight in (False, True)
-        }
+        terms = _with_distinct_labels(terms)
+        _require_one_coding(terms, {column.name: column for column in columns})
 
-        def tie(factor: Factor, term: Term) -> Basis:
+        def tie(factor: Factor, position: int) -> Basis:
             column = columns[places[factor.column]]
             if factor.needs_numbers and column.levels and not column.has_numeric_levels:
                 raise FormulaError(
@@ -73,11 +77,13 @@ class Design:
             two_numbers = column.kind == "binary" and column.has_numeric_levels
             if not factor.as_levels and (factor.needs_numbers or not column.levels or two_numbers):
                 return Basis(factor, column, places[column.name], None)
-            # As in R, a level can be the reference only if the term without it is in the model.
-            rest = frozenset(replace(other, as_levels=False) for other in term if other != factor)
-            return Basis(factor, column, places[column.name], int(rest in margins))
+            # As in R, a level is the reference only if an earlier term holds the rest of this one.
+            rest = {replace(other, as_levels=False) for other in terms[position] if other != factor}
+            has_margin = not rest or any(rest <= earlier for earlier in held[:position])
+            return Basis(factor, column, places[column.name], int(has_margin))
 
-        return cls(tuple(tuple(tie(factor, term) for factor in term) for term in terms))
+        held = [_factors_held(term) for term in terms]
+        return cls(tuple(tuple(tie(f, position) for f in t) for position, t in enumerate(terms)))
 
     @cached_property
     def bases(self) -> tuple[Basis, ...]:
@@ -95,6 +101,20 @@ class Design:
     def labels(self) -> tuple[str, ...]:
         """One for each term, however many coefficients it has."""
         return tuple(":".join(basis.label for basis in term) for term in self.terms)
+
+    @cached_property
+    def origins(self) -> tuple[Origin, ...]:
+        """What each coefficient is made of."""
+        return tuple(
+            origin
+            for term in self.terms
+            for origin in itertools.product(*(basis.parts for basis in term))
+        )
+
+    def explain(self, pooled: Pooled) -> Pooled:
+        """The pooled coefficients of this design, each knowing its term and columns."""
+        intercepts = ((),) * (len(pooled.terms) - len(self.names))
+        return replace(pooled, origins=intercepts + self.origins)
 
     @cached_property
     def spans(self) -> list[range]:
@@ -152,3 +172,41 @@ class Design:
     @cached_property
     def _can_overflow(self) -> bool:
         return any(basis.factor.steps for term in self.terms for basis in term)
+
+
+def _factors_held(term: Term) -> set[Factor]:
+    """A spline holds its straight line too, so it is the margin of either."""
+    return {replace(f, as_levels=False, knots=knots) for f in term for knots in (f.knots, 0)}
+
+
+def _with_distinct_labels(terms: Sequence[Term]) -> list[Term]:
+    """Put backticks around a column whose name could pass for a term made of other columns."""
+    factors = {factor for term in terms for factor in term}
+    made = {f"rcs({f.label})" if f.knots else f.label for f in factors if f.needs_numbers}
+    labels = {factor.label for factor in factors}
+
+    def distinct(factor: Factor) -> Factor:
+        name = factor.column
+        starts = {name[:end] for end, sign in enumerate(name) if sign in ":='"}
+        if factor.label == name and (name in made or starts & (labels | made)):
+            return replace(factor, label=f"`{name}`")
+        return factor
+
+    return [tuple(map(distinct, term)) for term in terms]
+
+
+def _require_one_coding(terms: Sequence[Term], columns: Mapping[str, Column]) -> None:
+    """C(x) makes x a category everywhere, whereas in R a plain x beside it stays a number."""
+    by_level = {factor.column for term in terms for factor in term if factor.as_levels}
+    written = {frozenset(term) for term in terms}
+    for term in terms:
+        for factor in term:
+            column = columns[factor.column]
+            if factor.as_levels or factor.needs_numbers or column.name not in by_level:
+                continue
+            twin = frozenset(replace(f, as_levels=True) if f == factor else f for f in term)
+            if column.has_numeric_levels and len(column.levels) > 2 and twin not in written:
+                raise FormulaError(
+                    f"{column.name!r} is used both with and without C(); write C({column.name}) "
+                    f"for its categories, and I(1 * {column.name}) for its numbers."
+                )

@@ -102,9 +102,9 @@ class OneEquation:
         return self.equation.design
 
     def pooled(self) -> Pooled | None:
-        return (
-            self.equation.predictor.pooled(self.equation.design.names) if self.has_errors else None
-        )
+        design = self.equation.design
+        pooled = self.equation.predictor.pooled(design.names) if self.has_errors else None
+        return None if pooled is None else design.explain(pooled)
 
     def finish(self, log: Log) -> None:
         pass
