@@ -37,14 +37,37 @@ def call_noting_warnings(what: str, log: Log, function: Callable[..., Any], *arg
 
 
 def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
-    """An unfitted copy, with every `random_state` that the user left unset drawn from rng."""
+    """An unfitted copy, with every `random_state` that the user left unset drawn from rng.
+
+    That includes those of splitters, and of the estimators in a grid of settings.
+    """
     from sklearn.base import clone
 
     settings = estimator.get_params()
     unset = [
         key for key, value in settings.items() if key.endswith("random_state") and value is None
     ]
-    return clone(estimator).set_params(**{key: int(rng.integers(2**31)) for key in unset})
+    copy = clone(estimator).set_params(**{key: int(rng.integers(2**31)) for key in unset})
+    for part, _ in nested_parts(copy):
+        if getattr(part, "random_state", 0) is None:
+            part.random_state = int(rng.integers(2**31))
+    return copy
+
+
+def nested_parts(
+    value: Any, parents: tuple[Any, ...] = ()
+) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """Each estimator and splitter within a value, with the estimators that enclose it."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from nested_parts(item, parents)
+    elif isinstance(value, type):
+        return
+    elif hasattr(value, "get_params"):
+        yield value, parents
+        yield from nested_parts(value.get_params(deep=False), (*parents, value))
+    elif hasattr(value, "get_n_splits"):
+        yield value, parents
 
 
 def checked_predictions(what: str, returned: Any, rows: int, are_risks: bool) -> Vector:

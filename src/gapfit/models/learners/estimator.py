@@ -11,6 +11,7 @@ from gapfit.arrays import Cube, Matrix
 from gapfit.errors import SettingError
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases, Predictor
+from gapfit.models.learners.inner_folds import keep_groups_together
 from gapfit.models.learners.linear import Linear
 from gapfit.models.learners.logistic import Logistic
 from gapfit.notices import Log
@@ -57,11 +58,14 @@ class _Estimator:
         settings = self.estimator.get_params()
         encodes = any(type(value).__name__ in _ENCODERS for value in settings.values())
         labels = encodes if self.labels is None else self.labels
+        has_groups = np.unique(cases.groups).size < cases.groups.size
         rng, members = np.random.default_rng(cases.seed), []
         for batch in tables:
             for matrix in batch.transpose(1, 0, 2):
                 member = seeded_clone(self.estimator, rng)
                 frame = _frame(matrix, design, labels)
+                if has_groups:
+                    keep_groups_together(member, frame, cases)
                 call_noting_warnings(
                     self.label, log, member.fit, frame, cases.y.astype(int if risks else float)
                 )
@@ -113,10 +117,13 @@ class _Ensemble:
 
 def _frame(matrix: Matrix, design: Design, labels: bool) -> pd.DataFrame:
     frame = pd.DataFrame(matrix.T, columns=design.names, copy=True)
-    for basis, *others in design.terms if labels else ():
-        if basis.first_level is not None and basis.names and not others:
-            codes = frame[basis.names].to_numpy() @ np.arange(1, len(basis.column.levels))
-            place = frame.columns.get_loc(basis.names[0])
-            frame = frame.drop(columns=basis.names)
-            frame.insert(place, basis.column.name, basis.column.labels(codes))
-    return frame
+    if not labels:
+        return frame
+    blocks = []
+    for (basis, *others), span in zip(design.terms, design.spans, strict=True):
+        block = frame.iloc[:, span]
+        if basis.first_level is not None and span and not others:
+            codes = block.to_numpy() @ np.arange(1, len(basis.column.levels))
+            block = pd.DataFrame({basis.column.name: basis.column.labels(codes)})
+        blocks.append(block)
+    return pd.concat(blocks, axis=1)
