@@ -40,7 +40,9 @@ def new_patients():
 def test_a_loaded_model_predicts_exactly_what_the_validated_one_did(recipe, pbc, tmp_path):
     model = gf.Model(PBC_FORMULA, types={"stage": "ordered"}, **RECIPES[recipe])
     fitted, path = gf.validate(model, pbc, method="none").fitted, tmp_path / "model.json"
-    fitted.save(path, allow_patient_rows=recipe == "stacked")
+    # Some of the cohort's patterns are rare, or have a rare level among their own rows.
+    min_cell = 1 if recipe in ("pattern", "own formula") else 5
+    fitted.save(path, allow_patient_rows=recipe == "stacked", min_cell=min_cell)
     jsonschema.validate(json.loads(first := path.read_text()), SCHEMA)
     loaded = gf.load(path)
     ours, theirs = (
@@ -49,7 +51,7 @@ def test_a_loaded_model_predicts_exactly_what_the_validated_one_did(recipe, pbc,
     assert ours.equals(theirs)
     assert loaded.coefficients.equals(fitted.coefficients)
     assert repr(loaded) == repr(fitted)
-    loaded.save(path, allow_patient_rows=True)
+    loaded.save(path, allow_patient_rows=True, min_cell=min_cell)
     assert path.read_text() == first
 
 
@@ -77,11 +79,8 @@ def test_a_file_holds_no_patient_and_does_not_grow_with_them(recipe, tmp_path):
             r"-?\d+(?:\.\d+)?(?:e-?\d+)?|null", (tmp_path / "model.json").read_text()
         )
         counts.append(len(numbers))
-        # A range's ends and a few quantiles are single values, but no patient has two of theirs.
         found = data.drop(columns="y").isin({float(n) for n in numbers if n != "null"})
-        assert not found.id.any()
-        assert (found.sum(axis=1) > 2).sum() == 0
-        assert found.to_numpy().sum() < 150
+        assert not found.to_numpy().any()
     assert counts[1] <= 1.01 * counts[0]
 
 
@@ -148,7 +147,7 @@ def test_saving_replaces_only_a_model_file_and_only_whole(five, tmp_path, monkey
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"a": 1}', "does not name the format"),
-        (lambda text: text.replace('"version":1', '"version":2,"new":0'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version":1', '"version":3,"new":0'), "version 3.*upgrade"),
         (lambda text: text.replace('"coefficients":[', '"coefficients":[1,'), "wrong shape"),
         (lambda text: text.replace('"log"', '"__import__"'), "__import__"),
         (lambda text: pickle.dumps(text).decode("latin-1"), "damaged"),

@@ -42,10 +42,10 @@ def test_case_mix_shows_what_changed(fitted, other):
     shifts = result.case_mix()["shift"]
     assert shifts[shifts.abs() > 0.25].index.tolist() == [("X1", "missing"), ("X4", "median")]
     then = five_predictors(800, np.random.default_rng(0)).X4
-    spread = stats.iqr(then, scale="normal")
-    assert shifts["X4", "median"] == pytest.approx(
-        (other.X4.median() - then.median()) / spread, 1e-3
-    )
+    low, median, high = fitted._coverage.profiles[3].quartiles  # rounded, for sharing
+    assert [low, median, high] == pytest.approx(then.quantile([0.25, 0.5, 0.75]), abs=0.01)
+    spread = (high - low) / (2 * stats.norm.ppf(0.75))
+    assert shifts["X4", "median"] == pytest.approx((other.X4.median() - median) / spread, 1e-3)
     assert "X1 missing 2" in str(result)
 
 

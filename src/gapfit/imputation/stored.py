@@ -17,7 +17,8 @@ from gapfit.data.schema import Column
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.numerics.category_chain import chain_indicators, fit_chain, split_columns
 from gapfit.numerics.completion import draw_completions
-from gapfit.numerics.location import fit_location, normal_scores, score_table
+from gapfit.numerics.location import fit_location, grouped_quantiles, normal_scores, tied_scores
+from gapfit.sharing import MIN_CELL
 
 _GRID = np.linspace(-3.0, 3.0, 25)  # the normal scores at which quantiles are kept
 _GRID_LEVELS = np.array([NormalDist().cdf(score) for score in _GRID])
@@ -60,8 +61,13 @@ class StoredImputer:
         )
 
 
-def fit_stored(columns: Sequence[Column], completed: Cube, draws: int) -> StoredImputer:
-    """Fit to completed tables shaped (columns, tables, rows)."""
+def fit_stored(
+    columns: Sequence[Column], completed: Cube, draws: int, observed: Matrix | None = None
+) -> StoredImputer:
+    """Fit to completed tables shaped (columns, tables, rows).
+
+    `observed` is the table with its gaps, unless it had none.
+    """
     copies = completed.shape[1]
     values = completed.reshape(len(columns), -1)
     widths = np.array([len(column.levels) for column in columns])
@@ -71,7 +77,10 @@ def fit_stored(columns: Sequence[Column], completed: Cube, draws: int) -> Stored
     logits = fit_chain(codes, levels, indicators, 1 / copies, PRIOR_PRECISION, _TOLERANCE)
 
     measured = values[continuous]
-    quantiles, scores = score_table(np.sort(measured), _GRID_LEVELS, _GRID, _GRID_MASSES)
+    observed = completed[:, 0] if observed is None else observed
+    in_order = np.sort(observed[continuous]), np.sort(measured)
+    quantiles = grouped_quantiles(*in_order, MIN_CELL, _GRID_LEVELS)
+    scores = tied_scores(quantiles, _GRID, _GRID_MASSES)
     z = normal_scores(measured, quantiles, scores)
     means, covariance = fit_location(indicators, z, scores, copies, PRIOR_PRECISION)
     normals = stratified_normals(continuous.size, draws)

@@ -11,6 +11,9 @@ from gapfit.data.schema import Column
 from gapfit.errors import DataError
 from gapfit.missingness.characteristics import Profile
 from gapfit.notices import Log
+from gapfit.sharing import MIN_CELL
+
+_CLEARLY_PAST = 0.15  # of the development range, beyond its rounded ends
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,14 @@ class Coverage:
     profiles: tuple[Profile, ...]
     events: int | None
     any_lacked_all: bool
+    incomplete: int = 0  # rows with a gap, which a model file does not record
 
     @classmethod
     def of(cls, columns: Sequence[Column], values: Matrix, events: int | None) -> "Coverage":
-        profiles = tuple(map(Profile.of, columns, values))
-        return cls(tuple(columns), profiles, events, bool(np.isnan(values).all(axis=0).any()))
+        profiles = tuple(profile.rounded(MIN_CELL) for profile in map(Profile.of, columns, values))
+        gaps = np.isnan(values)
+        incomplete = int(np.count_nonzero(gaps.any(axis=0)))
+        return cls(tuple(columns), profiles, events, bool(gaps.all(axis=0).any()), incomplete)
 
     @property
     def rows(self) -> int:
@@ -37,7 +43,7 @@ class Coverage:
         highs = np.fmax.reduce(values, axis=1, where=scored, initial=-np.inf).tolist()
         for place, (column, profile) in enumerate(zip(self.columns, self.profiles, strict=True)):
             for level, code in (
-                (v, c) for c, v in enumerate(column.levels) if not profile.counts[c]
+                (v, c) for c, v in enumerate(column.levels) if profile.counts[c] == 0
             ):
                 if (strange := scored & (values[place] == code)).any():
                     raise DataError(
@@ -46,12 +52,15 @@ class Coverage:
                         "a level that the model was never fitted on; "
                         "refit with such rows."
                     )
-            if lacking[place] and not profile.missing:
+            if lacking[place] and profile.missing == 0:
                 message = "{} was never missing at development; validation did not cover that."
                 log.add("pattern-not-covered", message, [column.name])
             if not column.levels and _far_outside(column, lows[place], highs[place]):
                 message = "{} has values far outside the development range; check the units."
                 log.add("out-of-range", message, [column.name])
+            elif not column.levels and _clearly_past(column, lows[place], highs[place]):
+                message = "{} has values past the development range, where the model is untested."
+                log.add("past-range", message, [column.name])
         if all(lacking) and gaps.all(axis=0).any() and not self.any_lacked_all:
             message = "A patient lacks every predictor; validation did not cover that."
             log.add("pattern-not-covered", message)
@@ -62,12 +71,19 @@ class Coverage:
         for column, profile, row, gap in zip(
             self.columns, self.profiles, values, gaps, strict=True
         ):
-            found[f"{column.name} was never missing at development"] = gap & (not profile.missing)
+            found[f"{column.name} was never missing at development"] = gap & (profile.missing == 0)
             if not column.levels:
-                found[f"check the units of {column.name}"] = _far_outside(column, row, row)
+                far, past = _far_outside(column, row, row), _clearly_past(column, row, row)
+                found[f"check the units of {column.name}"] = far
+                found[f"{column.name} is past the development range"] = past & ~far
         return found | {
             "no predictor is known": np.asarray(gaps.all(axis=0)) & (not self.any_lacked_all)
         }
+
+
+def _clearly_past(column: Column, low: Any, high: Any) -> Any:
+    margin = _CLEARLY_PAST * (column.high - column.low)
+    return (high > column.high + margin) | (low < column.low - margin)
 
 
 def _far_outside(column: Column, low: Any, high: Any) -> Any:

@@ -20,7 +20,9 @@ from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import Predictors
 from gapfit.models.ranges import listing, ranges
 from gapfit.models.strategies.protocol import Fit
+from gapfit.models.support import Support
 from gapfit.notices import Log, Notice
+from gapfit.sharing import MIN_CELL, few
 
 _ONE_ROW = pd.RangeIndex(1)
 
@@ -37,6 +39,7 @@ class Fitted:
     _coverage: Coverage
     _fit: Fit
     _unknowns: StoredImputer  # what a missing value may turn out to be
+    _supports: tuple[Support, ...]
     recalibration: tuple[float, float] | None = None  # an intercept and a slope
 
     @property
@@ -137,7 +140,7 @@ class Fitted:
 
     @property
     def baseline(self) -> pd.Series:
-        """A Cox model's survival when every term is 0, from each time on."""
+        """A Cox model's survival when every term is 0, at the times that it keeps."""
         equation = getattr(self._fit, "equation", None)
         if self.recalibration or not (
             found := equation and getattr(equation.predictor, "baseline", None)
@@ -175,11 +178,24 @@ class Fitted:
         notices = (*self.notices, notice)
         return replace(self, label=f"{label}; recalibrated", notices=notices, recalibration=line)
 
-    def save(self, path: str | os.PathLike[str], *, allow_patient_rows: bool = False) -> None:
-        """Write the model file, which `gapfit.load` opens. It replaces only another model file."""
+    def resting_on_few(self, min_cell: int) -> Support | None:
+        """The first part of the model that rests on too few patients to be shared, if any does."""
+        return next((each for each in self._supports if few(each.patients, min_cell)), None)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        allow_patient_rows: bool = False,
+        min_cell: int = MIN_CELL,
+    ) -> None:
+        """Write the model file, which `gapfit.load` opens. It replaces only another model file.
+
+        A model is refused if some part of it, such as a level, rests on under `min_cell` patients.
+        """
         from gapfit.models.file.saving import save
 
-        save(self, path, allow_patient_rows, log := Log())
+        save(self, path, allow_patient_rows, min_cell, log := Log())
         log.warn()
 
     def __repr__(self) -> str:

@@ -1,6 +1,6 @@
 """A prediction model's settings: a formula, a strategy for missing data, and a learner."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
@@ -10,17 +10,20 @@ import pandas as pd
 from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.frames import as_frame, column_names, find_name
 from gapfit.data.inference import Declared
-from gapfit.data.schema import Level
+from gapfit.data.schema import Column, Level
 from gapfit.data.table import Table, as_names, encode_columns
 from gapfit.errors import DataError, FormulaError
+from gapfit.models import support
 from gapfit.models.cohort import Cohort, gather_cohort
 from gapfit.models.coverage import Coverage
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
 from gapfit.models.learners import Cases, Learner
+from gapfit.models.learners.baseline import last_horizon
 from gapfit.models.learners.choice import as_learner, learner_for
 from gapfit.models.outcomes import Outcome
 from gapfit.models.outcomes.choice import choose_outcome
+from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import (
     Predictors,
     choose_predictors,
@@ -29,8 +32,13 @@ from gapfit.models.predictors import (
 )
 from gapfit.models.recipe import fit_in_full
 from gapfit.models.strategies import as_strategy
+from gapfit.models.strategies.chained import ChainedStrategy
+from gapfit.models.strategies.mean import Constants
 from gapfit.models.strategies.multiple import unknowns_of
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, Strategy
+from gapfit.models.strategies.stacked import Stack
+from gapfit.models.strategies.submodels import Submodels
+from gapfit.models.support import Support
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
@@ -101,6 +109,9 @@ class Model:
         extra_columns = infer_columns(factors, frame, declared, log)
         values = predictors.encode(frame)
         describe_predictors(predictors.columns, values, log)
+        predictors = support.with_round_ranges(predictors, values)
+        extra_values = encode_columns(extra_columns, frame)
+        extra_columns = tuple(map(support.with_round_range, extra_columns, extra_values))
         covered = strategy.covers(values)
         if not covered.all():
             share = f"{np.count_nonzero(covered)} of {covered.size} rows"
@@ -121,7 +132,8 @@ class Model:
             covered,
             predictors,
             values,
-            encode_columns(extra_columns, frame),
+            extra_columns,
+            extra_values,
             strategy.prepare(blueprint),
         )
 
@@ -135,12 +147,15 @@ class _Development:
     covered: Mask
     predictors: Predictors
     values: Matrix
+    extra_columns: tuple[Column, ...]
     extra: Matrix
     fitter: Fitter
     hidden: int | None = None
 
     @property
     def label(self) -> str:
+        if isinstance(self.strategy, ChainedStrategy) and not np.isnan(self.values).any():
+            return f"{self.learner.label}; nothing to impute at development"
         return f"{self.learner.label}; {self.strategy.label}"
 
     @property
@@ -193,5 +208,39 @@ class _Development:
         columns, outcome = self.predictors.columns, self.cohort.outcome
         events = outcome.events(self.cohort.y[self.covered])
         coverage = Coverage.of(columns, self.values[:, self.covered], events)
+        if isinstance(outcome, SurvivalOutcome):
+            y = self.cohort.y[self.covered]
+            end = last_horizon(y["time"], y["event"], outcome.horizon or 0.0)
+            outcome = replace(outcome, follow_up=end)
         parts = self.predictors, coverage, fit, unknowns_of(fit, columns, self.values)
-        return Fitted(self.title, self.label, log.notices(), outcome, *parts)
+        return Fitted(
+            self.title, self.label, log.notices(), outcome, *parts, (*self.supports(fit),)
+        )
+
+    def supports(self, fit: Fit) -> Iterator[Support]:
+        """The patients behind each part of the fit that a model file or a report would show."""
+        columns, outcome, y = self.predictors.columns, self.cohort.outcome, self.cohort.y
+        values = self.values[:, self.covered]
+        yield Support(values.shape[1], "were modelled", "use more patients")
+        if outcome.has_events:
+            for name, rows in outcome.groups(y[self.covered]).items():
+                if name != "Censored":  # no estimate is of them alone
+                    yield Support(
+                        int(rows.sum()), f"are in the group {name!r}", "use more patients"
+                    )
+        if isinstance(filler := getattr(fit, "filler", None), Constants):
+            columns, filled = columns + filler.added, filler.fill(values)
+            values = np.vstack([values, filled[len(values) :]])
+            for place in filler.marked.tolist():
+                count = int(np.isnan(values[place]).sum())
+                part = f"lack {columns[place].name!r}, which has an indicator"
+                yield Support(count, part, "use missing='multiple'")
+        yield from support.of_columns(columns, values)
+        yield from support.of_terms(fit.design, values)
+        yield from support.of_knots(fit.design, values)
+        if not self.covered.all():  # the joint model of the predictors is of every row
+            yield from support.of_columns(columns, self.values)
+        if isinstance(getattr(fit, "imputer", None), Stack):
+            yield from support.of_columns(self.extra_columns, self.extra)
+        if isinstance(fit, Submodels):
+            yield from fit.supports()

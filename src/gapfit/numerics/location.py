@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.numerics.compiler import kernel
+from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.linalg import cholesky, copy, cross_products, dot, fill, solve_upper
 
 
@@ -27,19 +27,76 @@ def normal_scores(values: Matrix, quantiles: Matrix, scores: Matrix) -> Matrix:
     return out
 
 
+@helper
+def _group_mean(known: Vector, start: int, stop: int, outer: int) -> float:
+    """The `outer` values at each end count as the next, or an outlier would show through."""
+    first, total = max(known[start], known[outer]), 0.0
+    first = min(first, known[known.size - 1 - outer])
+    for i in range(start, stop):
+        # Differences are summed, so that rounding error cannot split a tie.
+        total += min(max(known[i], known[outer]), known[known.size - 1 - outer]) - first
+    return first + total / (stop - start)
+
+
+@helper
+def _count_below(ordered: Vector, value: float, or_equal: bool) -> int:
+    low, high = 0, ordered.size
+    while low < high:
+        middle = (low + high) // 2
+        if ordered[middle] < value or (or_equal and ordered[middle] == value):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@helper
+def _rank_of_cut(known: Vector, stop: int, everyone: Vector) -> float:
+    """How many completed values go with the first `stop` observed ones."""
+    if stop == known.size:
+        return float(everyone.size)
+    cut = (known[stop - 1] + known[stop]) / 2
+    below, known_below = _count_below(everyone, cut, False), _count_below(known, cut, False)
+    # Where the cut falls within a tie, the tied completed values are divided as the observed are.
+    tied = _count_below(everyone, cut, True) - below
+    known_tied = _count_below(known, cut, True) - known_below
+    return below + tied * (stop - known_below) / max(known_tied, 1)
+
+
 @kernel
-def score_table(
-    ordered: Matrix, levels: Vector, grid: Vector, masses: Vector
-) -> tuple[Matrix, Matrix]:
-    """Quantiles of sorted columns, and their normal scores. Tied ones share their mean score."""
-    columns, rows = ordered.shape
-    quantiles, scores = np.empty((columns, grid.size)), np.empty((columns, grid.size))
-    for j in range(columns):
-        for g in range(grid.size):
-            position = levels[g] * (rows - 1)
-            below = ordered[j, int(position)]
-            above = ordered[j, math.ceil(position)]
-            quantiles[j, g] = below + (position - int(position)) * (above - below)
+def grouped_quantiles(observed: Matrix, completed: Matrix, smallest: int, levels: Vector) -> Matrix:
+    """Quantiles of completed columns, interpolated between the means of groups of patients.
+
+    Both are sorted, with the gaps last. No patient is in two groups, so none can be subtracted
+    out. Imputed values often copy observed ones, so they only decide each group's weight.
+    """
+    quantiles = np.empty((observed.shape[0], levels.size))
+    for j in range(observed.shape[0]):
+        everyone = completed[j]
+        known = observed[j][: _count_below(observed[j], np.inf, False)]
+        groups, outer = max(known.size // smallest, 1), min(smallest, known.size - 1) // 2
+        g, rank, last_level, last_mean = 0, 0.0, 0.0, everyone[0]
+        for group in range(groups if known.size else 0):
+            start, stop = group * known.size // groups, (group + 1) * known.size // groups
+            mean, reach = (
+                _group_mean(known, start, stop, outer),
+                _rank_of_cut(known, stop, everyone),
+            )
+            level = (rank + reach) / (2 * everyone.size)
+            while g < levels.size and levels[g] < level:
+                short = (level - levels[g]) / (level - last_level) if group else 0.0
+                quantiles[j, g] = mean - short * (mean - last_mean)
+                g += 1
+            rank, last_level, last_mean = reach, level, mean
+        fill(quantiles[j][g:], last_mean)
+    return quantiles
+
+
+@kernel
+def tied_scores(quantiles: Matrix, grid: Vector, masses: Vector) -> Matrix:
+    """The normal scores of each column's quantiles. Tied ones share their mean score."""
+    scores = np.empty(quantiles.shape)
+    for j in range(quantiles.shape[0]):
         for g in range(grid.size):
             mass = moment = 0.0
             for h in range(grid.size):
@@ -47,7 +104,7 @@ def score_table(
                     mass += masses[h]
                     moment += masses[h] * grid[h]
             scores[j, g] = moment / mass
-    return quantiles, scores
+    return scores
 
 
 @kernel

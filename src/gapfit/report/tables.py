@@ -63,7 +63,9 @@ def profile_cells(profiles: Iterable[tuple[Column, Mapping[str, Profile]]]) -> C
             else [column.name, *[""] * len(each)]
         )
         for code, level in enumerate(column.levels):
-            table.append([f"    {level}", *(_share(p.counts[code], sum(p.counts)) for p in each)])
+            table.append(
+                [f"    {level}", *(_share(p.counts[code], p.rows - (p.missing or 0)) for p in each)]
+            )
         if any(profile.missing for profile in each):
             table.append(["    (missing)", *(_share(p.missing, p.rows) for p in each)])
     return table or [["No column could be described."]]
@@ -74,5 +76,7 @@ def _quartiles(profile: Profile) -> str:
     return f"{middle} ({low} to {high})" if profile.quartiles else "-"
 
 
-def _share(count: int, total: int) -> str:
+def _share(count: int | None, total: int) -> str:
+    if count is None:
+        return "withheld"
     return f"{count:,} ({count / total:.0%})" if total else "-"

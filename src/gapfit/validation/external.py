@@ -95,34 +95,44 @@ def deploy(
     return Start(_Deployed(fitted, cohort, values, covered), scorer, None, fitted, risks, 1.0, log)
 
 
-def profiles(fitted: Fitted, table: Table) -> list[tuple[Column, dict[str, Profile]]]:
+def profiles(
+    fitted: Fitted, table: Table, min_cell: int = 1
+) -> list[tuple[Column, dict[str, Profile]]]:
+    pairs = zip(fitted.columns, fitted._coverage.profiles, table.values, strict=True)
     return [
-        (column, {"Development": then, "This cohort": Profile.of(column, values)})
-        for column, then, values in zip(
-            fitted.columns, fitted._coverage.profiles, table.values, strict=True
+        (
+            column,
+            {
+                "Development": then.shared(min_cell),
+                "This cohort": Profile.of(column, values).shared(min_cell),
+            },
         )
+        for column, then, values in pairs
     ]
 
 
-def case_mix(fitted: Fitted, table: Table) -> pd.DataFrame:
-    """Medians, shares of levels and shares missing, with each change in standard deviations."""
+def case_mix(fitted: Fitted, table: Table, min_cell: int = 1) -> pd.DataFrame:
+    """Medians, shares of levels and shares missing, with each change in standard deviations.
+
+    What is withheld, here or in the model's file, is NaN.
+    """
     rows = {}
 
     def shares(then: float, now: float) -> tuple[float, float, float]:
         spread = np.sqrt((then * (1 - then) + now * (1 - now)) / 2)
         return then, now, (now - then) / (spread or 1)
 
-    for column, groups in profiles(fitted, table):
+    def share(count: int | None, total: int) -> float:
+        return np.nan if count is None or not total else count / total
+
+    for column, groups in profiles(fitted, table, min_cell):
         then, now = groups.values()
         if not column.levels:
             (low, old, high), (_, new, _) = (p.quartiles or [np.nan] * 3 for p in (then, now))
             rows[column.name, "median"] = old, new, (new - old) / ((high - low) / 1.349 or np.nan)
-        for level, *counts in zip(column.levels, then.counts, now.counts, strict=True):
-            known = (
-                count / (sum(p.counts) or np.nan)
-                for count, p in zip(counts, (then, now), strict=True)
-            )
+        for code, level in enumerate(column.levels):
+            known = (share(p.counts[code], p.rows - (p.missing or 0)) for p in (then, now))
             rows[column.name, f"share {level}"] = shares(*known)
-        rows[column.name, "missing"] = shares(then.missing / then.rows, now.missing / now.rows)
+        rows[column.name, "missing"] = shares(*(share(p.missing, p.rows) for p in (then, now)))
     index = pd.MultiIndex.from_tuples(rows, names=["column", "statistic"])
     return pd.DataFrame(list(rows.values()), index, ["development", "here", "shift"])

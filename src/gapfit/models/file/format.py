@@ -1,4 +1,4 @@
-"""Version 1 of the model file. `docs/model-file.schema.json` is generated from these records.
+"""Version 2 of the model file. `docs/model-file.schema.json` is generated from these records.
 
 They are kept apart from the classes that predict, so that those can change and files still open.
 Columns and terms are referred to by their places, counted from 0.
@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 NAME = "gapfit-model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 256 << 20
 
 Place = Annotated[int, Meta(ge=0, le=1_000_000)]
@@ -31,7 +31,7 @@ class Header(Struct):
 
 
 class Column(Record):
-    """A category's values are the places of its levels. `low` and `high` are a number's range."""
+    """A category's values are the places of its levels. `low` and `high` enclose a number's."""
 
     name: str
     type: Literal["continuous", "binary", "unordered", "ordered"]
@@ -41,11 +41,11 @@ class Column(Record):
 
 
 class Profile(Record):
-    """A column at development."""
+    """A column at development. A null count is withheld, and is never 0."""
 
-    missing: Count
+    missing: Count | None
     quartiles: list[float]
-    counts: list[Count]
+    counts: list[Count | None]
 
 
 class Factor(Record):
@@ -69,13 +69,15 @@ class Errors(Record):
 
 
 class Equation(Record):
-    """The intercept, then each term's coefficients, with its last factor changing fastest."""
+    """The intercept, then each term's coefficients, with its last factor changing fastest.
+
+    Each knot of a baseline has a time, the intercept for that horizon, and whether the cumulative
+    hazard rises to it in a straight line from the knot before, rather than in a step.
+    """
 
     terms: list[Place]
     coefficients: list[float]
-    baseline: list[tuple[float, float]] | None = (
-        None  # the intercept for horizons from each time on
-    )
+    baseline: list[tuple[float, float, bool]] | None = None
 
 
 class Joint(Record, tag="joint"):
@@ -164,7 +166,7 @@ class Submodel(Record):
 
 
 class Patterns(Record, tag="patterns"):
-    """A submodel for each pattern. The first `developed` patterns were met at development."""
+    """A submodel for each pattern. The first `developed` patterns were common at development."""
 
     terms: list[Place]
     developed: Annotated[int, Meta(ge=1)]
@@ -202,11 +204,12 @@ class Development(Record):
 
 
 class ModelFile(Record):
-    """A gapfit prediction model."""
+    """A gapfit prediction model, saved under the rule of `min_cell` patients or more."""
 
     format: Literal["gapfit-model"]
-    version: Literal[1]
+    version: Literal[2]
     written_by: str
+    min_cell: Annotated[int, Meta(ge=1)]
     formula: str
     recipe: str
     outcome: Binary | Survival | Continuous

@@ -21,8 +21,10 @@ from gapfit.missingness.characteristics import Profile
 from gapfit.models.coverage import Coverage
 from gapfit.models.design import Basis, Design
 from gapfit.models.file import format as stored
+from gapfit.models.file.migrations import migrate
 from gapfit.models.fitted import Fitted
-from gapfit.models.learners.regression import Baseline, KnownErrors, Regression
+from gapfit.models.learners.baseline import Baseline
+from gapfit.models.learners.regression import KnownErrors, Regression
 from gapfit.models.outcomes import Outcome
 from gapfit.models.outcomes.binary import BinaryOutcome
 from gapfit.models.outcomes.continuous import ContinuousOutcome
@@ -36,10 +38,15 @@ from gapfit.models.strategies.mean import Constants
 from gapfit.models.strategies.protocol import Equation, Fit
 from gapfit.models.strategies.stacked import Stack
 from gapfit.models.strategies.submodels import Submodel, Submodels
+from gapfit.models.support import Support
 from gapfit.models.terms import Factor
 from gapfit.notices import Log, Notice
 
 _MOST_DRAWS = 100_000
+_AS_SAVED = (
+    "may be behind some of its values, since it comes from a file of version 1 or one saved with "
+    "a lower min_cell"
+)
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
@@ -59,8 +66,10 @@ def load(path: str | os.PathLike[str]) -> Fitted:
         text = raw.decode("utf-8-sig")
         header = msgspec.json.decode(text, type=stored.Header)
         _require(header.format == stored.NAME, "it does not name the format")
+        _require(header.version >= 1, "it names no version")
         if header.version <= stored.VERSION:
-            return _Reader(msgspec.json.decode(text, type=stored.ModelFile)).model()
+            content = migrate(msgspec.json.decode(text))
+            return _Reader(msgspec.convert(content, stored.ModelFile)).model()
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, GapfitError) as error:
         raise DataError(
             f"{name} is damaged, or is no gapfit model file ({error}); copy or save it again."
@@ -126,6 +135,7 @@ class _Reader:
             self.coverage(file.development),
             fit,
             self.joint(file.unknowns),
+            (Support(file.min_cell, _AS_SAVED, "fit the model again"),),
             file.recalibration,
         )
 
@@ -165,7 +175,8 @@ class _Reader:
             )
         timed = isinstance(self.outcome, SurvivalOutcome)
         _require(timed == (record.baseline is not None), "a baseline is wrong")
-        baseline = Baseline(*np.reshape(record.baseline or [], (-1, 2)).T) if timed else None
+        times, intercepts, gradual = np.reshape(record.baseline or [], (-1, 3)).T
+        baseline = Baseline(times, intercepts, gradual == 1) if timed else None
         return Equation(design, Regression(coefficients, self.outcome.link, known, baseline))
 
     def fit(self, record: Any) -> Fit:

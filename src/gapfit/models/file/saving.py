@@ -27,6 +27,7 @@ from gapfit.models.strategies.protocol import Equation, Fit
 from gapfit.models.strategies.stacked import Stack
 from gapfit.models.strategies.submodels import Submodels
 from gapfit.notices import Log
+from gapfit.sharing import MIN_CELL, few, require_min_cell, shared_notices
 
 if TYPE_CHECKING:
     from gapfit.models.fitted import Fitted
@@ -40,11 +41,30 @@ def not_portable(what: str) -> SettingError:
 
 
 def save(
-    fitted: "Fitted", path: str | os.PathLike[str], allow_patient_rows: bool, log: Log
+    fitted: "Fitted",
+    path: str | os.PathLike[str],
+    allow_patient_rows: bool,
+    min_cell: int,
+    log: Log,
 ) -> None:
+    require_min_cell(min_cell)
+    imputer = getattr(fitted._fit, "imputer", None)
+    if allow_patient_rows and isinstance(imputer, Stack) and not imputer.synthetic:
+        min_cell = 1  # the rows themselves are in the file
     if Path(path).exists() and not _is_model_file(Path(path)):
         raise SettingError(f"{os.fspath(path)!r} exists and is no model file; choose another name.")
-    encoded = msgspec.json.encode(_Writer(allow_patient_rows, log).model(fitted))
+    encoded = msgspec.json.encode(_Writer(allow_patient_rows, min_cell, log).model(fitted))
+    if thin := fitted.resting_on_few(min_cell):
+        raise SettingError(
+            f"Fewer than {min_cell} patients {thin.part}, so the model file could give them away; "
+            f"{thin.remedy}. For a file that stays with the data, pass min_cell=1 (--min-cell 1)."
+        )
+    if min_cell > MIN_CELL:
+        message = (
+            f"Quantiles and any baseline hazard were fitted in groups of {MIN_CELL} patients or "
+            "more, whatever min_cell is."
+        )
+        log.add("groups-as-fitted", message)
     if len(encoded) > stored.MOST_BYTES:
         raise SettingError("This model is too large for a file; use fewer terms or no real rows.")
     with replacing(path) as stream:
@@ -61,30 +81,33 @@ def _is_model_file(path: Path) -> bool:
 
 
 class _Writer:
-    def __init__(self, allow_patient_rows: bool, log: Log) -> None:
-        self.allow_patient_rows, self.log = allow_patient_rows, log
+    def __init__(self, allow_patient_rows: bool, min_cell: int, log: Log) -> None:
+        self.allow_patient_rows = allow_patient_rows
+        self.min_cell = min_cell
+        self.log = log
         self.terms: dict[tuple[Basis, ...], int] = {}
 
     def model(self, fitted: "Fitted") -> stored.ModelFile:
         strategy, coverage = self.strategy(fitted._fit), fitted._coverage
-        profiles = [
-            stored.Profile(p.missing, [*p.quartiles], [*p.counts]) for p in coverage.profiles
-        ]
+        shared = (profile.shared(self.min_cell) for profile in coverage.profiles)
+        profiles = [stored.Profile(p.missing, [*p.quartiles], [*p.counts]) for p in shared]
+        notices = shared_notices(fitted.notices, self.min_cell)
         return stored.ModelFile(
             "gapfit-model",
-            1,
+            2,
             f"gapfit {version('gapfit')}",
+            self.min_cell,
             fitted.formula,
             fitted.label,
             _outcome(fitted.outcome),
             [*map(_column, fitted.columns)],
             [[*map(_factor, term)] for term in self.terms],
             strategy,
-            _errors(fitted._fit),
+            _errors(fitted._fit, few(coverage.incomplete, self.min_cell)),
             fitted.recalibration,
             _joint(fitted._unknowns),
             stored.Development(coverage.rows, coverage.events, coverage.any_lacked_all, profiles),
-            [stored.Notice(n.code, n.message, [*n.subjects]) for n in fitted.notices],
+            [stored.Notice(n.code, n.message, [*n.subjects]) for n in notices],
         )
 
     def strategy(self, fit: Fit) -> Any:
@@ -108,9 +131,11 @@ class _Writer:
     def equation(self, equation: Equation) -> stored.Equation:
         if not isinstance(regression := equation.predictor, Regression):
             raise not_portable("a scikit-learn estimator")
-        steps = np.transpose(regression.baseline).tolist() if regression.baseline else None
+        knots = None
+        if baseline := regression.baseline:
+            knots = list(zip(*(part.tolist() for part in baseline), strict=True))
         return stored.Equation(
-            self.places(equation.design), regression.coefficients.tolist(), steps
+            self.places(equation.design), regression.coefficients.tolist(), knots
         )
 
     def imputer(self, imputer: Any) -> Any:
@@ -143,9 +168,9 @@ class _Writer:
         )
 
     def patterns(self, fit: Submodels) -> stored.Patterns:
-        patterns, records = fit.worth_storing(self.log), []
+        patterns, records = fit.worth_storing(self.min_cell, self.log), []
         for pattern in patterns:
-            for own in (True, False)[pattern not in fit.own :]:
+            for own in (True, False) if pattern in fit.own else (False,):
                 if submodel := fit.submodel(pattern, own):
                     notices = [
                         stored.Notice(code, message, [*subjects])
@@ -155,9 +180,8 @@ class _Writer:
                     missing = np.flatnonzero(pattern).tolist()
                     parts = self.equation(submodel.equation), [*submodel.unseen_levels], notices
                     records.append(stored.Submodel(missing, own, *parts))
-        return stored.Patterns(
-            self.places(fit.design), min(len(fit.developed), len(patterns)), records
-        )
+        developed = min(len(fit.common(self.min_cell)), len(patterns))
+        return stored.Patterns(self.places(fit.design), max(developed, 1), records)
 
 
 def _outcome(outcome: Outcome) -> Any:
@@ -183,11 +207,17 @@ def _factor(basis: Basis) -> stored.Factor:
     return stored.Factor(basis.place, factor.label, [*factor.steps], [*basis.knots], first)
 
 
-def _errors(fit: Fit) -> stored.Errors | None:
+def _errors(fit: Fit, few_imputed: bool) -> stored.Errors | None:
     if (pooled := fit.pooled()) is None:
         return None
-    covariance, df = pooled.covariances.mean(axis=0).tolist(), float(pooled.df_complete)
-    return stored.Errors(pooled.estimates.tolist(), covariance, df, [*pooled.terms], pooled.ratio)
+    estimates, covariance = pooled.estimates, pooled.covariances.mean(axis=0)
+    if few_imputed and len(estimates) > 1:
+        # The imputations differ only in those patients, so the differences between their
+        # estimates, times the information, are those patients' rows. Rubin's total is kept.
+        covariance = covariance + (1 + 1 / len(estimates)) * np.cov(estimates, rowvar=False)
+        estimates = estimates.mean(axis=0, keepdims=True)
+    df = float(pooled.df_complete)
+    return stored.Errors(estimates.tolist(), covariance.tolist(), df, [*pooled.terms], pooled.ratio)
 
 
 def _joint(imputer: StoredImputer) -> stored.Joint:

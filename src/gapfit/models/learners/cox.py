@@ -12,11 +12,11 @@ from gapfit.errors import require_choice
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases
+from gapfit.models.learners.baseline import Baseline, place_knots
 from gapfit.models.learners.regression import (
     RIDGES_PER_ROW,
     ROUGHLY,
     TUNING_TABLES,
-    Baseline,
     Fits,
     Regression,
     WaldErrors,
@@ -29,8 +29,6 @@ from gapfit.notices import Log
 from gapfit.numerics.cox import fit_cox
 from gapfit.numerics.logistic import standardize
 from gapfit.numerics.newton import EXACT, drifting_terms
-
-MOST_STEPS = 256  # of the baseline hazard, so that a model does not grow with the patients
 
 
 def fit_finite(
@@ -87,11 +85,8 @@ class Cox:
     def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
         outcome, (order, times, events) = cases.outcome, longest_first(cases.y)
         assert isinstance(outcome, SurvivalOutcome)
-        steps = np.unique(times[events == 1])
-        kept = steps[
-            np.linspace(0, steps.size - 1, min(steps.size, MOST_STEPS)).round().astype(int)
-        ]
-        steps = np.union1d(kept, steps[steps <= outcome.horizon][-1:])
+        horizon = outcome.horizon or 0.0
+        knots, gradual = place_knots(times, events, horizon)
         batches, curves, strength = [], [], self.strength
         for batch in tables:
             x, means, factors = standardize(batch.take(order, axis=2))
@@ -101,13 +96,13 @@ class Cox:
             if infinite:
                 message = "The hazard ratio of {} would be infinite; a weak ridge was used."
                 log.add("separation", message, [design.names[a] for a in sorted(infinite)])
-            logs = log_hazard_by(times, hazards, np.append(steps, outcome.horizon or 0))
+            logs = log_hazard_by(times, hazards, np.append(knots, horizon))
             beta[:, 0] = logs[:, -1]
             batches.append(Fits(beta, roots, means, factors))
             curves.append(logs[:, :-1] - logs[:, -1:])
         fits = Fits.joined(batches)
         coefficients = fits.mean(design, log)
-        baseline = Baseline(steps, coefficients[0] + np.concatenate(curves).mean(axis=0))
+        baseline = Baseline(knots, coefficients[0] + np.concatenate(curves).mean(axis=0), gradual)
         errors = WaldErrors(fits, int(events.sum()) - len(design.names), "hazard_ratio", False)
         return Regression(coefficients, outcome.link, None if strength else errors, baseline)
 

@@ -14,6 +14,7 @@ from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.learners import Cases
+from gapfit.models.learners.baseline import Baseline
 from gapfit.notices import Log
 from gapfit.numerics.logistic import add_in_original_units
 from gapfit.numerics.scaling import in_original_units
@@ -21,7 +22,6 @@ from gapfit.numerics.scaling import in_original_units
 TUNING_TABLES = 3
 RIDGES_PER_ROW = np.geomspace(10, 1e-5, 25)
 ROUGHLY = 1e-3  # the tolerance of fits that only rank penalties
-_NO_HAZARD = -1e300
 _TUNING_FOLDS = 10
 _PATIENCE = 6  # weaker penalties tried after the best
 
@@ -35,13 +35,6 @@ class Errors(Protocol):
     def pooled(self, names: Sequence[str]) -> Pooled: ...
 
 
-class Baseline(NamedTuple):
-    """What the intercept is for a horizon from each time on: the log of the cumulative hazard."""
-
-    times: Vector
-    intercepts: Vector
-
-
 @dataclass(frozen=True)
 class Regression:
     """One model, whose coefficients are the mean over imputations."""
@@ -53,8 +46,7 @@ class Regression:
 
     def at(self, horizon: float) -> "Regression":
         assert self.baseline is not None
-        step = np.searchsorted(self.baseline.times, horizon, "right")
-        intercept = self.baseline.intercepts[step - 1] if step else _NO_HAZARD
+        intercept = self.baseline.intercept(horizon)
         return replace(self, coefficients=np.append(intercept, self.coefficients[1:]))
 
     def predict(self, matrix: Matrix, log: Log) -> Matrix:

@@ -37,7 +37,8 @@ class MultipleImputation(ChainedStrategy):
 
     def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
         columns = [variable.column for variable in sampler.variables[:predictors]]
-        return fit_stored(columns, completed[:predictors], int(self.draws))
+        observed = sampler.values[:predictors]
+        return fit_stored(columns, completed[:predictors], int(self.draws), observed)
 
 
 def unknowns_of(fit: object, columns: Sequence[Column], values: Matrix) -> StoredImputer:

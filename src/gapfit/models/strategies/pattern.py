@@ -1,7 +1,7 @@
 """A model for each pattern of missing values (Mercaldo and Blume 2020)."""
 
 import itertools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from numbers import Real
@@ -19,7 +19,9 @@ from gapfit.models.formula import Formula
 from gapfit.models.learners import Cases
 from gapfit.models.strategies.protocol import Blueprint, Fitter, Strategy
 from gapfit.models.strategies.submodels import MOST_STORED, Pattern, Submodel, Submodels
+from gapfit.models.support import Support, of_terms
 from gapfit.notices import Log
+from gapfit.sharing import few
 
 _FEWEST_ROWS_PER_COLUMN = 2  # below this, even borrowed rows cannot carry a submodel
 
@@ -118,10 +120,26 @@ class _PatternFit(Submodels):
             self.submodels[pattern, own] = Submodel(equation, unseen, log)
         return self.submodels[pattern, own]
 
-    def worth_storing(self, log: Log) -> list[Pattern]:
-        """Development's patterns, and then the others with the fewest gaps."""
-        commonest = set(sorted(self._rows, key=lambda p: -self._rows[p].size)[:MOST_STORED])
-        size, stored = len(self.columns), dict.fromkeys(p for p in self._rows if p in commonest)
+    def common(self, min_cell: int) -> list[Pattern]:
+        return [pattern for pattern, rows in self._rows.items() if not few(rows.size, min_cell)]
+
+    def supports(self) -> Iterator[Support]:
+        """Of the submodels for development's patterns, and of the one for a complete patient."""
+        remedy = "merge rare levels, or use missing='available-case' or 'multiple'"
+        for pattern in dict.fromkeys([*self._rows, (False,) * len(self.columns)]):
+            if pattern in self.own:
+                design, rows = self._design_of(pattern), self._rows[pattern]
+            else:
+                design, rows = self._borrow(self._design_of(pattern), Log())
+            yield Support(rows.size, "are behind a pattern's submodel", remedy)
+            for cell in of_terms(design, self._values[:, rows]):
+                yield Support(cell.patients, f"{cell.part} in a pattern's submodel", remedy)
+
+    def worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
+        """Development's common patterns, and then the others with the fewest gaps."""
+        common = self.common(min_cell)
+        commonest = set(sorted(common, key=lambda p: -self._rows[p].size)[:MOST_STORED])
+        size, stored = len(self.columns), dict.fromkeys(p for p in common if p in commonest)
         choices = (itertools.combinations(range(size), count) for count in range(size + 1))
         for gaps in itertools.chain.from_iterable(choices):
             pattern = tuple(place in gaps for place in range(size))

@@ -36,7 +36,13 @@ class RegressionImputation(FillingStrategy):
     @property
     def account(self) -> str:
         if self.noise:
-            return MultipleImputation(m=1, methods={"continuous predictors": "linear"}).account
+            return (
+                "Each missing predictor in the development data was replaced by one random draw, "
+                "given the other predictors and the outcome: by linear regression for numbers, and "
+                "logistic, multinomial or proportional-odds regression for categories. For an "
+                f"incomplete patient, predictions were averaged over {MultipleImputation().source}"
+                ", without using that patient's outcome."
+            )
         return (
             "Missing predictors were replaced by their expected value, or their likeliest level, "
             "given the other predictors and not the outcome."

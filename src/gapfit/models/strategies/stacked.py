@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
+from gapfit.data.patterns import split_by_pattern
 from gapfit.data.schema import Column
 from gapfit.errors import require_choice
 from gapfit.imputation.methods import default_method
@@ -16,6 +17,7 @@ from gapfit.imputation.stored import fit_stored
 from gapfit.models.strategies.averaging import Imputer
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.notices import Log
+from gapfit.sharing import MIN_CELL, few
 
 SYNTHETIC_ROWS = 1000
 
@@ -52,7 +54,7 @@ class StackedImputation(ChainedStrategy):
     def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
         columns, synthetic = [v.column for v in sampler.variables], self.reference == "synthetic"
         if synthetic:
-            rows = _simulate(columns, completed, np.isnan(sampler.values), seed)
+            rows = _simulate(columns, completed, sampler.values, seed)
             sampler = Sampler(columns, sampler.methods, rows, Log())
         chosen = self.choices(columns)
         choices = tuple(chosen.get(column.name, default_method(column)) for column in columns)
@@ -60,11 +62,15 @@ class StackedImputation(ChainedStrategy):
         return Stack(sampler, predictors, synthetic, choices, *sizes, seed)
 
 
-def _simulate(columns: Sequence[Column], completed: Cube, gaps: Any, seed: int) -> Matrix:
-    """Draws from a joint model. Patterns are dealt at random, so none points to a patient."""
-    joint, rng = fit_stored(columns, completed, 2), np.random.default_rng([seed, 2])
+def _simulate(columns: Sequence[Column], completed: Cube, observed: Matrix, seed: int) -> Matrix:
+    """Draws from a joint model. The common patterns of gaps are dealt at random."""
+    joint, rng = fit_stored(columns, completed, 2, observed), np.random.default_rng([seed, 2])
     joint = replace(joint, normals=rng.standard_normal((joint.continuous.size, SYNTHETIC_ROWS)))
     rows = joint.complete(np.full((len(columns), 1), np.nan))[:, 0]
+    gaps = np.isnan(observed)
+    for patients in split_by_pattern(gaps).values():
+        if few(patients.size, MIN_CELL):
+            gaps[:, patients] = False
     rows[gaps[:, rng.integers(gaps.shape[1], size=SYNTHETIC_ROWS)]] = np.nan
     return rows
 

@@ -1,7 +1,7 @@
 """Predicting from a submodel for each pattern of missing values."""
 
 import itertools
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from gapfit.data.patterns import split_by_pattern
 from gapfit.data.schema import Column
 from gapfit.models.design import Design
 from gapfit.models.strategies.protocol import Equation
+from gapfit.models.support import Support
 from gapfit.notices import Log
 
 Pattern: TypeAlias = tuple[bool, ...]  # which predictors are missing
@@ -41,7 +42,14 @@ class Submodels:
     def submodel(self, pattern: Pattern, own: bool) -> Submodel | None:
         return self.submodels.get((pattern, own))
 
-    def worth_storing(self, log: Log) -> list[Pattern]:
+    def common(self, min_cell: int) -> list[Pattern]:
+        """The patterns that enough patients had at development for that to be shared."""
+        return list(self.developed)
+
+    def supports(self) -> Iterator[Support]:
+        return iter(())
+
+    def worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
         return list(dict.fromkeys(pattern for pattern, _ in self.submodels))
 
     def predict(self, values: Matrix, log: Log) -> Vector:
@@ -71,18 +79,18 @@ class Submodels:
             log.add("pattern-not-stored", message)
         return submodel
 
-    def _in_use(self) -> dict[Pattern, Submodel]:
-        found = {pattern: self.submodel(pattern, pattern in self.own) for pattern in self.developed}
+    def _in_use(self, min_cell: int = 1) -> dict[Pattern, Submodel]:
+        found = {each: self.submodel(each, each in self.own) for each in self.common(min_cell)}
         return {pattern: submodel for pattern, submodel in found.items() if submodel}
 
     def finish(self, log: Log) -> None:
         for submodel in self._in_use().values():
             log.extend(submodel.log)
 
-    def coefficients(self) -> pd.DataFrame:
-        """A row for each pattern of the development data."""
+    def coefficients(self, min_cell: int = 1) -> pd.DataFrame:
+        """A row for each pattern that so many patients had at development."""
         names, table = [column.name for column in self.columns], {}
-        for pattern, submodel in self._in_use().items():
+        for pattern, submodel in self._in_use(min_cell).items():
             lacks = ", ".join(itertools.compress(names, pattern))
             table[f"without {lacks}" if lacks else "complete"] = submodel.equation.coefficients()
         order = dict.fromkeys(name for row in table.values() for name in row.index)
@@ -110,5 +118,8 @@ class _AtHorizon(Submodels):
         found = self.source.submodel(pattern, own)
         return found and found._replace(equation=found.equation.at(self.horizon))
 
-    def worth_storing(self, log: Log) -> list[Pattern]:
-        return self.source.worth_storing(log)
+    def common(self, min_cell: int) -> list[Pattern]:
+        return self.source.common(min_cell)
+
+    def worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
+        return self.source.worth_storing(min_cell, log)

@@ -1,0 +1,76 @@
+"""A Cox model's baseline hazard, kept at knots that give away nobody's time."""
+
+from bisect import bisect_left, bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from gapfit.arrays import Mask, Vector
+from gapfit.sharing import MIN_CELL, few, round_above, round_below, round_step
+
+MOST_KNOTS = 256  # or nearly, so that a model does not grow with the patients
+_NO_HAZARD = -1e300
+_STEPS_IN_SPAN = 4  # at most, between a knot and the one before
+_STEPS_IN_FOLLOW_UP = 50
+
+
+class Baseline(NamedTuple):
+    """What the intercept is for a horizon at each knot: the log of the cumulative hazard."""
+
+    times: Vector
+    intercepts: Vector
+    gradual: Mask  # whether the hazard builds up evenly from the knot before, or comes as a step
+
+    def intercept(self, horizon: float) -> float:
+        passed = int(np.searchsorted(self.times, horizon, "right"))
+        start = self.times[passed - 1] if passed else 0.0
+        before = self.intercepts[passed - 1] if passed else _NO_HAZARD
+        if passed == self.times.size or horizon == start or not self.gradual[passed]:
+            return float(before)
+        share = (horizon - start) / (self.times[passed] - start)
+        # Hazards are added on the log scale, where they cannot underflow.
+        return float(
+            np.logaddexp(before + np.log1p(-share), self.intercepts[passed] + np.log(share))
+        )
+
+
+def last_horizon(times: Vector, events: Vector, horizon: float) -> float:
+    """The latest time that a model serves: a round one that enough patients were followed to.
+
+    It is the model's own horizon if what comes later would rest on too few events.
+    """
+    longest = np.sort(times)[-MIN_CELL:]
+    end = float(longest[0])
+    if 0 < end < longest[-1]:
+        end = round_below(end, round_step(end / _STEPS_IN_FOLLOW_UP))
+    later = np.count_nonzero(events[(times > horizon) & (times <= end)])
+    return horizon if end < horizon or few(later, MIN_CELL) else end
+
+
+def place_knots(times: Vector, events: Vector, horizon: float) -> tuple[Vector, Mask]:
+    """The knots' times, and which are reached gradually. The horizon is always one of them."""
+    ordered = np.sort(times[events == 1]).tolist()
+    each = max(MIN_CELL, len(ordered) // MOST_KNOTS)
+    by_horizon, end = bisect_right(ordered, horizon), last_horizon(times, events, horizon)
+    knots = _knots_up_to(ordered[:by_horizon], 0.0, horizon, each)
+    if end > horizon:
+        knots += _knots_up_to(ordered[by_horizon : bisect_right(ordered, end)], horizon, end, each)
+    return np.array([time for time, _ in knots]), np.array([gradual for _, gradual in knots])
+
+
+def _knots_up_to(
+    ordered: list[float], start: float, end: float, each: int
+) -> list[tuple[float, bool]]:
+    """For the sorted times of the events in a stretch, knots with enough events before each."""
+    knots, used = [], 0
+    while used + each <= len(ordered):
+        time = ordered[used + each - 1]
+        if bisect_right(ordered, time) - bisect_left(ordered, time) < MIN_CELL:
+            time = round_above(time, round_step((time - start) / _STEPS_IN_SPAN))
+        reached = bisect_right(ordered, time)
+        if time >= end or few(len(ordered) - reached, MIN_CELL):
+            break
+        knots.append((time, ordered[used] < time))
+        start, used = time, reached
+    all_at_end = len(ordered) - used >= MIN_CELL and ordered[used] == end
+    return [*knots, (end, not all_at_end)]
