@@ -6,6 +6,7 @@ import json
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
 import gapfit as gf
@@ -177,3 +178,29 @@ def test_a_trial_comes_back_as_typed(form, folder):
         assert_same(gf.read(f"out.{ending}").drop(columns=".imp"), expected.reset_index(drop=True))
     found = text_in("out.csv")[list(wide)][:80]
     assert found.where(wide != "", "").equals(wide.astype(found.dtypes))
+
+
+@pytest.mark.parametrize("ending", FORMATS)
+def test_new_numbers_follow_their_own_column(typed, ending):
+    gaps = typed.bili == ""
+    fat = (typed.age + "%").mask(np.roll(gaps, 1), "")
+    dose = typed.age[::-1].str.replace(".", ",").mask(np.roll(gaps, 2), "").to_numpy()
+    cells = typed.assign(patient=typed.code, age=typed.age.sample(frac=1, random_state=0).values)
+    cells = cells.assign(
+        fat=fat.str.replace(".", ","), dose=dose, age=cells.age.str.replace(".", ",")
+    )
+    save(cells, "mixed.csv", sep=";")  # bili alone has points
+    impute("mixed.csv", f"out.{ending}", "--method", "linear")
+    assert_same(gf.read(f"out.{ending}"), expected_from("mixed.csv", methods="linear"))
+
+
+@pytest.mark.parametrize("ending", FORMATS)
+def test_labelled_codes_are_written_as_their_labels(typed, ending):
+    sex = np.resize([1, 2, 2, np.nan, 1], len(typed))
+    data = gf.read("cohort.csv").assign(patient=typed.code, sex=sex)
+    pyreadstat.write_sav(data, "in.sav", variable_value_labels={"sex": {1: "male", 2: "female"}})
+    impute("in.sav", f"out.{ending}")
+    assert_same(gf.read(f"out.{ending}"), expected_from("in.sav"))
+    assert run(["fit", "in.sav", "died ~ age + sex", "-m", "2", "-o", "model.json"]) == 0
+    assert run(["predict", "model.json", "in.sav", "-o", f"risks.{ending}"]) == 0
+    assert gf.read(f"risks.{ending}").sex[:2].tolist() == ["male", "female"]

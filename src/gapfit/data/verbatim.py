@@ -1,7 +1,9 @@
 """A file's cells as they were typed, to be written back beside what was worked out from them."""
 
+import re
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -58,26 +60,44 @@ def with_typed_cells(
 
     `values` is what `text` was read as. Its gaps are gaps, whatever code stood for them.
     """
-    decimal = "." if has_types else decimal
     originals = {}
     for name, series in values.items():
         cells = as_arrow(text[name])
-        if not (has_types and _keeps_its_type(series, cells)):
-            originals[name] = as_text(as_arrow(series), decimal), cells
+        labelled = isinstance(series.dtype, pd.CategoricalDtype)  # its labels say more than codes
+        if not (labelled or (has_types and _keeps_its_type(series, cells))):
+            originals[name] = _Spelling(series, cells, "." if has_types else decimal)
     for frame in frames:
         columns = {name: as_arrow(series) for name, series in frame.items()}
-        for name, (observed, cells) in originals.items():
-            columns[name] = _respelled(as_text(columns[name], decimal), observed, cells)
+        for name, spelling in originals.items():
+            columns[name] = spelling.of(columns[name])
         yield pa.table(columns)
 
 
-def _respelled(
-    completed: pa.ChunkedArray, observed: pa.ChunkedArray, typed: pa.ChunkedArray
-) -> pa.ChunkedArray:
-    """An imputed value that was also observed is spelled as it was there."""
-    elsewhere = pc.take(typed, pc.index_in(completed, observed, skip_nulls=True))
-    unchanged = pc.fill_null(pc.equal(completed, observed), False)
-    return pc.if_else(unchanged, typed, pc.coalesce(elsewhere, completed))
+class _Spelling:
+    """How one column writes its values, which new ones must follow to read back beside them."""
+
+    def __init__(self, values: pd.Series, typed: pa.ChunkedArray, decimal: str) -> None:
+        self.typed = typed
+        self.decimal = decimal
+        self.suffix = ""
+        if values.dtype.kind in "iuf":
+            numbers = values.to_numpy(float, na_value=np.nan)
+            fractions = pc.filter(typed, pa.array(numbers % 1 > 0))
+            if len(fractions) and (marks := re.findall("[.,]", fractions[0].as_py())):
+                self.decimal = marks[-1]  # any before it separate thousands
+            if pc.all(pc.ends_with(pc.filter(typed, pa.array(~np.isnan(numbers))), "%")).as_py():
+                self.suffix = "%"
+        self.observed = self._afresh(as_arrow(values))
+
+    def of(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        """An imputed value that was also observed is spelled as it was there."""
+        text = self._afresh(values)
+        elsewhere = pc.take(self.typed, pc.index_in(text, self.observed, skip_nulls=True))
+        unchanged = pc.fill_null(pc.equal(text, self.observed), False)
+        return pc.if_else(unchanged, self.typed, pc.coalesce(elsewhere, text))
+
+    def _afresh(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.binary_join_element_wise(as_text(values, self.decimal), self.suffix, "")
 
 
 def _keeps_its_type(values: pd.Series, text: pa.ChunkedArray) -> bool:
