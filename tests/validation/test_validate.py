@@ -86,6 +86,11 @@ def test_users_scores_are_resampled_like_ours(method, five):
     model = gf.Model("y ~ .", missing="complete-case")
     summary = gf.validate(model, five, method=method, resamples=8, scores=scores).summary()
     tolerance = 1e-3 if method == ".632+" else 1e-12  # which permutes, for a user's score
+    # A user's score has no known bounds, so its limits lie a little differently.
+    widths = summary.pop("upper") - summary.pop("lower")
+    assert widths[["auc", "mse"]].tolist() == pytest.approx(
+        widths[["C", "Brier"]].tolist(), rel=0.03
+    )
     expected = summary.loc[["C", "Brier"]].to_numpy()
     assert summary.loc[["auc", "mse"]].to_numpy() == pytest.approx(
         expected, abs=tolerance, nan_ok=True

@@ -16,7 +16,7 @@ from gapfit.seeds import generator
 from gapfit.validation.correction import Correction, Samples, correct, risk_grid
 from gapfit.validation.refits import Refits, Tally
 from gapfit.validation.scores.protocol import Curve, Predictions, Scored, Scorer
-from gapfit.validation.splits import Folds
+from gapfit.validation.splits import Folds, informative_rows
 
 Result = TypeVar("Result")
 
@@ -91,8 +91,28 @@ def assess(
     uninformed = None
     if method.adapts and experiment.count:
         uninformed = scorer.score_uninformed(predictions, generator(experiment.seed, _PERMUTING))
-    correction = correct(method, scorer, apparent, scored.curve, uninformed, subject.grid, samples)
+    correction = correct(
+        method,
+        scorer,
+        apparent,
+        scored.curve,
+        uninformed,
+        subject.grid,
+        samples,
+        _fold_weights(subject),
+    )
     return Assessment(subject, apparent, scored.curve, samples, correction, tally)
+
+
+def _fold_weights(subject: Subject) -> Vector:
+    """Stratified folds are alike. Folds of whole clusters are not, and count by their events."""
+    refits, experiment = subject.refits, subject.refits.experiment
+    cohort = experiment.development.cohort
+    if cohort.cluster is None or not experiment.method.uses_folds:
+        return np.ones(experiment.count)
+    rows = subject.rows[~np.isnan(experiment.apparent[subject.rows])]
+    rows = rows[informative_rows(cohort.outcome, cohort.y[rows])]
+    return np.array([np.count_nonzero(counts[rows] == 0) for counts in refits.counts], float)
 
 
 def _score_refits(subject: Subject, width: int) -> tuple[Samples, Tally]:

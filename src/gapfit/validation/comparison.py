@@ -12,7 +12,8 @@ from gapfit.models.recipe import Recipe
 from gapfit.notices import Log, Notice
 from gapfit.validation.assessment import assess
 from gapfit.validation.findings import Findings
-from gapfit.validation.intervals import Plausible, plausible
+from gapfit.validation.intervals import draw_intervals
+from gapfit.validation.limits import IntervalDraws
 from gapfit.validation.run import Request, begin, covered_by_all, finish, plan
 
 
@@ -21,7 +22,7 @@ class Contrasts:
     results: Mapping[str, Findings]  # each model's own validation, on the patients that it covers
     rows_in_common: int
     notices: tuple[Notice, ...]
-    _common: Mapping[str, Plausible]
+    _common: Mapping[str, IntervalDraws]
 
     @property
     def first(self) -> Findings:
@@ -53,11 +54,11 @@ class Contrasts:
         index = pd.MultiIndex.from_tuples(rows, names=["model", "score"])
         return pd.DataFrame(list(rows.values()), index, ["difference", "lower", "upper"])
 
-    def _on(self, patients: str) -> Mapping[str, Plausible]:
+    def _on(self, patients: str) -> Mapping[str, IntervalDraws]:
         require_choice("patients", patients, ["common", "all"])
         if patients == "common":
             return self._common
-        return {name: r._plausible for name, r in self.results.items() if r.rows_covered == r.rows}
+        return {name: r._draws for name, r in self.results.items() if r.rows_covered == r.rows}
 
 
 Result = TypeVar("Result", bound=Contrasts)
@@ -90,10 +91,10 @@ def run_comparison(
     shared, results, scored = plan(request, list(starts.values())), {}, {}
     for name, start in starts.items():
         found = results[name] = finish(start, shared, request, each)
-        scored[name] = found._plausible
+        scored[name] = found._draws
         if common.size < found.rows_covered:
             assessment = assess(found._assessment.subject.refits, start.scorer, common)
-            scored[name] = plausible(assessment, shared.interval, request.outer)
+            scored[name] = draw_intervals(assessment, shared.interval, request.outer)
     count = len(found.scorer.names)  # each model's curve has a grid of its own
     scored = {name: draws.first(count) for name, draws in scored.items()}
     return result(results, common.size, log.notices() + _labelled(results), scored)

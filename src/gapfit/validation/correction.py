@@ -45,11 +45,15 @@ def correct(
     uninformed: Vector | None,
     grid: Vector,
     samples: Samples,
+    fold_weights: Vector,
 ) -> Correction:
-    """Row 0 of each working array is the estimate, and the other rows vary as it would."""
+    """Row 0 of each working array is the estimate, and the other rows vary as it would.
+
+    `fold_weights` says how much each resample counts where scores are averaged over folds.
+    """
     if not samples:
         return Correction(apparent * np.nan, apparent * np.nan, np.zeros(apparent.size, np.int64))
-    units, fits = _independent_estimates(method, scorer, samples)
+    units, fits = _independent_estimates(method, scorer, samples, fold_weights)
     resampled, count = _with_replicates(units), len(scorer.names)
     values, curve_weight = method.correct(apparent, resampled), None
     if uninformed is not None:
@@ -70,7 +74,7 @@ def correct(
 
 
 def _independent_estimates(
-    method: Method, scorer: Scorer, samples: Samples
+    method: Method, scorer: Scorer, samples: Samples, fold_weights: Vector
 ) -> tuple[Matrix, Indices]:
     """One from each bootstrap sample, or from each whole repeat of cross-validation."""
     tested = samples[str(method.tested_on)]
@@ -83,7 +87,10 @@ def _independent_estimates(
 
     pooled = np.ones(tested.shape[1], bool)
     pooled[: len(scorer.names)] = [measure.pooled for measure in scorer.measures]
-    units = np.where(pooled, samples["pooled"], mean_of_known(by_fold(tested)))
+    weights = by_fold(fold_weights[:, None] * np.isfinite(tested))
+    with np.errstate(invalid="ignore"):
+        averaged = np.nansum(weights * by_fold(tested), axis=0) / weights.sum(axis=0)
+    units = np.where(pooled, samples["pooled"], averaged)
     if method.paired:
         units = units - mean_of_known(by_fold(samples["training"]))
     known = np.isfinite(by_fold(tested))

@@ -10,17 +10,18 @@ from gapfit.errors import SettingError
 from gapfit.models.outcomes import Outcome
 from gapfit.notices import Log
 from gapfit.validation.assessment import Assessment, assess
-from gapfit.validation.intervals import Plausible, cheap_kind, plausible
+from gapfit.validation.intervals import cheap_kind, draw_intervals
+from gapfit.validation.limits import IntervalDraws
 from gapfit.validation.scores.protocol import Scorer
 from gapfit.validation.scores.thresholds import NetBenefit, Sensitivity
 
 _POINTS = 100
 
 
-def calibration(assessment: Assessment, draws: Plausible, level: float) -> pd.DataFrame:
+def calibration(assessment: Assessment, draws: IntervalDraws, level: float) -> pd.DataFrame:
     grid, scorer = assessment.subject.grid, assessment.subject.scorer
     if draws.kind != cheap_kind(draws.kind):
-        draws = plausible(assessment, cheap_kind(draws.kind))
+        draws = draw_intervals(assessment, cheap_kind(draws.kind))
     table = _table(assessment, draws, level).iloc[len(scorer.names) :]
     observed = table.add(grid, axis=0).clip(*scorer.bounds)
     return observed.set_axis(pd.Index(grid, name="predicted"))
@@ -73,10 +74,10 @@ def _with_events(assessment: Assessment) -> Outcome:
 
 def _corrected(main: Assessment, scorer: Scorer, kind: str, level: float) -> pd.DataFrame:
     assessment = assess(main.subject.refits, scorer, main.subject.rows)
-    return _table(assessment, plausible(assessment, cheap_kind(kind)), level)
+    return _table(assessment, draw_intervals(assessment, cheap_kind(kind)), level)
 
 
-def _table(assessment: Assessment, draws: Plausible, level: float) -> pd.DataFrame:
+def _table(assessment: Assessment, draws: IntervalDraws, level: float) -> pd.DataFrame:
     columns = assessment.apparent, assessment.correction.corrected, *draws.limits(level)
     return pd.DataFrame(
         dict(zip(["apparent", "corrected", "lower", "upper"], columns, strict=True))

@@ -13,10 +13,12 @@ from gapfit.models.recipe import Development, FittedModel
 from gapfit.notices import Notice
 from gapfit.validation import curves, subgroups
 from gapfit.validation.assessment import Assessment
-from gapfit.validation.intervals import Plausible, plausible
+from gapfit.validation.intervals import draw_intervals
+from gapfit.validation.limits import IntervalDraws
+from gapfit.validation.refits import Refits
 from gapfit.validation.sample_size import SampleSize
 from gapfit.validation.scores.protocol import Scorer
-from gapfit.validation.stability import Stability, measure_stability
+from gapfit.validation.stability import Stability, bootstrap_refits, measure_stability
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,12 +41,16 @@ class Findings:
     development: Development
     _fit: Any
     _assessment: Assessment
-    _two_stage: Plausible | None
+    _two_stage: IntervalDraws | None
 
     @cached_property
-    def _plausible(self) -> Plausible:
+    def _draws(self) -> IntervalDraws:
         """The intervals that need no refit are worked out when first read."""
-        return self._two_stage or plausible(self._assessment, self.interval)
+        return self._two_stage or draw_intervals(self._assessment, self.interval)
+
+    @cached_property
+    def _bootstrap_refits(self) -> Refits:
+        return bootstrap_refits(self._assessment.subject.refits)
 
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         """On another cohort nothing is apparent, and nothing needs correcting."""
@@ -73,12 +79,12 @@ class Findings:
 
     @property
     def interval_draws(self) -> int:
-        return len(self._plausible.draws)
+        return len(self._draws.draws)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row per score. `n` counts the resamples behind it, and `mc_error` is their noise."""
         count, correction = len(self.scorer.names), self._assessment.correction
-        lower, upper = self._plausible.first(count).limits(level)
+        lower, upper = self._draws.first(count).limits(level)
         columns = {
             "apparent": self._assessment.apparent,
             "optimism": self._assessment.apparent - correction.corrected,
@@ -108,7 +114,7 @@ class Findings:
 
     def calibration(self, level: float = 0.95) -> pd.DataFrame:
         """What is observed at each predicted value: apparent, and corrected with its limits."""
-        return self._named(curves.calibration(self._assessment, self._plausible, level))
+        return self._named(curves.calibration(self._assessment, self._draws, level))
 
     def roc(self, level: float = 0.95) -> pd.DataFrame:
         """Sensitivity at each false-positive rate."""
@@ -122,7 +128,7 @@ class Findings:
 
     def stability(self, threshold: float | None = None) -> Stability:
         """How much each patient's prediction would differ had another sample been drawn."""
-        return measure_stability(self._assessment, threshold)
+        return measure_stability(self._assessment, self._bootstrap_refits, threshold)
 
     def by_pattern(self, level: float = 0.95) -> pd.DataFrame:
         """Corrected scores for the patients with each of the commonest patterns of gaps."""
@@ -145,10 +151,10 @@ class Findings:
         return subgroups.assess_without(*parts, columns, level)
 
     def selection(self) -> pd.DataFrame:
-        """Whether the model kept each term, and the share of resamples that did."""
+        """Whether the model kept each term, and the share of bootstrap samples that did."""
         if (final := self.development.chosen(self._fit)) is None:
             raise SettingError("This model selects no terms; use the lasso or gapfit.Backward.")
-        refits = [kept for kept in self._assessment.subject.refits.chosen if kept is not None]
+        refits = [kept for kept in self._bootstrap_refits.chosen if kept is not None]
         rows = {
             term: (term in final, sum(term in kept for kept in refits) / (len(refits) or np.nan))
             for term in self.development.terms

@@ -84,6 +84,16 @@ class Refits:
             fits += unseen
         return total / np.where(fits, fits, np.nan)
 
+    def held_out_versions(self, count: int) -> Matrix:
+        """Row j has each patient's risk from the j-th fit that did not see them, in a cycle."""
+        size = self.risks.shape[1]
+        versions, found = np.full((count, size), np.nan), np.zeros(size, np.int64)
+        for risks, counts in zip(self.risks, self.counts, strict=True):
+            rows = np.flatnonzero((counts == 0) & ~np.isnan(risks) & (found < count))
+            versions[found[rows], rows] = risks[rows]
+            found[rows] += 1
+        return versions[np.arange(count)[:, None] % np.maximum(found, 1), np.arange(size)]
+
 
 class _Refit(NamedTuple):
     risks: Vector

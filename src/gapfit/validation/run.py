@@ -13,7 +13,8 @@ from gapfit.models.recipe import Development, FittedModel, Recipe, fit_in_full
 from gapfit.notices import Log
 from gapfit.validation.assessment import assess
 from gapfit.validation.findings import Findings
-from gapfit.validation.intervals import DRAWS, KINDS, choose_kind, plausible
+from gapfit.validation.flattery import notice_flattery
+from gapfit.validation.intervals import DRAWS, KINDS, choose_kind, draw_intervals
 from gapfit.validation.methods import METHODS, Method, default_method
 from gapfit.validation.refits import Experiment, refit
 from gapfit.validation.scores import scorer_for
@@ -135,6 +136,7 @@ def finish(start: Start, chosen: Plan, request: Request, result: type[Result]) -
         start.seconds,
     )
     assessment = assess(refit(experiment), start.scorer, log=start.log)
+    notice_flattery(assessment, start.log)
     return result(
         title=development.title,
         label=development.label,
@@ -154,7 +156,7 @@ def finish(start: Start, chosen: Plan, request: Request, result: type[Result]) -
         development=development,
         _fit=start.fit,
         _assessment=assessment,
-        _two_stage=plausible(assessment, "two-stage", request.outer)
+        _two_stage=draw_intervals(assessment, "two-stage", request.outer)
         if chosen.interval == "two-stage"
         else None,
     )

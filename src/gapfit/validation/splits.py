@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask
+from gapfit.arrays import Indices, Mask, Outcomes
 from gapfit.data.folds import deal_folds
 from gapfit.errors import DataError, SettingError, require_count
 from gapfit.models.cohort import Cohort
+from gapfit.models.outcomes import Outcome
 from gapfit.seeds import generator
 
 DEFAULT_BOOTSTRAPS = 200
@@ -22,6 +23,14 @@ _DEALING = 0  # the random stream for folds; resamples have stream 1
 
 def is_count(value: Any) -> bool:
     return value is None or isinstance(value, Number | str)
+
+
+def informative_rows(outcome: Outcome, y: Outcomes) -> Mask:
+    """Those that limit a score's precision: the rarer outcome, or for a continuous one all."""
+    if not outcome.has_events:
+        return np.ones(y.size, bool)
+    events = outcome.strata(y) > 0
+    return ~events if 0 < outcome.effective_events(y) < events.sum() else events
 
 
 @dataclass(frozen=True)

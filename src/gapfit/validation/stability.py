@@ -10,7 +10,7 @@ from gapfit.errors import SettingError
 from gapfit.validation.assessment import Assessment, assess
 from gapfit.validation.curves import as_thresholds, net_benefit, treating_all
 from gapfit.validation.methods import METHODS
-from gapfit.validation.refits import refit
+from gapfit.validation.refits import Refits, refit
 from gapfit.validation.splits import DEFAULT_BOOTSTRAPS, Bootstrap
 
 
@@ -40,18 +40,27 @@ class Stability:
         return text
 
 
-def measure_stability(main: Assessment, threshold: float | None) -> Stability:
-    refits, experiment = main.subject.refits, main.subject.refits.experiment
+def bootstrap_refits(refits: Refits) -> Refits:
+    """The validation's own if it drew bootstrap samples, and otherwise new ones.
+
+    Folds share most of their rows, so their models would look far too alike.
+    """
+    experiment = refits.experiment
+    if not experiment.method.uses_folds:
+        return refits
+    count = min(DEFAULT_BOOTSTRAPS, 2 * experiment.count)
+    splits = Bootstrap.plan(experiment.development.cohort, count)
+    return refit(replace(experiment, method=METHODS["boot_simple"], splits=splits))
+
+
+def measure_stability(main: Assessment, refits: Refits, threshold: float | None) -> Stability:
+    """`refits` are the `bootstrap_refits` of the validation that `main` assesses."""
+    experiment = refits.experiment
     cohort = experiment.development.cohort
     if not experiment.count:
         raise SettingError("Stability needs refits; validate with a method that resamples.")
     if "original" not in main.samples:
-        simple = replace(experiment, method=METHODS["boot_simple"])
-        refits = replace(refits, experiment=simple)
-        if experiment.method.uses_folds:
-            # Folds share most of their rows, so their models would look far too alike.
-            count = min(DEFAULT_BOOTSTRAPS, 2 * experiment.count)
-            refits = refit(replace(simple, splits=Bootstrap.plan(cohort, count)))
+        refits = replace(refits, experiment=replace(experiment, method=METHODS["boot_simple"]))
         main = assess(refits, main.subject.scorer)
 
     covered = np.flatnonzero(~np.isnan(experiment.apparent))

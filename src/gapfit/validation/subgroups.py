@@ -17,10 +17,12 @@ from gapfit.errors import SettingError, some
 from gapfit.models.recipe import Development
 from gapfit.notices import Log
 from gapfit.validation.assessment import Assessment, assess
-from gapfit.validation.intervals import Plausible, cheap_kind, plausible
+from gapfit.validation.intervals import cheap_kind, draw_intervals
+from gapfit.validation.limits import IntervalDraws
 from gapfit.validation.refits import refit
 
 SMALL = 50  # cases of the rarer outcome, under which a group's scores are mostly noise
+FEWEST_EVENTS = 5  # of the rarer outcome, under which a group is not scored
 _FEWEST_ROWS = 10  # under this, scores would give away a few patients' outcomes
 _MOST_PATTERNS = 8
 
@@ -67,10 +69,10 @@ def assess_groups(
     for label, rows in groups.items():
         scored = rows[~np.isnan(refits.experiment.apparent[rows])]
         events = cohort.outcome.events(cohort.y[rows]) if rows.size >= _FEWEST_ROWS else None
-        small = cohort.outcome.effective_events(cohort.y[scored]) < SMALL
-        found[label] = {"rows": rows.size, "events": events, "small": small}
-        if scored.size >= _FEWEST_ROWS:
-            draws = plausible(assess(refits, scorer, scored), cheap_kind(kind))
+        rarer = cohort.outcome.effective_events(cohort.y[scored])
+        found[label] = {"rows": rows.size, "events": events, "small": rarer < SMALL}
+        if scored.size >= _FEWEST_ROWS and rarer >= FEWEST_EVENTS:
+            draws = draw_intervals(assess(refits, scorer, scored), cheap_kind(kind))
             found[label] |= _with_limits(scorer.names, draws, level)
     names = [name + end for name in scorer.names for end in ("", "_lower", "_upper")]
     table = pd.DataFrame.from_dict(found, "index").rename_axis(name)
@@ -87,20 +89,20 @@ def assess_without(
 ) -> pd.DataFrame:
     refits, scorer = main.subject.refits, main.subject.scorer.without_curve()
     names, everyone = development.table.names, np.arange(refits.experiment.apparent.size)
-    usual, found = plausible(assess(refits, scorer), cheap_kind(kind)), {}
+    usual, found = draw_intervals(assess(refits, scorer), cheap_kind(kind)), {}
     for name in [find_name(names, column) for column in as_names(columns)] or names:
         blind = development.hiding(name)
         risks = blind.predict(fit, everyone, Log())
         if np.isnan(risks).all():
             raise SettingError(f"With {development.label}, nobody without {name!r} gets a risk.")
         again = refit(replace(refits.experiment, development=blind, apparent=risks))
-        draws = plausible(assess(again, scorer), cheap_kind(kind))
+        draws = draw_intervals(assess(again, scorer), cheap_kind(kind))
         changes = [f"{score}_change" for score in scorer.names]
         found[name] = _with_limits(scorer.names, draws, level)
         found[name] |= _with_limits(changes, draws - usual, level)
     return pd.DataFrame.from_dict(found, "index").rename_axis("without")
 
 
-def _with_limits(names: Sequence[str], draws: Plausible, level: float) -> dict[str, Any]:
+def _with_limits(names: Sequence[str], draws: IntervalDraws, level: float) -> dict[str, Any]:
     parts = dict(zip(("", "_lower", "_upper"), (draws.estimate, *draws.limits(level)), strict=True))
     return {name + end: part[at] for at, name in enumerate(names) for end, part in parts.items()}

@@ -41,14 +41,14 @@ def _observed_over_expected(y: Vector, risks: Vector) -> float:
 
 
 _CORE = (
-    Measure("C", 0, 1, pooled=False),
-    Measure("Brier", 0, 1),
+    Measure("C", 0, 1, pooled=False, linked=True),
+    Measure("Brier", 0, 1, linked=True),
     *(Measure(name, fixed_by_fitting=True) for name in ("Intercept", "Slope", "CITL")),
 )
 _OPTIONAL = (
     Measure("Brier_scaled", high=1, function=_scaled_brier),
     Measure("R2", high=1, function=_nagelkerke),
-    Measure("O/E", 0, fixed_by_fitting=True, function=_observed_over_expected),
+    Measure("O/E", 0, fixed_by_fitting=True, linked=True, function=_observed_over_expected),
 )
 
 

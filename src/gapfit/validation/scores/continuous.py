@@ -25,9 +25,9 @@ from gapfit.validation.scores.protocol import (
 )
 
 _CORE = (
-    Measure("R2", high=1),
-    Measure("RMSE", 0),
-    Measure("MAE", 0),
+    Measure("R2", high=1, linked=True),
+    Measure("RMSE", 0, linked=True),
+    Measure("MAE", 0, linked=True),
     *(Measure(name, fixed_by_fitting=True) for name in ("Intercept", "Slope", "CITL")),
 )
 _KNOTS = 5

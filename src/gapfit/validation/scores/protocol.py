@@ -42,6 +42,7 @@ class Measure(NamedTuple):
     high: float = math.inf
     pooled: bool = True
     fixed_by_fitting: bool = False  # a regression makes it perfect on its own rows
+    linked: bool = False  # its limits are found on the log or logit scale that its bounds give
     function: Callable[[Outcomes, Vector], float] | None = None  # for one that is added on request
 
 
@@ -95,6 +96,7 @@ class Scorer:
     headline: tuple[str, ...] = ()  # the scores for tables that have no room for all
     loss = 0  # the place of the score that says how overfitted the curve is
     bounds = 0.0, 1.0  # of a prediction
+    smooth = True  # a small change of the risks moves the scores in proportion
 
     def __init__(self, core: Sequence[Measure], curved: bool, extra: Sequence[Measure]) -> None:
         self.measures = (*core, *DISTANCES * curved, *extra)
@@ -155,8 +157,9 @@ class Scorer:
     ) -> Vector:
         values = np.full(len(self.names), np.nan)
         values[: core.size] = core
-        for place, (name, *_, pooled, _, function) in enumerate(self.extra, self.distances.stop):
-            if function and (pooled_too or not pooled):
+        for place, measure in enumerate(self.extra, self.distances.stop):
+            name, function = measure.name, measure.function
+            if function and (pooled_too or not measure.pooled):
                 repeats = counts.astype(np.int64) * ~np.isnan(predictions.risks)
                 y, risks = predictions.y.repeat(repeats), predictions.risks.repeat(repeats)
                 value = call(f"The score {name!r}", function, y, risks) if y.size else np.nan

@@ -9,6 +9,8 @@ from gapfit.validation.scores.protocol import Measure, Predictions, Scored, Scor
 
 
 class _OverThresholds(Scorer):
+    smooth = False
+
     def __init__(self, outcome: Outcome, points: Vector, low: float) -> None:
         super().__init__([Measure(str(point), low, 1) for point in points], False, ())
         self.outcome, self.points = outcome, points

@@ -1,0 +1,35 @@
+"""Noticing when a bootstrap's correction leaves much of a model's overfitting in."""
+
+import numpy as np
+
+from gapfit.notices import Log
+from gapfit.validation.assessment import Assessment
+from gapfit.validation.correction import mean_of_known
+from gapfit.validation.scores.protocol import Predictions
+from gapfit.validation.splits import Bootstrap
+
+_REFITS = 20  # enough for a gap of this size
+# Fitting to 63% of the patients costs a little, so a small gap is no sign of flattery.
+_LEAST_GAP = 0.03
+_LEAST_SHARE = 0.2  # of what the score on left-out patients lacks of being perfect
+
+
+def notice_flattery(assessment: Assessment, log: Log) -> None:
+    """These methods score a model partly on its own patients, whom it may simply remember."""
+    refits, scorer = assessment.subject.refits, assessment.subject.scorer
+    experiment = refits.experiment
+    if not isinstance(experiment.splits, Bootstrap):
+        return
+    y, scores = experiment.development.cohort.y, []
+    for risks, counts in zip(refits.risks[:_REFITS], refits.counts, strict=False):
+        unseen = Predictions.of(y[counts == 0], risks[counts == 0])
+        scores.append(scorer.compute(unseen, np.ones(unseen.y.size), False, Log()).values)
+    # The first score is C or R2, and either is at best 1.
+    corrected, left_out = assessment.estimate[0], mean_of_known(np.array(scores))[0]
+    if corrected - left_out > max(_LEAST_GAP, _LEAST_SHARE * (1 - left_out)):
+        log.add(
+            "flattered",
+            f"The {experiment.method.label} flatters this model: its corrected {scorer.names[0]} "
+            f"is {corrected:.2f}, but patients left out of each sample give {left_out:.2f}. "
+            "Use method='cv_average' (--method cv_average).",
+        )
