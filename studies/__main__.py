@@ -1,36 +1,20 @@
 """python -m studies [NAME ...] runs the named studies, or all, and fails if a target is missed."""
 
 import sys
-import warnings
-from importlib import import_module
 
-from gapfit import GapfitWarning
+from joblib import Parallel, cpu_count, delayed
 
-STUDIES = (
-    "invariance",
-    "integration",
-    "noise",
-    "new_patients",
-    "other_outcomes",
-    "default_method",
-    "coverage",
-    "strategies",
-    "intervals",
-    "ranges",
-    "synthetic",
-    "regimes",
-    "published_trials",
-    "mgcv",
-)
+from studies.checks import ALLOWANCE
+from studies.running import STUDIES, run_study
 
-warnings.simplefilter("ignore", GapfitWarning)
-missed = False
-for name in sys.argv[1:] or STUDIES:
-    study = import_module(f"studies.{name}")
-    print(
-        f"\n{study.__doc__}\n\n| Figure | Mean | Standard error | Target | |\n|---|---|---|---|---|"
-    )
-    for check in study.run():
-        print(check, flush=True)
-        missed |= not check.passed
-sys.exit(missed)
+names = sys.argv[1:] or STUDIES
+if unknown := sorted(set(names) - set(STUDIES)):
+    sys.exit(f"There is no study {unknown[0]!r}; choose from {', '.join(STUDIES)}.")
+
+print(f"A figure within {ALLOWANCE} standard errors of its target is 'met within error'.")
+side_by_side = Parallel(min(len(names), cpu_count()), return_as="generator")
+all_passed = True
+for report, passed in side_by_side(delayed(run_study)(name) for name in names):
+    print(f"\n{report}", flush=True)
+    all_passed &= passed
+sys.exit(0 if all_passed else 1)

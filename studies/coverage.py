@@ -5,9 +5,10 @@ import pandas as pd
 from scipy.special import expit
 
 import gapfit as gf
-from studies.checks import Check
+from studies.checks import MOST_COVERAGE, Check
 
 ROWS = 500
+TARGET = 0.93, MOST_COVERAGE
 TERMS = "age + marker + smoker + stage + region"
 TRUTH = pd.Series(
     {
@@ -84,11 +85,11 @@ def run():
     for family, methods in [("linear", SIMPLE), ("logistic", ())]:
         results = analyses(family, 1000, methods)
         for term, covers in results.xs("multiple").covers.groupby("term", sort=False):
-            yield Check.of_mean(f"{family}, multiple: coverage of {term}", covers, 0.93, 0.97)
+            yield Check.of_share(f"{family}, multiple: coverage of {term}", covers, *TARGET)
         # Proportional odds assumes more than the analysis, which makes Rubin's rules cautious.
         free = analyses(family, 1000, stage="multinomial")
         covers = free.xs("stage=middle", level="term").covers
-        yield Check.of_mean(f"{family}, stage by multinomial: stage=middle", covers, 0.93, 0.97)
+        yield Check.of_share(f"{family}, stage by multinomial: stage=middle", covers, *TARGET)
         for method, found in results.groupby("method", sort=False) if methods else ():
             marker = found.xs("marker", level="term")
             yield Check.of_mean(f"{method}: variance of marker (truly 1)", marker.variance)

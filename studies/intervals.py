@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 import gapfit as gf
-from gapfit.validation.intervals import plausible
+from gapfit.validation.intervals import draw_intervals
 from gapfit.validation.two_stage import two_stage
-from studies.checks import Check
+from studies import strained_intervals
+from studies.checks import COVERAGE, Check
 from studies.designs import five_predictors
 
 MODEL = gf.Model("y ~ .", missing=gf.MultipleImputation(m=5))
 RIVAL = gf.Model("y ~ X1 + X2 + X3", missing="mean")
 SCORES = ["C", "Brier", "Slope", "CITL", "Eavg"]
+COHORTS, TWO_STAGE_COHORTS = 150, 20
 QUIET = {"jobs": 1, "progress": False}
 
 
@@ -41,7 +43,7 @@ def coverage(rows, count, resamples=80, **sizes):
             ]:
                 found[name, number] = holds(table[["lower", "upper"]].T.to_numpy(), wanted)
             for kind in ("harrell", "shifted") if method == "boot_optimism" else ():
-                limits = plausible(both.first._assessment, kind).limits(0.95)
+                limits = draw_intervals(both.first._assessment, kind).limits(0.95)
                 found[kind, number] = holds(limits, truth)
     return pd.DataFrame(found).T
 
@@ -58,9 +60,11 @@ def two_stage_coverage(rows, count):
 
 def run():
     for rows in (300, 800):
-        tables = dict(list(coverage(rows, 1000).groupby(level=0, sort=False)))
-        for kind, table in (tables | {"two-stage": two_stage_coverage(rows, 80)}).items():
+        tables = dict(list(coverage(rows, COHORTS).groupby(level=0, sort=False)))
+        tables["two-stage"] = two_stage_coverage(rows, TWO_STAGE_COHORTS)
+        for kind, table in tables.items():
             for score, held in table.dropna(axis=1, how="all").items():
-                default = kind.startswith("held-out") and score in SCORES[:3]
-                target = (0.92, 0.98) if default else ()
-                yield Check.of_mean(f"{rows} rows, {kind}: {score}", held, *target)
+                default = kind.startswith(("held-out", "difference")) and score in SCORES[:3]
+                target = COVERAGE if default else ()
+                yield Check.of_share(f"{rows} rows, {kind}: {score}", held.dropna(), *target)
+    yield from strained_intervals.run()

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 import gapfit as gf
-from studies.checks import Check
+from studies.checks import Check, Skipped
 
 CASES = 300
 TOLERANCES = {"Eavg": 0.003, "E50": 0.003, "E90": 0.01}
@@ -33,8 +33,11 @@ def random_case(number):
 
 def run():
     if not shutil.which("Rscript"):
-        print("Skipped, since Rscript is not on the PATH.")
-        return
+        raise Skipped("Rscript is not on the PATH")
+    if subprocess.run(
+        ["Rscript", "-e", "library(mgcv)"], capture_output=True, check=False
+    ).returncode:
+        raise Skipped("R has no mgcv")
     cases = [random_case(number) for number in range(CASES)]
     with tempfile.TemporaryDirectory() as folder:
         script, file = Path(folder, "gam.R"), Path(folder, "cases.csv")

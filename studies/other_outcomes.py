@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
 import gapfit as gf
-from studies.checks import Check
+from studies.checks import COVERAGE, Check
 from studies.designs import NAMES, SLOPES, five_predictors, pure_noise
 from studies.new_patients import MECHANISMS
 
@@ -92,8 +92,9 @@ def run():
         yield Check.of_mean(name, on_noise(kind, model, shape, cohorts), *target)
     for kind in MODELS:
         near = -0.004 if kind == "time to event" else -0.008  # R2 moves twice as far as C
-        targets = [(-0.005, 0.005), (-0.03, 0.03), (near, np.inf), (0.94, 1.05), (), ()]
+        targets = [(-0.005, 0.005), (-0.03, 0.03), (near, np.inf), (0.94, 1.05), COVERAGE, COVERAGE]
         for mechanism in MECHANISMS:
             found = against_truth(kind, mechanism, 200, 20_000, resamples=50)
             for (name, values), target in zip(found.items(), targets, strict=True):
-                yield Check.of_mean(f"{kind}, {mechanism}: {name}", values, *target)
+                check = Check.of_share if target is COVERAGE else Check.of_mean
+                yield check(f"{kind}, {mechanism}: {name}", values, *target)

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import gapfit as gf
-from studies.checks import Check
+from studies.checks import Check, Skipped
 
+FILES = "codiacs.csv", "adhd_smart.csv", "antidepressant.csv"
 CODIACS = {
     "mean": [6.27, 3.33, 10.69, 7.76, 15.45, 9.46, 14.23, 8.24],
     "se": [1.11, 1.24, 0.64, 1.09, 6.03, 1.01, 6.08, 1.13],
@@ -36,8 +37,9 @@ ANTIDEPRESSANT_DESIGN = {
 
 def run():
     if not (folder := os.environ.get("TRIAL_DATA")):
-        print("Skipped: TRIAL_DATA is not set.")
-        return
+        raise Skipped("TRIAL_DATA is not set")
+    if absent := [file for file in FILES if not Path(folder, file).is_file()]:
+        raise Skipped(f"{folder} lacks {', '.join(absent)}")
     codiacs = Path(__file__).parent.parent / "examples" / "codiacs.toml"
     for name, design, published, digits in [
         ("codiacs", codiacs, CODIACS, 2),
@@ -52,5 +54,5 @@ def run():
     effect = (
         gf.trial(data, ANTIDEPRESSANT_DESIGN, m=2000, resamples=2000, **jump).contrasts().iloc[0]
     )
-    yield Check("jump to reference: effect (2.126)", effect.estimate, 0.01, 2.096, 2.156)
+    yield Check("jump to reference: effect (2.126)", effect.estimate, 0.01, 2.116, 2.136)
     yield Check("its bootstrap SE (0.858 by the jackknife)", effect.se, 0.015)

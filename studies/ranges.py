@@ -62,4 +62,5 @@ def run():
         ("PBC, held-out patients", real(100)),
     ]:
         for figure, values in table.items():
-            yield Check.of_mean(f"{name}: {figure}", values, *(0.93, 0.97) * (figure == "coverage"))
+            target = coverage.TARGET if figure == "coverage" else ()
+            yield Check.of_mean(f"{name}: {figure}", values, *target)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import gapfit as gf
-from studies.checks import Check
+from studies.checks import MOST_COVERAGE, Check
 
 VISITS = [f"panss_{month}" for month in (0, 1, 3, 6, 9, 12, 15, 18)]
 
@@ -42,14 +42,12 @@ def trials(count, awkward=False, m=25, patients=1460, truth_from=400_000):
 
 def run():
     for name, results in (("matching", trials(300)), ("awkward", trials(100, awkward=True))):
-        target, regimes = name == "matching", results.groupby(level=0, sort=False)
+        regimes = results.groupby(level=0, sort=False)
+        bias, coverage = ((-0.25, 0.25), (0.93, MOST_COVERAGE)) if name == "matching" else ((), ())
         for regime, own in regimes:
-            yield Check.of_mean(
-                f"{name}, {regime}: bias over SE",
-                own.error / own.error.std(),
-                *(-0.25, 0.25) * target,
-            )
-            yield Check.of_mean(f"{name}, {regime}: coverage", own.covered, *(0.93, 0.98) * target)
+            standardised = own.error / own.error.std()
+            yield Check.of_mean(f"{name}, {regime}: bias over SE", standardised, *bias)
+            yield Check.of_share(f"{name}, {regime}: coverage", own.covered, *coverage)
         by_trial = results.groupby(np.arange(len(results)) // regimes.ngroups).mean()
         for figure, values in by_trial.items():
             yield Check.of_mean(f"{name}, over all regimes: {figure}", values)

@@ -12,6 +12,7 @@ import gapfit as gf
 from studies import coverage, integration, new_patients, noise
 from studies.checks import Check
 from studies.designs import pure_noise
+from studies.running import run_study
 
 
 @pytest.mark.parametrize(
@@ -31,8 +32,7 @@ def test_noise_validates_at_one_half(learner, shape, cohorts, resamples):
 def test_corrected_scores_hold_for_new_patients(mechanism):
     errors = new_patients.errors(mechanism, 40, 5000, resamples=15)
     for score, limit in [("C", 0.005), ("Slope", 0.03)]:
-        mean = Check.of_mean(score, errors[score])
-        assert abs(mean.value) < limit + 2 * mean.error
+        assert Check.of_mean(score, errors[score], -limit, limit).passed
 
 
 def test_default_predictions_are_near_the_best_possible():
@@ -66,3 +66,29 @@ def test_pooled_intervals_cover_where_simple_methods_fail():
     assert max(covers["mean"], covers["regression"]) < 0.8
     variances = results.groupby("method").variance.mean()
     assert variances["mean"] < variances["regression"] < 0.9 < 0.95 < variances["multiple"]
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict"),
+    [(0.5, "met"), (0.549, "met within error"), (0.551, "MISSED"), (0.449, "MISSED")],
+)
+def test_a_check_allows_two_standard_errors(value, verdict):
+    check = Check("C", value, 0.01, 0.47, 0.53)
+    assert (check.verdict, check.passed) == (verdict, verdict != "MISSED")
+
+
+@pytest.mark.parametrize(
+    ("held", "cohorts", "passed"),
+    [(87, 100, True), (86, 100, False), (100, 100, True), (1000, 1000, False)],
+)
+def test_a_coverage_has_the_error_of_its_target(held, cohorts, passed):
+    assert Check.of_share("C", np.arange(cohorts) < held, 0.92, 0.985).passed == passed
+
+
+@pytest.mark.parametrize("name", ["mgcv", "published_trials"])
+def test_a_study_without_its_files_is_skipped(name, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("TRIAL_DATA", str(tmp_path))
+    report, passed = run_study(name)
+    assert passed
+    assert "Skipped, since" in report
