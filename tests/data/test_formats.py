@@ -46,7 +46,8 @@ WRITERS = {
 @pytest.mark.parametrize("ending", WRITERS)
 def test_every_format_gives_the_same_table(ending, tmp_path):
     WRITERS[ending](tmp_path / f"cohort.{ending}")
-    pd.testing.assert_frame_equal(gf.read(tmp_path / f"cohort.{ending}"), TABLE, rtol=1e-14)
+    found = gf.read(tmp_path / f"cohort.{ending}").astype(TABLE.dtypes)  # labels are categories
+    pd.testing.assert_frame_equal(found, TABLE, rtol=1e-14)
 
 
 @pytest.mark.parametrize("ending", WRITERS)
@@ -97,8 +98,8 @@ def test_a_command_says_in_one_line_what_it_read(tmp_path, capsys):
     path.write_bytes(b"Export\n\n" + TABLE.to_csv(sep=";", decimal=",").encode("cp1252"))
     assert run(["describe", str(path)]) == 0
     assert capsys.readouterr().err.splitlines()[-1] == (
-        "- Read 418 rows and 5 columns: Windows-1252, semicolons, decimal commas, names on line 3, "
-        "row names left out."
+        "- Read 418 rows and 5 columns: Windows-1252 (if 'résistant' is misspelt, give encoding= "
+        "or --encoding), semicolons, decimal commas, names on line 3, row names left out."
     )
 
 

@@ -75,7 +75,6 @@ def test_an_ambiguous_number_is_settled_by_an_option(read):
     [
         ("", "no rows of data"),
         ("a,b\n", "no rows of data"),
-        ("a,b,a\n1,2,3\n", "more than one column named 'a'"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "Line 3 .* 2 values for 3 columns"),
         ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "Line 3 .* 4 values for 3 columns"),
         ('a,b\n1,"open\n2,x\n', "quotation mark"),

@@ -4,10 +4,9 @@ import os
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared
-from gapfit.data.table import Table
 from gapfit.missingness.overview import Overview, survey
-from gapfit.notices import Log
 from gapfit.report import description as report
 from gapfit.report.page import Page, Printable
 
@@ -38,5 +37,4 @@ class Description(Printable, Overview):
 
 def describe(data: Any, *, types: Mapping[Hashable, Declared] | None = None) -> Description:
     """Describe the gaps in a pandas or polars frame. `types` is as for `Model`."""
-    log = Log()
-    return survey(Table.of(data, types, log), log, Description)
+    return survey(as_frame(data), types, Description)

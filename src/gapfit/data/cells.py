@@ -1,8 +1,8 @@
 """What the text of a cell means: a gap, a number in either decimal convention, or just text."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -10,16 +10,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gapfit.errors import DataError
+from gapfit.data.identifiers import names_an_identifier
+from gapfit.data.values import GAPS
 
 Text: TypeAlias = pa.ChunkedArray  # a column of cells
-Codes: TypeAlias = Iterable[str | float] | str | float
 
-# `None` is absent on purpose: it is a common category, and among numbers it may mean zero.
-GAPS = frozenset(["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
-
+# These may also be real levels, such as sodium, so in a frame they are left alone.
+_GAP_WORDS = frozenset(["na", "null"])
+# Among numbers these may hide a real zero or an infinity, so there they are left to be refused.
+_FAILED_SUMS = pa.array(["#div/0!", "#num!"])
+_EVERYDAY_GAPS = ("", ".", "NA", "N/A", "NaN", "nan", "NULL", "null")
 _SPACES = " \u00a0\u202f'\u2019"  # these only ever separate thousands
 _MINUS = "\u2212"
+_PERCENT = "[ \u00a0\u202f]?%$"
 
 
 def _number(mark: str, thousands: str) -> str:
@@ -27,74 +30,76 @@ def _number(mark: str, thousands: str) -> str:
     return f"^[-+{_MINUS}]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
-_NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
-ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+ANY_NUMBER = re.compile("|".join(NUMBER.values()))
 _PLAIN = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _CODE = "^(?:0[0-9]+|[0-9]{16,})$"  # as a number it would lose zeros or digits
 
 
 def is_number(text: str) -> bool:
-    """Whether the text is a number in either convention."""
-    return bool(ANY_NUMBER.fullmatch(text))
+    """Whether the text is a number or a percentage, in either convention."""
+    return bool(ANY_NUMBER.fullmatch(re.sub(_PERCENT, "", text)))
 
 
-@dataclass(frozen=True)
-class CellReader:
-    decimal: str | None  # None takes only plain numbers
-    gaps: frozenset[str]
-    numeric_gaps: tuple[float, ...]
-
-    @classmethod
-    def for_table(
-        cls, columns: Mapping[str, Text], delimiter: str | None, na: Codes, decimal: str | None
-    ) -> "CellReader":
-        """A file with no delimiter has its own numbers, which say nothing of those in its text."""
-        codes = [str(code) for code in ([na] if np.isscalar(na) else na)]  # type: ignore[union-attr]
-        numeric = tuple(float(code) for code in codes if re.match(r"-?[0-9]+\.?[0-9]*$", code))
-        mark = decimal or (_decimal_mark(columns, delimiter) if delimiter else None)
-        return cls(mark, GAPS.union(codes), numeric)
-
-    def convert(self, cells: Text) -> pd.Series:
-        text = pc.if_else(pc.is_in(cells, pa.array(self.gaps)), None, cells)
-        numeric = pc.match_substring_regex(text, _NUMBER[self.decimal] if self.decimal else _PLAIN)
-        thousands = f"[{_SPACES}{'.,'.replace(self.decimal or '.', '')}]"
-        if self.decimal == "," or _anywhere(text, f"{thousands}|{_MINUS}"):
-            plain = pc.replace_substring_regex(text, thousands, "")
-            plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), _MINUS, "-")
-            text = pc.if_else(numeric, plain, text)
-        if not pc.all(numeric, min_count=0).as_py() or _anywhere(text, _CODE):
-            return text.to_pandas()
-        numbers = np.array(pc.cast(text, pa.float64()).to_numpy())
-        numbers[np.isin(numbers, self.numeric_gaps)] = np.nan
-        whole = (np.abs(numbers) < 2**53).all() and (numbers == np.rint(numbers)).all()
-        return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
+def is_gap(text: str) -> bool:
+    return text.lower() in GAPS or text.lower() in _GAP_WORDS
 
 
-def _anywhere(text: Text, pattern: str) -> bool:
+def anywhere(text: Text, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
 
 
-def _decimal_mark(columns: Mapping[str, Text], delimiter: str) -> str:
-    """The mark that most columns can only be read with. `1,234` alone settles nothing."""
-    votes, doubtful = {".": 0, ",": 0}, None
-    for name, cells in columns.items():
-        first_row = 1
-        for chunk in cells.chunks:
-            point, comma = (
-                pc.match_substring_regex(chunk, pattern).to_numpy(False)
-                for pattern in _NUMBER.values()
-            )
-            if (settling := point != comma).any():
-                votes["." if point[settling.argmax()] else ","] += 1
-                break
-            marked = pc.match_substring_regex(chunk, "," if delimiter == "," else "[.,]")
-            if not doubtful and (either := point & marked.to_numpy(False)).any():
-                row = int(either.argmax())
-                doubtful = f"{chunk[row].as_py()!r} in column {name!r}, row {first_row + row},"
-            first_row += len(chunk)
-    if doubtful and votes["."] == votes[","]:
-        raise DataError(
-            f"{doubtful} may hold a decimal mark or a thousands separator; "
-            "give the decimal mark with decimal='.' or decimal=',' (--decimal)."
-        )
-    return "," if votes[","] > votes["."] else "."
+def without_gaps(cells: Text, keep_words: bool, unusual: Counter[str]) -> Text:
+    """Nulls in place of gaps. Those that are spelt in an unusual way are counted."""
+    lower = pc.ascii_lower(cells)
+    gaps, failed = pc.is_in(lower, pa.array(GAPS | _GAP_WORDS)), pc.is_in(lower, _FAILED_SUMS)
+    if keep_words or pc.any(failed).as_py():
+        rest = cells.filter(pc.invert(pc.or_(gaps, failed)))
+        if pc.any(pc.invert(pc.match_substring_regex(rest, ANY_NUMBER.pattern))).as_py():
+            gaps = pc.or_(pc.is_in(lower, pa.array(GAPS)) if keep_words else gaps, failed)
+    for spelling in pc.value_counts(cells.filter(gaps)).to_pylist():
+        if spelling["values"] not in _EVERYDAY_GAPS:
+            unusual[spelling["values"]] += spelling["counts"]
+    return pc.if_else(gaps, None, cells)
+
+
+def without_percent_signs(text: Text) -> Text | None:
+    """None unless every number has one: among others, 0.5 might be 50%."""
+    if not pc.any(pc.ends_with(text, "%")).as_py() or anywhere(text, ANY_NUMBER.pattern):
+        return None
+    bare = pc.replace_substring_regex(text, _PERCENT, "")
+    signed = bare.filter(pc.ends_with(text, "%"))
+    return bare if pc.all(pc.match_substring_regex(signed, ANY_NUMBER.pattern)).as_py() else None
+
+
+def with_plain_numbers(text: Text, mark: str | None) -> Text:
+    """Numbers with a decimal point and no separator. With no mark, the text is left as it is."""
+    thousands = f"[{_SPACES}{'.,'.replace(mark or '.', '')}]"
+    if mark is None or not (mark == "," or anywhere(text, f"{thousands}|{_MINUS}")):
+        return text
+    plain = pc.replace_substring_regex(text, thousands, "")
+    plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), _MINUS, "-")
+    return pc.if_else(pc.match_substring_regex(text, NUMBER[mark]), plain, text)
+
+
+def as_numbers_or_text(name: str, text: Text) -> pd.Series:
+    numeric = pc.all(pc.match_substring_regex(text, _PLAIN), min_count=0).as_py()
+    if not numeric or anywhere(text, _CODE):
+        return text.to_pandas().rename(name)
+    numbers = pc.cast(text, pa.float64())
+    if names_an_identifier(name) and len(numbers.unique()) < len(text.unique()):
+        return text.to_pandas().rename(name)  # patients 1.1 and 1.10 are two people
+    values = np.array(numbers.to_numpy())
+    whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+    return pd.Series(values.astype(np.int64) if whole else values, name=name, copy=False)
+
+
+def as_numbers(cells: Text, mark: str | None) -> np.ndarray:
+    """NaN wherever a cell is no number."""
+    text = with_plain_numbers(pc.replace_substring_regex(cells, _PERCENT, ""), mark)
+    numeric = pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None)
+    return np.array(pc.cast(numeric, pa.float64()).to_numpy())
+
+
+def height(cells: Mapping[str, Text]) -> int:
+    return len(next(iter(cells.values())))

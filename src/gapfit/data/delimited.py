@@ -10,22 +10,12 @@ from gapfit.errors import DataError
 _SAMPLE = 10_000  # characters that the delimiter is judged from
 
 
-def read_delimited(file: Path) -> tuple[Iterator[tuple[int, list[str]]], str, str]:
-    """The rows with their line numbers, the delimiter, and the encoding."""
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(
-        file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise DataError(
-            f"{str(file)!r} is not text in a known encoding; save it as UTF-8 CSV, "
-            "or end its name as its format does, such as .xlsx."
-        )
+def read_delimited(text: str, file: Path) -> tuple[Iterator[tuple[int, list[str]]], str]:
+    """The rows with their line numbers, and the delimiter."""
     delimiter = _delimiter(text)
     # A string's own stream would take four bytes for each character.
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
-    return _records(lines, delimiter, file), delimiter, match.encoding
+    return _records(lines, delimiter, file), delimiter
 
 
 def _delimiter(text: str) -> str:

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeAlias, cast, get_args
 
 import numpy as np
 import pandas as pd
 
 from gapfit.data.cells import is_number
+from gapfit.data.checks import check_numbers
+from gapfit.data.codebook import declaration_of
+from gapfit.data.identifiers import names_an_identifier, numbers_identify
 from gapfit.data.schema import (
     Column,
     Kind,
@@ -19,6 +23,8 @@ from gapfit.data.schema import (
     plain,
     to_numbers,
 )
+from gapfit.data.value_labels import merged_labels
+from gapfit.data.values import numbers_among
 from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.notices import Log
 
@@ -26,12 +32,6 @@ Declared: TypeAlias = str | Sequence[Level]  # a kind, or the levels in rising o
 
 MOST_LEVELS = 100
 _DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T].*)?")
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|mrn)|(p|pat|subj|usubj|record|case|study|row)id|(patient|subject)(id)?)"
-    r"|.*[a-z]I[Dd]"
-)
-# These also name real predictors, such as a count of tumours, but those repeat their values.
-_SERIAL_NAME = re.compile(r"(?i).*(no|nr|number|code|index|record|row|case|unnamed: \d+)")
 
 
 def unusable(name: str, series: pd.Series, named: bool) -> str | None:
@@ -49,28 +49,52 @@ def unusable(name: str, series: pd.Series, named: bool) -> str | None:
     levels = len({level_key(value) for value in distinct})
     if levels > MOST_LEVELS or (levels > 10 and 2 * levels > (codes >= 0).sum()):
         return f"an identifier or free text, with {levels} different values"
-    return (
-        "an identifier" if not named and levels > 2 and _IDENTIFIER_NAME.fullmatch(name) else None
-    )
+    return "an identifier" if not named and levels > 2 and names_an_identifier(name) else None
 
 
 def _unusable_numbers(name: str, numbers: np.ndarray, named: bool) -> str | None:
     if not numbers.size:
         return "empty"
-    if (numbers != np.rint(numbers)).any():
-        return None
-    distinct = np.unique(numbers).size
-    by_name = distinct > 2 and bool(_IDENTIFIER_NAME.fullmatch(name))
-    if named:
-        return "an identifier" if by_name and distinct == numbers.size else None
-    # Measurements this crowded would repeat some value; serial numbers do not.
-    serial = distinct == numbers.size >= 30 and (
-        np.ptp(numbers) < 2 * distinct or _SERIAL_NAME.fullmatch(name)
-    )
-    return "an identifier" if by_name or serial else None
+    return "an identifier" if numbers_identify(name, numbers, named) else None
 
 
-def infer_column(name: str, series: pd.Series, declared: Declared | None, log: Log) -> Column:
+def infer_column(
+    name: str, series: pd.Series, declared: Declared | None, log: Log, parts: Sequence[str] = ()
+) -> Column:
+    """Type a column and check its values. `parts` names the columns that it joins, if any."""
+    column = type_column(name, series, declared, log)
+    # Among levels that were listed, or that have no order, a code is only one more level.
+    as_levels = declared == "unordered" or not isinstance(declared, str | None)
+    as_levels |= isinstance(series.dtype, pd.CategoricalDtype)
+    if column.kind == "continuous" or (column.has_numeric_levels and not as_levels):
+        check_numbers(name, series, numbers_among(series), parts)
+    return column
+
+
+def type_column(name: str, series: pd.Series, declared: Declared | None, log: Log) -> Column:
+    declaration = declaration_of(name, series)
+    column = replace(_typed(name, series, declared, log), declared=declaration)
+    labels = {
+        c: label for c, label in declaration.value_labels if c not in declaration.missing_codes
+    }
+    if merged := [label for label in merged_labels(labels) if label in column.levels]:
+        message = "Several codes share one label, and were merged: {}."
+        log.add("levels-merged", message, [f"{name}={label}" for label in merged])
+    return column
+
+
+def text_among_numbers(series: pd.Series) -> list[Level]:
+    """The cells that keep a column from being read as numbers, commonest first."""
+    if is_numeric(series) or isinstance(series.dtype, pd.CategoricalDtype):
+        return []
+    codes, distinct = distinct_values(series)
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    by_count = (distinct[place] for place in np.argsort(-counts, kind="stable"))
+    odd = [value for value in by_count if (n := parse_number(value)) is None or np.isinf(n)]
+    return odd if _mostly_numbers(distinct) else []
+
+
+def _typed(name: str, series: pd.Series, declared: Declared | None, log: Log) -> Column:
     if declared is not None and not isinstance(declared, str):
         return _with_levels(name, [plain(level) for level in declared], "ordered")
     if declared is not None:
@@ -111,7 +135,7 @@ def _holds_numbers(series: pd.Series) -> bool:
 
 
 def _mostly_numbers(distinct: Sequence[Level]) -> bool:
-    numbers = sum(is_number(str(value).removesuffix("%").strip()) for value in distinct)
+    numbers = sum(is_number(str(value)) for value in distinct)
     return 2 * numbers > len(distinct) or numbers >= 20
 
 

@@ -1,83 +1,75 @@
-"""Reading a file of any format: its cells as they were typed, and then as numbers and gaps."""
+"""Opening a file of any format."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from gapfit.data import spreadsheets, typed_files
-from gapfit.data.cells import CellReader, Codes, Text
+from gapfit.data.cells import Text, height
+from gapfit.data.codebook import codebook_of
+from gapfit.data.column_names import column_names
+from gapfit.data.decimal_marks import Decimal, decimal_marks, given_marks
+from gapfit.data.declared_codes import Codes, MissingCodes
 from gapfit.data.delimited import read_delimited
-from gapfit.data.layout import checked_names, find_table
-from gapfit.errors import DataError, SettingError, require_choice
+from gapfit.data.encodings import checked_encoding, encoding_in_words, read_text
+from gapfit.data.guard import unguarded
+from gapfit.data.header import distinct_names
+from gapfit.data.layout import Layout, find_table
+from gapfit.data.other_frames import to_pandas
+from gapfit.data.source import Source
+from gapfit.data.totals import count_summary_rows
+from gapfit.errors import DataError, SettingError, some
 
 MOST_BYTES = 4 << 30
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-
-
-@dataclass(frozen=True)
-class Source:
-    cells: dict[str, Text]  # a first column without a name holds row names, which are never data
-    reader: CellReader
-    facts: list[str]  # how the file was understood
-    orders: dict[str, pd.CategoricalDtype] = field(default_factory=dict)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.cells)
-
-    @property
-    def account(self) -> str:
-        rows, columns = len(next(iter(self.cells.values()))), sum(map(bool, self.cells))
-        facts = [*self.facts, *["row names left out"] * ("" in self.cells)]
-        size = f"{rows:,} row{'s' * (rows != 1)} and {columns:,} column{'s' * (columns != 1)}"
-        return f"Read {size}: {', '.join(facts)}."
-
-    def typed(self, wanted: Callable[[str], bool] = bool) -> pd.DataFrame:
-        columns = {n: self.reader.convert(cells) for n, cells in self.cells.items() if wanted(n)}
-        for name in self.orders.keys() & columns.keys():
-            columns[name] = columns[name].astype(self.orders[name])
-        return pd.DataFrame(columns, copy=False)
-
-    def as_given(self, rows: slice) -> pd.DataFrame:
-        part = pd.DataFrame({name: cells[rows].to_pandas() for name, cells in self.cells.items()})
-        return part.set_axis(part.index + rows.start)
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: Any,
     *,
     na: Codes = (),
-    decimal: str | None = None,
+    decimal: Decimal = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet, SPSS, Stata or SAS file.
 
-    Columns of numbers become numeric, and the rest stay text. The result's `attrs["read"]` says in
-    one line how the file was understood.
+    Columns of numbers become numeric, declared categories become categoricals, and the rest stay
+    text. The result's `attrs["read"]` says how the file was understood. Its labels and missing
+    codes stay with the frame, and go into any model that is fitted to it.
 
     Args:
-        path: The file.
-        na: Codes for a missing value, such as -99, besides blanks, `NA` and the like.
-        decimal: `"."` or `","`, for a file whose numbers could be read either way.
+        path: The file; or a frame, to declare its missing codes.
+        na: Codes for a missing value, besides blanks, `NA` and the like. `{"copper": [999]}` gives
+            one column's, and `{"spo2": []}` says that all its values are real. A bare code, such as
+            -99, is for every column. A list may hold any of these.
+        decimal: `"."` or `","`, for the file or as in `{"density": "."}` for a column, where
+            numbers could be read either way.
         sheet: The name of a workbook's sheet, if several hold data.
+        encoding: Such as `"cp1250"`, for text that is not UTF-8, UTF-16 or Windows-1252.
     """
-    source = open_source(path, na, decimal, sheet)
-    frame = source.typed()
-    frame.attrs["read"] = source.account
+    if isinstance(path, str | os.PathLike):
+        return open_source(path, na, decimal, sheet, encoding).typed()
+    if decimal or sheet or encoding:
+        raise SettingError("A frame takes only na=; give the other options with a file's path.")
+    given = to_pandas(path)
+    frame, said = MissingCodes.of(na, column_names(given)).apply(given, codebook_of(given))
+    frame.attrs["read"] = " ".join(said)
     return frame
 
 
 def open_source(
-    path: str | os.PathLike[str], na: Codes, decimal: str | None, sheet: str | None
+    path: str | os.PathLike[str],
+    na: Codes = (),
+    decimal: Decimal = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Source:
-    require_choice("decimal", decimal, [".", ",", None])
-    file = Path(path)
+    file, encoding = Path(path), checked_encoding(encoding)
     if sheet is not None and file.suffix.lower() not in spreadsheets.SUFFIXES:
         raise SettingError(f"{str(file)!r} is no workbook, so it has no sheets; drop sheet=.")
     try:
@@ -87,54 +79,71 @@ def open_source(
                 "export fewer columns or rows."
             )
         if file.suffix.lower() in typed_files.FORMATS:
-            return _from_typed(file, na, decimal)
-        return _from_rows(file, na, decimal, sheet)
+            return _from_typed(file, na, decimal, encoding)
+        if file.suffix.lower() in spreadsheets.SUFFIXES:
+            rows, name = spreadsheets.read_sheet(file, sheet, _own_mark(decimal))
+            return _from_layout(find_table(rows, file), None, [f"the sheet {name!r}"], na, decimal)
+        text, found = read_text(file, encoding)
+        rows, delimiter = read_delimited(text, file)
+        facts = [encoding_in_words(found, encoding, [text]), _DELIMITERS[delimiter]]
+        del text  # as large as the file
+        return _from_layout(find_table(rows, file), delimiter, facts, na, decimal)
     except OSError as error:
         raise DataError(
             f"Cannot open {str(file)!r} ({error.strerror or error}); check the path."
         ) from None
 
 
-def _from_rows(file: Path, na: Codes, decimal: str | None, sheet: str | None) -> Source:
-    if file.suffix.lower() in spreadsheets.SUFFIXES:
-        rows, name = spreadsheets.read_sheet(file, sheet, decimal or ".")
-        delimiter, facts = None, [f"the sheet {name!r}"]
-    else:
-        rows, delimiter, encoding = read_delimited(file)
-        facts = [_ENCODINGS.get(encoding, encoding), _DELIMITERS[delimiter]]
-    line, names, columns = find_table(rows, file)
-    cells = {
-        name or (f"column {place + 1}" if place else ""): column
-        for place, (name, column) in enumerate(zip(names, columns, strict=True))
-        if name or pc.any(pc.not_equal(column, "")).as_py()
-    }
-    reader = CellReader.for_table(cells, delimiter, na, decimal)
-    facts += ["decimal commas"] * (reader.decimal == ",") + [f"names on line {line}"] * (line > 1)
-    return Source(cells, reader, facts)
+def _own_mark(decimal: Decimal) -> str:
+    """A file's own numbers are spelt with the mark that its text will be read with."""
+    return given_marks(decimal)[0] or "."
 
 
-def _from_typed(file: Path, na: Codes, decimal: str | None) -> Source:
-    table = typed_files.read_typed(file)
+def _from_layout(
+    layout: Layout, delimiter: str | None, facts: list[str], na: Codes, decimal: Decimal
+) -> Source:
+    header, cells, codebook = layout.header, dict[str, Text](), {}
+    for place, (name, column) in enumerate(zip(header.names, layout.columns, strict=True)):
+        if name or pc.any(pc.not_equal(column, "")).as_py():
+            name = name or (f"column {place + 1}" if place else "")
+            if delimiter:
+                name, column = unguarded(pc.cast([name], "string"))[0].as_py(), unguarded(column)
+            cells[name], codebook[name] = column, header.declaration(place)
+    marks = decimal_marks(cells, delimiter, decimal)
+    counts = Counter(marks.values())
+    if counts[","] > counts["."]:
+        facts.append("decimal commas")
+    if header.line > 1:
+        facts.append(f"names on line {header.line}")
+    if header.notes:
+        facts.append(f"units or labels on line {some([str(line) for line, _ in header.notes])}")
+    if layout.footnotes:
+        facts.append(f"a note on line {some(list(map(str, layout.footnotes)))} left out")
+    cells, blank_rows = _above_totals(cells, marks, facts), layout.blank_rows
+    if height(cells) < len(layout.columns[0]):
+        blank_rows = [above for above in blank_rows if above < height(cells)]
+    codes = MissingCodes.of(na, list(cells))
+    source = Source(cells, marks, codes, facts, codebook, blank_rows=blank_rows)
+    return source.with_blank_patients(cells) if len(cells) == 1 else source
+
+
+def _above_totals(
+    cells: dict[str, Text], marks: dict[str, str | None], facts: list[str]
+) -> dict[str, Text]:
+    above = height(cells) - (count := count_summary_rows(cells, marks))
+    if count:
+        rows = some([str(row + 1) for row in range(above, above + count)])
+        facts.append(f"totals or averages in row {rows} left out")
+    return {name: column[:above] for name, column in cells.items()}
+
+
+def _from_typed(file: Path, na: Codes, decimal: Decimal, encoding: str | None) -> Source:
+    found = typed_files.read_typed(file, encoding)
+    table = found.table
     if not table.num_rows or not table.num_columns:
         raise DataError(f"{str(file)!r} has no rows of data; export it again.")
-    given = dict(zip(checked_names(table.column_names, file), table.columns, strict=True))
-    cells = {
-        name: typed_files.as_text(name, column, decimal or ".") for name, column in given.items()
-    }
-    source = Source(
-        cells,
-        CellReader.for_table(cells, None, na, decimal),
-        [typed_files.FORMATS[file.suffix.lower()][0]],
-    )
-    ordered = (name for name, column in given.items() if getattr(column.type, "ordered", False))
-    levels = {name: given[name].unify_dictionaries().chunk(0).dictionary for name in ordered}
-    as_read = {
-        n: source.reader.convert(typed_files.as_text(n, pa.chunked_array([v]), decimal or "."))
-        for n, v in levels.items()
-    }
-    return replace(
-        source,
-        orders={
-            n: pd.CategoricalDtype(v.dropna().unique(), ordered=True) for n, v in as_read.items()
-        },
-    )
+    given = dict(zip(distinct_names(table.column_names, file), table.columns, strict=True))
+    cells = {n: typed_files.as_text(n, column, _own_mark(decimal)) for n, column in given.items()}
+    marks = decimal_marks(cells, None, decimal)
+    cells, codes = _above_totals(cells, marks, found.facts), MissingCodes.of(na, list(cells))
+    return Source(cells, marks, codes, found.facts, found.codebook, found.categories)

@@ -1,17 +1,25 @@
 """A column's type and levels, and its values as numbers: level codes, with NaN for a gap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Mask, Matrix, Vector
-from gapfit.data.frames import Cells, loose
+from gapfit.arrays import Matrix, Vector
+from gapfit.data.codebook import NOTHING, Declaration, declaration_of
+from gapfit.data.codes import holds_code, na_option
+from gapfit.data.values import GAPS, Cells
+from gapfit.data.values import Level as Level
+from gapfit.data.values import distinct_values as distinct_values
+from gapfit.data.values import is_numeric as is_numeric
+from gapfit.data.values import level_key as level_key
+from gapfit.data.values import locate as locate
+from gapfit.data.values import parse_number as parse_number
+from gapfit.data.values import plain as plain
 from gapfit.errors import DataError, listed
 
 Kind: TypeAlias = Literal["continuous", "binary", "unordered", "ordered"]
-Level: TypeAlias = str | float | bool
 
 
 @dataclass(frozen=True)
@@ -21,15 +29,18 @@ class Column:
     levels: tuple[Level, ...] = ()
     low: float = 0.0  # the range of a continuous column at development
     high: float = 0.0
+    declared: Declaration = field(default=NOTHING, compare=False)
 
     @property
     def has_numeric_levels(self) -> bool:
         return bool(self.levels) and all(type(level) in (int, float) for level in self.levels)
 
     def encode(self, series: Cells) -> Vector:
+        series = without_codes(self.name, series, self.declared)
         if self.kind == "continuous":
             return to_numbers(self.name, series)
-        codes, distinct = distinct_values(series)
+        own = {level.lower() for level in self.levels if isinstance(level, str)}
+        codes, distinct = distinct_values(series, GAPS - own)
         found = [-1 if (code := self.code_of(value)) is None else code for value in distinct]
         encoded = np.array([*found, np.nan])[codes]
         if (unknown := encoded == -1).any():
@@ -44,7 +55,13 @@ class Column:
         if value in self.levels:
             return self.levels.index(value)
         keys = [level_key(level) for level in self.levels]
-        return keys.index(level_key(value)) if level_key(value) in keys else None
+        if level_key(value) in keys:
+            return keys.index(level_key(value))
+        # A file without labels has their codes. Labels that are numbers would leave that in doubt.
+        labels = {level_key(code): level_key(label) for code, label in self.declared.value_labels}
+        label = labels.get(level_key(value))
+        in_words = all(isinstance(each, str) for each in labels.values())
+        return keys.index(label) if in_words and label in keys else None
 
     def numbers(self, values: Matrix) -> Matrix:
         """Encoded values as the numbers that they stand for."""
@@ -65,44 +82,12 @@ class Column:
         return (codes == np.arange(first, len(self.levels))[:, None]).astype(float)
 
 
-def level_key(value: Level) -> str | float:
-    """What two spellings of one level share: `Male`, `male ` and `male.`; 1, `1.0` and true."""
-    if not isinstance(value, str):
-        return float(value)
-    text = loose(value).removesuffix(".")
-    if text in ("true", "false"):
-        return float(text == "true")
-    number = parse_number(text)
-    return text if number is None else number
-
-
-def parse_number(value: Level) -> float | None:
-    try:
-        number = float(value)
-    except ValueError:
-        return None
-    return None if number != number or "_" in str(value) else number
-
-
-def plain(value: object) -> Level:
-    """A cell as a built-in value, with whole numbers as integers."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    return value if isinstance(value, int | float) else str(value).strip()
-
-
-def distinct_values(series: Cells) -> tuple[np.ndarray, list[Level]]:
-    """The values that occur, and each row's place among them: -1 for a gap or a blank."""
-    codes, uniques = pd.factorize(series)
-    distinct = [plain(value) for value in uniques]
-    kept = np.array([value != "" for value in distinct] + [False])
-    places = np.where(kept, np.cumsum(kept) - 1, -1)
-    return places[codes], [value for value in distinct if value != ""]
-
-
-def is_numeric(series: Cells) -> bool:
-    return series.dtype.kind in "iuf"
+def without_codes(name: str, series: Cells, declared: Declaration) -> Cells:
+    """With gaps for the codes that development had, unless these data were vouched for."""
+    if not declared.missing_codes or declaration_of(name, series).values_are_real:
+        return series
+    coded = holds_code(series, declared.spellings_of_gaps)
+    return pd.Series(series).astype(object).mask(coded) if coded.any() else series
 
 
 def to_numbers(name: str, series: Cells) -> Vector:
@@ -112,18 +97,13 @@ def to_numbers(name: str, series: Cells) -> Vector:
         codes, distinct = distinct_values(series)
         parsed = [parse_number(value) for value in distinct]
         if None in parsed:
+            first = parsed.index(None)
             raise DataError(
-                f"{locate(name, series, codes == parsed.index(None))}, where a number belongs; "
-                "correct it, declare it missing when reading (na=, --na), "
+                f"{locate(name, series, codes == first)}, where a number belongs; correct it, "
+                f"declare it missing with {na_option({name: [distinct[first]]})}, "
                 "or mark the column as categories with C() in the formula."
             )
         numbers = np.array([*parsed, np.nan])[codes]
     if (infinite := np.isinf(numbers)).any():
         raise DataError(f"{locate(name, series, infinite)}; correct it or leave it blank.")
     return numbers
-
-
-def locate(name: str, series: Cells, wrong: Mask) -> str:
-    """Name the first wrong cell. The series is indexed by its rows' places in the caller's data."""
-    first, series = int(wrong.argmax()), pd.Series(series)
-    return f"Column {name!r} holds {plain(series.iloc[first])!r} in row {series.index[first] + 1}"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.frames import as_frame, column_names, find_column, find_name
-from gapfit.data.inference import Declared, infer_column, unusable
+from gapfit.data.inference import Declared, infer_column, type_column, unusable
 from gapfit.data.schema import Column, is_numeric, level_key, plain
 from gapfit.errors import DataError
 from gapfit.notices import Log
@@ -30,8 +30,9 @@ class Table:
         types: Mapping[Hashable, Declared] | None,
         log: Log,
         exclude: Collection[Hashable] = (),
+        checked: bool = True,
     ) -> "Table":
-        """Type every column that can be modelled."""
+        """Type every column that can be modelled. If `checked`, doubtful values are refused."""
         frame = as_frame(data)
         numbered, names = frame.reset_index(drop=True), column_names(frame)
         declared = {find_name(names, name): kind for name, kind in (types or {}).items()}
@@ -48,7 +49,8 @@ class Table:
                 continue
             reason = unusable(name, series, named=False)
             if reason is None or (name in declared and reason != "empty"):
-                columns.append(infer_column(name, series, declared.get(name), log))
+                typed = infer_column if checked else type_column
+                columns.append(typed(name, series, declared.get(name), log))
             else:
                 log.add("column-left-out", f"Left {{}} as it is: {reason}.", [name])
         if not columns:

@@ -1,19 +1,23 @@
 """Everything that can be said about a table's gaps before any is filled."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from gapfit.data.codes import na_option
 from gapfit.data.frames import column_names
+from gapfit.data.inference import Declared
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column, distinct_values
 from gapfit.data.table import Table
+from gapfit.data.values import Level
 from gapfit.errors import listed
 from gapfit.missingness.amounts import flux, is_monotone, patterns_of
 from gapfit.missingness.characteristics import Profile, characteristics
-from gapfit.missingness.codes import likely_codes
+from gapfit.missingness.doubts import codes_in, without_odd_cells
 from gapfit.missingness.mechanism import LittleTest, gap_predictors, little_test
 from gapfit.notices import Log, Notice
 
@@ -26,7 +30,8 @@ class Overview:
     monotone: bool
     little: LittleTest | None
     gap_predictors: pd.DataFrame
-    codes: dict[str, list[object]]  # values that may stand for a gap
+    codes: dict[str, list[Level]]  # values that may stand for a gap
+    odd_cells: dict[str, list[Level]]  # text among numbers, which is counted as missing
     profiles: list[tuple[Column, dict[str, Profile]]]  # of complete and incomplete rows
     notices: tuple[Notice, ...]
 
@@ -34,8 +39,13 @@ class Overview:
 Result = TypeVar("Result", bound=Overview)
 
 
-def survey(table: Table, log: Log, result: type[Result]) -> Result:
+def survey(
+    data: pd.DataFrame, types: Mapping[Hashable, Declared] | None, result: type[Result]
+) -> Result:
     """Amounts cover every column. The tests use those that can be modelled."""
+    log = Log()
+    frame, odd_cells = without_odd_cells(data, types or {}, log)
+    table = Table.of(frame, types, log, checked=False)
     names = column_names(table.frame)
     typed = dict(zip(table.names, zip(table.columns, table.values, strict=True), strict=True))
     gaps = np.array(
@@ -55,12 +65,10 @@ def survey(table: Table, log: Log, result: type[Result]) -> Result:
         },
         pd.Index(names, name="column"),
     )
-    codes = {name: found for name, pair in typed.items() if (found := list(likely_codes(*pair)))}
+    codes = {name: found for name, pair in typed.items() if (found := codes_in(*pair))}
     for name, found in codes.items():
-        message = (
-            f"{name!r} holds {listed(found)}; if that means missing, declare it with na= (--na)."
-        )
-        log.add("likely-code", message)
+        message = f"{name!r} holds {listed(found)}; if that means missing, declare it with "
+        log.add("likely-code", f"{message}{na_option({name: found})}.")
     complete = complete_rows(table.values)
     groups = {"All": complete | True, "Complete": complete, "With a gap": ~complete}
     little = little_test(table.columns, table.values, log)
@@ -71,7 +79,8 @@ def survey(table: Table, log: Log, result: type[Result]) -> Result:
         monotone=is_monotone(gaps),
         little=little,
         gap_predictors=gap_predictors(table.columns, table.values),
-        codes=codes,  # type: ignore[arg-type]
+        codes=codes,
+        odd_cells=odd_cells,
         profiles=list(characteristics(table.columns, table.values, groups)),
         notices=log.notices(),
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Matrix
+from gapfit.data.checks import check_new_numbers
 from gapfit.data.frames import Cells, column_names, find_column, find_name
 from gapfit.data.inference import Declared, infer_column, unusable
 from gapfit.data.schema import Column, locate
@@ -40,6 +41,9 @@ class Predictors:
         series = [cells_at(names.index(name)) for name in found]
         encoded = [c.encode(s) for c, s in zip(self.columns, series, strict=True)]
         values = np.array(encoded)
+        for column, cells, row in zip(self.columns, series, values, strict=True):
+            if column.low < column.high:
+                check_new_numbers(column, cells, row)
         for basis in self.design.bases:
             if basis.factor.steps:
                 column = values[basis.place]

@@ -217,7 +217,9 @@ class _Builder:
             raise DataError(
                 f"{name!r} looks like {reason}; remove it from the design, or give its type."
             )
-        column = infer_column(name, together, variable.type, self.log)
+        together.attrs = self.frame.attrs
+        parts = [name] if self.design.visit else [str(cells.name) for cells in filled]
+        column = infer_column(name, together, variable.type, self.log, parts)
         if column.levels and (variable.smooth or variable.bounds):
             raise SettingError(
                 f"{name!r} holds categories, so it cannot be smooth or bounded; "

@@ -58,4 +58,6 @@ def to_wide(frame: pd.DataFrame, design: Design, once: list[str], log: Log) -> p
             columns |= {wide_name(design, name, t): spread(series, times == t) for t in own}
             if (series.notna() & ~np.isin(times, own)).any():
                 log.add("off-schedule", "Values of {} outside its visits were not used.", [name])
-    return pd.DataFrame(columns)
+    wide = pd.DataFrame(columns)
+    wide.attrs = frame.attrs
+    return wide
