@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Outcomes
+from gapfit.data.checks import check_numbers
 from gapfit.data.frames import as_frame, column_names, find_column, find_name
-from gapfit.data.schema import distinct_values, level_key
+from gapfit.data.identifiers import names_a_patient, names_an_identifier
+from gapfit.data.values import distinct_values, is_numeric, level_key, numbers_among
 from gapfit.errors import DataError, SettingError
 from gapfit.models.outcomes import Outcome
 from gapfit.notices import Log
+
+_FEWEST_PATIENTS = 5
 
 
 @dataclass(frozen=True)
@@ -42,23 +46,60 @@ def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Lo
         log.add(
             "no-outcome", f"Removed {unknown} of {y.size} rows, which have no {outcome.name!r}."
         )
+    for name in outcome.columns:
+        series = find_column(frame, name)
+        check_numbers(name, series, numbers_among(series))
     frame, groups = frame[known], np.arange(y.size - unknown)
-    if cluster is not None:
-        if not isinstance(cluster, str | int):
+    if cluster is None:
+        cluster = _repeated_patient(frame, outcome.columns)
+        if cluster is not None:
+            groups = _clusters(find_column(frame, cluster))
+            message = (
+                "Rows share their {}, so they are taken for one patient's, and are resampled "
+                "together; overrule that with cluster=False (--no-cluster)."
+            )
+            log.add("patient-repeats", message, [cluster])
+    elif cluster is False:
+        cluster = None
+    else:
+        if cluster is True or not isinstance(cluster, str | int):
             raise SettingError("cluster must name a column; add the clusters to the data.")
         cluster = find_name(column_names(frame), cluster)
-        groups = _clusters(cluster, find_column(frame, cluster))
+        _require_clusters(cluster, find_column(frame, cluster))
+        groups = _clusters(find_column(frame, cluster))
     return Cohort(frame, given.index[known], y.size, outcome, y[known], cluster, groups)
 
 
-def _clusters(name: str, series: pd.Series) -> Indices:
-    codes, distinct = distinct_values(series)
+def _repeated_patient(frame: pd.DataFrame, outcome: tuple[str, ...]) -> str | None:
+    """An identifier that repeats. That of a few large groups, such as sites, is no patient's."""
+    found = {}
+    for name, (_, series) in zip(column_names(frame), frame.items(), strict=True):
+        if names_an_identifier(name) and name not in outcome:
+            count = _clusters(series).max() + 1
+            fewest = _FEWEST_PATIENTS if names_a_patient(name) else max(20, len(frame) / 10)
+            if fewest <= count < len(frame):
+                found[name] = not names_a_patient(name), count
+    return min(found, key=found.__getitem__, default=None)
+
+
+def _require_clusters(name: str, series: pd.Series) -> None:
+    codes, _ = distinct_values(series)
     if (codes < 0).any():
         row = series.index[codes.argmin()] + 1
         raise DataError(f"The cluster {name!r} is missing in row {row}; give every row one.")
-    # Numbers are compared as written, since long identifiers do not survive as floats.
-    keys = [key if isinstance(key := level_key(value), str) else value for value in distinct]
-    merged = pd.factorize(np.array(keys, object))[0]
-    if merged.max() < 1:
+    if _clusters(series).max() < 1:
         raise DataError(f"{name!r} holds one cluster only; resampling needs several.")
-    return merged[codes].astype(np.int64)
+
+
+def _clusters(series: pd.Series) -> Indices:
+    """A row that has none is a cluster of its own."""
+    if is_numeric(series):
+        groups = pd.factorize(series)[0]
+    else:
+        codes, distinct = distinct_values(series)
+        # Numbers are compared as written, since long identifiers do not survive as floats.
+        keys = [key if isinstance(key := level_key(value), str) else value for value in distinct]
+        groups = np.append(pd.factorize(np.array(keys, object))[0], -1)[codes]
+    alone = groups < 0
+    groups[alone] = groups.max() + 1 + np.arange(alone.sum())
+    return groups.astype(np.int64)
