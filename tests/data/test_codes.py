@@ -93,6 +93,7 @@ def test_codes_are_found_whatever_the_column(real, codes):
         pytest.param(RNG.integers(-1, 2, 50), id="worse, same or better"),
         pytest.param(RNG.integers(-9, 10, 500), id="change"),
         pytest.param(np.repeat([0, 1, 2, 3, 4, 5, 9], [90, 60, 30, 9, 4, 1, 1]), id="parity"),
+        pytest.param(np.repeat([0, 1, 2, 3, 4, 5, 8], [891, 319, 42, 20, 22, 6, 9]), id="siblings"),
         pytest.param(np.arange(1, 1000), id="days"),
     ],
 )

@@ -105,8 +105,9 @@ def test_error_cells_in_a_frame_are_gaps_too():
     pd.testing.assert_series_equal(model.fit(data).predict(data), right.predict(data))
 
 
-def test_sodium_can_be_kept(read):
-    assert read("ion,x\nNa,1\nK,NA\n", na={"ion": []}).ion.tolist() == ["Na", "K"]
+def test_sodium_and_north_america_can_be_levels(read):
+    assert read("ion,x\nNa,1\nK,NA\n").ion.tolist() == ["Na", "K"]
+    assert read("region,x\nNA,1\nEU,NA\n", na={"region": []}).region.tolist() == ["NA", "EU"]
 
 
 @pytest.mark.parametrize(

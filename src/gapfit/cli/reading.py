@@ -12,7 +12,7 @@ from gapfit.cli.output import REMARKS
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gapfit.data.reading import Source
+    from gapfit.data.source import Source
 
 
 @Parameter(name="*", group="Reading the file")

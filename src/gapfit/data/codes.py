@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from gapfit.arrays import Mask, Vector
+from gapfit.arrays import Indices, Mask, Vector
 from gapfit.data.values import (
     Cells,
     Level,
@@ -15,7 +15,7 @@ from gapfit.data.values import (
     level_key,
 )
 
-_USUAL_CODE = re.compile(r"-[1-9]|[78]|-?(9{1,9}|9{1,8}[678]|7{2,7}|8{2,7})|-?9{2,6}\.9+")
+_USUAL_CODE = re.compile(r"-[1-9]|-?(9{1,9}|9{1,8}[678]|7{2,7}|8{2,7})|-?9{2,6}\.9+")
 _MISSING_WORDS = re.compile(
     r"\b(missing|unknown|unk|refus\w*|declined|pending|inapplicable|n/?a|nk|nd|dk|no (answer|data)"
     r"|(don.?t|do not) know|not (known|done|recorded|measured|taken|asked|applicable|available"
@@ -66,6 +66,10 @@ def likely_codes(numbers: Vector) -> list[Level]:
     usual = np.zeros(distinct.size, bool)
     for place in np.flatnonzero(ends | (counts >= _HEAP) & (distinct % 10 >= 6)).tolist():
         usual[place] = is_usual_code(distinct[place])
+    if (
+        distinct.size and distinct[-1] == 9
+    ):  # surveys put "refused" and "not known" at 7 or 8, and 9
+        usual |= np.isin(distinct, (7, 8))
     if not usual.any():
         return []
     found = _above(distinct, counts, usual) | _below(distinct, counts, usual)
@@ -75,7 +79,7 @@ def likely_codes(numbers: Vector) -> list[Level]:
     return [as_code(value) for value in distinct[found]]
 
 
-def _above(distinct: Vector, counts: Vector, usual: Mask) -> Mask:
+def _above(distinct: Vector, counts: Indices, usual: Mask) -> Mask:
     """The run of usual codes at the top, from the first one that has a void below it."""
     found = np.zeros(distinct.size, bool)
     first = int(np.flatnonzero(~usual | (distinct < 0)).max(initial=0)) + 1
@@ -99,7 +103,7 @@ def _is_apart(code: float, count: int, rest: Vector, count_below: int) -> bool:
     return bool(void > max(span / 2, 2, 2 * widest_step) and not thinning)
 
 
-def _below(distinct: Vector, counts: Vector, usual: Mask) -> Mask:
+def _below(distinct: Vector, counts: Indices, usual: Mask) -> Mask:
     """Negative codes, under values that are never negative or are far above them."""
     found = np.zeros(distinct.size, bool)
     run = int(np.flatnonzero(~usual | (distinct >= 0)).min(initial=distinct.size))
@@ -116,7 +120,7 @@ def _below(distinct: Vector, counts: Vector, usual: Mask) -> Mask:
     return found
 
 
-def _runs_below_zero(distinct: Vector, counts: Vector, last: int) -> bool:
+def _runs_below_zero(distinct: Vector, counts: Indices, last: int) -> bool:
     """Whether the negative values, up to the `last`, are the ordinary tail of a change or score."""
     lowest, nearest, rest = distinct[0], distinct[last], distinct[last + 1 :]
     if nearest < -1:
@@ -127,7 +131,7 @@ def _runs_below_zero(distinct: Vector, counts: Vector, last: int) -> bool:
     return bool(rest[0] <= 2 and (as_far_either_way or steps_down or thin_tail))
 
 
-def _is_heaped(counts: Vector, usual: Mask, place: int) -> bool:
+def _is_heaped(counts: Indices, usual: Mask, place: int) -> bool:
     near = slice(max(place - _NEIGHBOURS, 0), place + _NEIGHBOURS + 1)
     others = counts[near][~usual[near]]
     return others.size >= _NEIGHBOURS and bool(counts[place] >= _HEAP * max(others.max(), 2))

@@ -88,7 +88,7 @@ class MissingCodes:
         open_ = [name for name in columns if name not in self.vouched_for]
         if isinstance(code, str):
             return open_
-        apart, doubtful = [], []
+        apart, doubtful = list[str](), list[str]()
         for name in open_:
             numbers, entry = numbers_among(columns[name]), declared[name]
             numbers = numbers[np.isfinite(numbers)]
