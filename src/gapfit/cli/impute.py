@@ -6,7 +6,7 @@ from cyclopts import Parameter
 import gapfit
 from gapfit.cli.options import Repeated, Types, declared_types, deltas, pairs
 from gapfit.cli.output import Force, check_outputs, show
-from gapfit.cli.reading import Reading
+from gapfit.cli.reading import Reading, typed
 from gapfit.errors import require_count
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def impute(
     check_outputs((table.output, output), inputs=[file], force=force, json=json)
     settings = columns.settings()
     source = reading.source(file)
-    data = source.typed()
+    data = typed(source)
     require_unlabelled(data)
     require_count("m", imputations)
     table.require_room((imputations + 1) * len(data), len(data.columns) + len(LABELS))

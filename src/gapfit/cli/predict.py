@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import gapfit
 from gapfit.cli.output import Force, check_outputs
-from gapfit.cli.reading import Reading
+from gapfit.cli.reading import Reading, typed
 from gapfit.errors import DataError
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def predict(
     check_outputs((table.output, output), inputs=[model, file], force=force, json=False)
     source = reading.source(file)
     absent = needed - set(map(loose, source.names))  # then the error can name a near spelling
-    patients = source.typed(lambda name: bool(absent) or loose(name) in needed)
+    patients = typed(source, lambda name: bool(absent) or loose(name) in needed)
     table.require_room(len(patients), len(source.names) + 1)
     added = fitted.predict(patients, horizon=horizon, details=details)
     added = added if details else added.to_frame()

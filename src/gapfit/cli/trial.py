@@ -5,7 +5,7 @@ from cyclopts import Parameter
 import gapfit
 from gapfit.cli.options import Repeated, deltas
 from gapfit.cli.output import Destination, Force, check_outputs, show_page
-from gapfit.cli.reading import Reading
+from gapfit.cli.reading import Reading, typed
 from gapfit.data.outputs import REPORT
 from gapfit.errors import DataError, SettingError, require_count
 
@@ -72,7 +72,7 @@ def trial(
     except ValueError:
         raise SettingError(f"--tipping cannot be {tipping!r}; write it like 2,4,6.") from None
     source = reading.source(file)
-    data = source.typed()
+    data = typed(source)
     if check:
         wrong = gapfit.check_trial(data, design)
         lines = [f"{who} {problem}" for who, problem in wrong.itertuples(index=False)]

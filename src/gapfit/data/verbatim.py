@@ -24,7 +24,7 @@ def text_of(source: Source) -> pd.DataFrame:
 
 def decimal_of(source: Source) -> str:
     """The mark that new numbers must take, to read back beside the old ones."""
-    return source.reader.decimal or "."
+    return source.decimal
 
 
 def as_arrow(series: pd.Series) -> pa.ChunkedArray:
@@ -37,9 +37,9 @@ def as_arrow(series: pd.Series) -> pa.ChunkedArray:
 def passed_through(source: Source, has_types: bool) -> dict[str, pa.ChunkedArray]:
     """A file's columns unchanged, for a format that has types or for one that has only text."""
     columns = {name: as_arrow(series) for name, series in text_of(source).items()}
-    if not has_types:
-        return columns
     for name, text in columns.items():
+        if not has_types and name not in source.categories:
+            continue
         try:
             values = source.typed(name.__eq__).get(name)
         except DataError:  # nothing is worked out from this column, so doubt leaves it as text
