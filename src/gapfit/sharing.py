@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gapfit.arrays import Indices, Mask, Vector
-from gapfit.errors import require_count
+from gapfit.errors import SettingError, require_count
 from gapfit.notices import Notice
 
 MIN_CELL = 5
@@ -23,6 +23,16 @@ _STEPS_IN_RANGE = 10  # at most
 
 def require_min_cell(min_cell: int) -> None:
     require_count("min_cell", min_cell)
+
+
+def require_enough(patients: int, min_cell: int) -> None:
+    """For a report, all of which rests on these patients."""
+    require_min_cell(min_cell)
+    if patients < min_cell:
+        raise SettingError(
+            f"A report on fewer than {min_cell} patients could give them away; for one that stays "
+            "with the data, pass min_cell=1 (--min-cell 1)."
+        )
 
 
 # Counts
@@ -42,32 +52,38 @@ def count_text(count: int, min_cell: int) -> str:
     return f"fewer than {min_cell}" if few(count, min_cell) else f"{count:,}"
 
 
-def withheld(counts: Any, min_cell: int) -> Mask:
+def withheld(counts: Any, min_cell: int, *, gaps_last: bool = False) -> Mask:
     """Which cells of a table to withhold, when the totals of its rows and columns may be known.
 
     These are the small cells, and the next smallest until the withheld cells of every line are
-    several and add up to enough. A row whose own total must be withheld goes whole.
+    several and add up to enough. A row whose own total must be withheld goes whole. With
+    `gaps_last`, the last row counts missing values; other tables show those, so they hide little.
     """
     counts = np.asarray(counts)
     hidden: Mask = few(counts, min_cell)
+    # An empty cell adds nothing to a sum, so it is chosen last.
+    costs = np.where(counts > 0, counts, np.inf)
+    if gaps_last:
+        costs[-1] += counts.sum()
     if counts.ndim == 1:
-        _complement(counts, hidden, min_cell)
+        _complement(counts, costs, hidden, min_cell)
         return hidden
-    hidden[withheld(counts.sum(axis=1), min_cell)] = True
-    lines = [*zip(counts, hidden, strict=True), *zip(counts.T, hidden.T, strict=True)]
-    while any(_complement(line, marks, min_cell) for line, marks in lines):
+    hidden[withheld(counts.sum(axis=1), min_cell, gaps_last=gaps_last)] = True
+    lines = [
+        *zip(counts, costs, hidden, strict=True),
+        *zip(counts.T, costs.T, hidden.T, strict=True),
+    ]
+    while any(_complement(line, cost, marks, min_cell) for line, cost, marks in lines):
         pass
     return hidden
 
 
-def _complement(counts: Indices, hidden: Mask, min_cell: int) -> bool:
+def _complement(counts: Indices, costs: Vector, hidden: Mask, min_cell: int) -> bool:
     """Withhold more of one line, in place. Returns whether any more was needed."""
     changed = False
-    while np.count_nonzero(counts[hidden]) == 1 or few(counts[hidden].sum(), min_cell):
-        shown = np.flatnonzero(~hidden & (counts > 0))
-        if not shown.size:
-            break
-        hidden[shown[counts[shown].argmin()]] = True
+    while not hidden.all() and (hidden.sum() == 1 or few(counts[hidden].sum(), min_cell)):
+        shown = np.flatnonzero(~hidden)
+        hidden[shown[costs[shown].argmin()]] = True
         changed = True
     return changed
 

@@ -57,7 +57,7 @@ class Profile(NamedTuple):
 
     def shared(self, min_cell: int) -> "Profile":
         """As it may be shown where no other group's profile can be subtracted from it."""
-        return self.rounded(min_cell).withholding(withheld(self.cells, min_cell))
+        return self.rounded(min_cell).withholding(withheld(self.cells, min_cell, gaps_last=True))
 
 
 def characteristics(

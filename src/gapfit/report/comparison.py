@@ -8,6 +8,7 @@ from gapfit.report import validation, wording
 from gapfit.report.document import Document, Picture, Section
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import interval, number
+from gapfit.sharing import MIN_CELL, few, require_enough
 from gapfit.validation.comparison import Contrasts
 
 if TYPE_CHECKING:
@@ -91,32 +92,35 @@ def _verdict(contrasts: Contrasts, patients: str, heading: str) -> str:
     return text
 
 
-def document(contrasts: Contrasts) -> Document:
+def document(contrasts: Contrasts, min_cell: int = MIN_CELL) -> Document:
     from gapfit.report import validation_report
 
     sets, first, sections = _sets_of_patients(contrasts), contrasts.first, []
+    require_enough(contrasts.rows_in_common, min_cell)
+    # Scores on two sets of patients would give the scores of the few who are in only one.
+    only_common = few(first.rows - contrasts.rows_in_common, min_cell)
+    if only_common:
+        sets.pop("all", None)
     for patients, heading in sets.items():
         blocks: list[Cells | Picture] = [*_tables(contrasts, patients)]
         if len(blocks) > 1:
             blocks.append(Picture.of(plot(contrasts, None, patients), "Paired differences."))
         sections.append(Section(heading, "23a", blocks))
-    sections += validation_report.participants(
-        max(
-            contrasts.results.values(),
-            key=lambda r: (len(r.development.table.columns), r.rows_covered),
-        )
-    )
+    results = contrasts.results.values()
+    described = max(results, key=lambda r: (len(r.development.table.columns), r.rows_covered))
+    if only_common:
+        described = min(results, key=lambda r: r.rows_covered)
+    sections += validation_report.participants(described, min_cell)
     for name, found in contrasts.results.items():
-        parts = (
-            validation_report.performance(found)[0].blocks[:3],
-            validation_report.the_model(found).blocks,
-        )
-        sections.append(Section(name, "22, 23a", [found.title, *parts[0], *parts[1]]))
+        own = [found.title, *validation_report.the_model(found, min_cell).blocks]
+        if not few(found.rows_covered - contrasts.rows_in_common, min_cell):
+            own[1:1] = validation_report.performance(found, min_cell)[0].blocks[:3]
+        sections.append(Section(name, "22, 23a", own))
     accounts = [f"{name}: {found.development.account}" for name, found in contrasts.results.items()]
     methods = " ".join(
         [
             *accounts,
-            wording.validation_methods(first),
+            wording.validation_methods(first, min_cell),
             "All models had the same resamples, and their differences are paired.",
         ]
     )
@@ -124,7 +128,8 @@ def document(contrasts: Contrasts) -> Document:
     lead.append(
         "Choosing the best of several flatters it a little, and no interval here allows for that."
     )
-    closing = methods, "11, 12c, 12e", contrasts.notices, first.seed
+    notices = validation_report.notices(contrasts.notices, results, min_cell)
+    closing = methods, "11, 12c, 12e", notices, first.seed
     return Document(
         "Comparison of prediction models", ", ".join(contrasts.results), lead, sections, *closing
     )

@@ -1,14 +1,25 @@
 """A description of the gaps as a page, and as plain data for JSON."""
 
 import itertools
-from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from gapfit.errors import some
 from gapfit.missingness.overview import Overview
-from gapfit.report.document import Document, Picture, Section
+from gapfit.report.document import Document, Section
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
-from gapfit.report.tables import PROFILE_KEY, profile_cells
+from gapfit.report.profiles import cohort_cells, key, rare_levels
+from gapfit.report.tables import WITHHELD
+from gapfit.sharing import (
+    MIN_CELL,
+    few,
+    require_enough,
+    rounded_counts,
+    shared_notices,
+    splits_off_few,
+    withheld,
+)
 
 _MOST_PATTERNS = 8
 LIMIT = (
@@ -19,22 +30,47 @@ LIMIT = (
 
 
 def page(overview: Overview) -> Page:
+    facts = _amounts(overview, 1)
+    if not overview.rows.any():
+        return Page([facts], overview.notices)
+    blocks: list[Facts | Cells | str] = [facts, _column_cells(overview, 1)]
+    blocks += [_commonest(overview), _evidence(overview, 1), LIMIT]
+    return Page(blocks, overview.notices)
+
+
+def _amounts(overview: Overview, min_cell: int) -> Facts:
     gaps, columns, patterns = overview.rows, overview.columns, overview.patterns
-    complete, missing = int((gaps == 0).sum()), int(gaps.sum())
+    incomplete, missing = int((gaps > 0).sum()), int(gaps.sum())
     facts = {"Data": f"{len(gaps):,} rows and {len(columns)} columns"}
     if not missing:
-        return Page([facts | {"Missing": "nothing"}], overview.notices)
+        return facts | {"Missing": "nothing"}
+    if few(incomplete, min_cell):
+        return facts | {"Missing": f"values in fewer than {min_cell} rows"}
+    values = f"{missing:,} values ({missing / (len(gaps) * len(columns)):.1%})"
     counts = gaps.value_counts().sort_index()
-    facts |= {
-        "Missing": f"{missing:,} values ({missing / (len(gaps) * len(columns)):.1%}), "
-        f"in {len(gaps) - complete:,} rows ({1 - complete / len(gaps):.1%})",
-        "Gaps a row": ", ".join(f"{count} in {rows:,}" for count, rows in counts.items()),
+    hidden = withheld(counts.to_numpy(), min_cell)
+    # The total would give what is withheld of its parts.
+    if hidden.any() or few(columns["missing"], min_cell).any():
+        values = f"about {rounded_counts(missing, 2 * min_cell):,} values"
+    rows = f"{incomplete:,} rows ({incomplete / len(gaps):.1%})"
+    if 0 in counts.index[hidden]:
+        rows = "nearly all rows" if few(counts[0], min_cell) else f"{min_cell} rows or more"
+    by_gaps = [f"{count} in {size:,}" for count, size in counts[~hidden].items()]
+    if hidden.any():
+        by_gaps.append(f"other numbers {WITHHELD}")
+    return facts | {
+        "Missing": f"{values}, in {rows}",
+        "Gaps a row": ", ".join(by_gaps),
         "Patterns": f"{len(patterns):,}, {'monotone' if overview.monotone else 'not monotone'}",
     }
-    shares = {"share": "{:.1%}", "influx": "{:.2f}", "outflux": "{:.2f}"}
-    blocks: list[Facts | Cells | str] = [facts, cells(columns, shares)]
-    blocks += [_commonest(overview), _evidence(overview), LIMIT]
-    return Page(blocks, overview.notices)
+
+
+def _column_cells(overview: Overview, min_cell: int) -> Cells:
+    table = cells(overview.columns, {"share": "{:.1%}", "influx": "{:.2f}", "outflux": "{:.2f}"})
+    for line, missing in zip(table[1:], overview.columns["missing"], strict=True):
+        if splits_off_few(missing, len(overview.rows), min_cell):
+            line[2:] = [WITHHELD] * len(line[2:])
+    return table
 
 
 def _commonest(overview: Overview) -> Cells:
@@ -52,7 +88,7 @@ def _patterns(overview: Overview) -> list[tuple[int, list[str]]]:
     ]
 
 
-def _evidence(overview: Overview) -> Facts:
+def _evidence(overview: Overview, min_cell: int) -> Facts:
     facts = {}
     if test := overview.little:
         p = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
@@ -61,28 +97,36 @@ def _evidence(overview: Overview) -> Facts:
             f"{test.statistic:.1f} on {test.df} degrees of freedom, {p}: {verdict} against "
             "missing completely at random"
         )
+    missing = overview.columns["missing"].to_dict()
     related = overview.gap_predictors.query("p < 0.05").groupby("gap", sort=False)["predictor"]
-    found = [f"{gap} with {some(list(names))}" for gap, names in related]
+    found = [
+        f"{gap} with {some(list(names))}"
+        for gap, names in related
+        if not splits_off_few(missing[gap], len(overview.rows), min_cell)
+    ]
     facts["Gaps vary"] = "; ".join(found[:10]) or "clearly with no observed column"
+    if len(found) < related.ngroups:
+        facts["Gaps vary"] = "; ".join([*found[:10], f"columns with very few gaps are {WITHHELD}"])
     return facts
 
 
-def document(overview: Overview) -> Document:
-    from gapfit.report.pattern_plot import plot_patterns
+def document(overview: Overview, min_cell: int = MIN_CELL) -> Document:
+    from gapfit.report.pattern_plot import pattern_picture
 
-    facts, *blocks = page(overview).blocks
-    assert isinstance(facts, Mapping)
+    require_enough(len(overview.rows), min_cell)
+    facts, described = _amounts(overview, min_cell), cohort_cells(overview.profiles, min_cell)
     lead = [f"The data have {facts['Data']}. Missing: {facts['Missing']}."]
-    sections = [Section("Characteristics", "20b", [profile_cells(overview.profiles), PROFILE_KEY])]
+    sections = [Section("Characteristics", "20b", [described, key(min_cell)])]
     methods = "Missing values were counted for each column and row."
-    if blocks:
-        columns, _, evidence, limit = blocks
-        picture = Picture.of(plot_patterns(overview.patterns, 25), "Each line is a pattern.")
+    if overview.rows.any():
         lead.append(LIMIT)
+        evidence: list[Facts | str] = [_evidence(overview, min_cell), LIMIT]
+        if few(np.count_nonzero(overview.rows), min_cell):
+            evidence = [f"Too few rows have gaps for their tests to be shared. {LIMIT}"]
         sections[:0] = [
-            Section("Amounts", "11, 20b", [facts, columns]),
-            Section("Patterns", "11", [picture]),
-            Section("Why values are missing", "11", [evidence, limit]),
+            Section("Amounts", "11, 20b", [facts, _column_cells(overview, min_cell)]),
+            Section("Patterns", "11", [pattern_picture(overview.patterns, 25, min_cell)]),
+            Section("Why values are missing", "11", evidence),
         ]
         methods += (
             " Influx and outflux (van Buuren 2018) show how each column's gaps overlap with the "
@@ -90,7 +134,8 @@ def document(overview: Overview) -> Document:
             "adjusted by Holm's method."
         )
         methods += " Means were compared across patterns (Little 1988)." * bool(overview.little)
-    return Document("Missing data", "", lead, sections, methods, "11", overview.notices, None)
+    notices = shared_notices(overview.notices, min_cell, rare_levels(overview.profiles, min_cell))
+    return Document("Missing data", "", lead, sections, methods, "11", notices, None)
 
 
 def as_data(overview: Overview) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from gapfit.models.fitted import Fitted
 from gapfit.report import wording
 from gapfit.report.document import Document, Section
 from gapfit.report.page import records
-from gapfit.report.tables import PROFILE_KEY, profile_cells
+from gapfit.report.profiles import key, profile_cells, rare_levels
+from gapfit.sharing import MIN_CELL, require_enough, shared_notices, splits_off_few
 from gapfit.validation import external
 from gapfit.validation.findings import Findings
 
@@ -17,15 +18,17 @@ _NOTABLE = 0.25  # standard deviations
 _MOST_NAMED = 8
 
 
-def differences(findings: Findings, fitted: Fitted) -> dict[str, str]:
-    mix, then = external.case_mix(fitted, findings.development.table), fitted._coverage
+def differences(findings: Findings, fitted: Fitted, min_cell: int = 1) -> dict[str, str]:
+    mix, then = external.case_mix(fitted, findings.development.table, min_cell), fitted._coverage
     notable = mix[mix["shift"].abs() >= _NOTABLE].sort_values("shift", key=abs, ascending=False)
     said = [
         f"{column} {statistic} "
         + (f"{old:.3g} to {new:.3g}" if statistic == "median" else f"{old:.0%} to {new:.0%}")
         for (column, statistic), old, new, _ in notable[:_MOST_NAMED].itertuples()
     ]
-    events = "" if then.events is None else f", {then.events:,} events"
+    events = ""
+    if then.events is not None and not splits_off_few(then.events, then.rows, min_cell):
+        events = f", {then.events:,} events"
     return {
         "Developed on": f"{then.rows:,} rows{events}",
         "Changed since": "; ".join(said) or "no predictor, by a quarter of a standard deviation",
@@ -37,19 +40,32 @@ def mix_records(mix: pd.DataFrame) -> dict[str, Any]:
 
 
 def document(
-    findings: Findings, fitted: Fitted, groups: Sequence[Hashable], without: Sequence[Hashable]
+    findings: Findings,
+    fitted: Fitted,
+    groups: Sequence[Hashable],
+    without: Sequence[Hashable],
+    min_cell: int = MIN_CELL,
 ) -> Document:
     from gapfit.report import validation_report as parts
 
-    table = profile_cells(external.profiles(fitted, findings.development.table))
-    sections = [
-        *parts.performance(findings),
-        Section("Case mix", "20c", [differences(findings, fitted), table, PROFILE_KEY]),
-        *parts.participants(findings),
-        parts.the_model(findings),
-        parts.served_worse(findings, groups, without),
+    require_enough(findings.rows_covered, min_cell)
+    cohort = findings.development.table
+    whole = external.profiles(fitted, cohort)
+    rare = [
+        level
+        for name in ("Development", "This cohort")
+        for level in rare_levels([(column, {name: each[name]}) for column, each in whole], min_cell)
     ]
-    methods = f"{findings.development.account} {wording.validation_methods(findings)}"
-    closing = methods, "11, 12e, 12g", findings.notices, findings.seed
+    table = profile_cells(external.profiles(fitted, cohort, min_cell), rare, min_cell)
+    sections = [
+        *parts.performance(findings, min_cell),
+        Section("Case mix", "20c", [differences(findings, fitted, min_cell), table, key(min_cell)]),
+        *parts.participants(findings, min_cell),
+        parts.the_model(findings, min_cell),
+        parts.served_worse(findings, groups, without, min_cell),
+    ]
+    methods = f"{findings.development.account} {wording.validation_methods(findings, min_cell)}"
+    notices = shared_notices(findings.notices, min_cell, rare)
+    closing = methods, "11, 12e, 12g", notices, findings.seed
     title = "External validation of a prediction model"
-    return Document(title, findings.title, wording.result(findings), sections, *closing)
+    return Document(title, findings.title, wording.result(findings, min_cell), sections, *closing)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from gapfit.errors import SettingError
 from gapfit.models.fitted import Fitted
+from gapfit.models.strategies.submodels import Submodels
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import pooled_cells
 
@@ -13,7 +14,7 @@ _MOST_SUBMODELS = 64
 _SIDE_BY_SIDE = 4
 
 
-def coefficient_blocks(fitted: Fitted) -> list[Facts | Cells | str]:
+def coefficient_blocks(fitted: Fitted, min_cell: int = 1) -> list[Facts | Cells | str]:
     try:
         pooled = fitted.pooled
         intercept = {
@@ -22,6 +23,8 @@ def coefficient_blocks(fitted: Fitted) -> list[Facts | Cells | str]:
         return [pooled_cells(pooled, 7), *[intercept] * ("(Intercept)" not in pooled.terms)]
     except SettingError:
         table = pd.DataFrame(fitted.coefficients.T)  # a column for each submodel
+    if isinstance(fitted._fit, Submodels):
+        table = table[fitted._fit.coefficients(min_cell).index]
     firsts = range(0, min(table.shape[1], _MOST_SUBMODELS), _SIDE_BY_SIDE)
     parts = (table.iloc[:, first : first + _SIDE_BY_SIDE] for first in firsts)
     rest = [f"These are {_MOST_SUBMODELS} of {table.shape[1]:,} submodels."]

@@ -9,14 +9,36 @@ from matplotlib.figure import Figure
 
 from gapfit.arrays import Vector
 from gapfit.report.style import BLUE, GREEN, NEUTRAL, ORANGE, styled_figure
+from gapfit.sharing import inner_range, merged_groups, run_starts, spread_counts
 from gapfit.validation.findings import Findings
 
 _BINS = 50
 
 
-def plot_calibration(findings: Findings) -> Figure:
-    table, cohort = findings.calibration(), findings.development.cohort
-    predicted, quantity = findings.predictions.to_numpy(), cohort.outcome.quantity
+def within_groups(curves: pd.DataFrame, predicted: Vector, min_cell: int) -> pd.DataFrame:
+    """Curves on a new grid, from the lowest group of patients to the highest.
+
+    Their own grid may end at one patient's prediction, where they follow that patient's outcome.
+    """
+    if min_cell == 1:
+        return curves
+    low, high = inner_range(np.sort(predicted[~np.isnan(predicted)]), min_cell)
+    old = curves.index.to_numpy()
+    grid = np.linspace(max(low, old[0]), min(high, old[-1]), len(curves))
+    return pd.DataFrame({name: np.interp(grid, old, curves[name]) for name in curves}, grid)
+
+
+def between_groups(benefits: pd.DataFrame, predicted: Vector, min_cell: int) -> pd.DataFrame:
+    """The thresholds that enough patients lie between. Each step shows those patients' outcomes."""
+    edges = np.concatenate([[-np.inf], benefits.index, [np.inf]])
+    counts = np.histogram(predicted[~np.isnan(predicted)], edges)[0]
+    return benefits.iloc[run_starts(counts, min_cell)[1:] - 1]
+
+
+def plot_calibration(findings: Findings, min_cell: int = 1) -> Figure:
+    cohort, predicted = findings.development.cohort, findings.predictions.to_numpy()
+    table = within_groups(findings.calibration(), predicted, min_cell)
+    quantity = cohort.outcome.quantity
     ends = np.array([table.index[0], table.index[-1]])
     ends = np.clip(ends + np.array([-0.05, 0.05]) * (np.ptp(ends) or 1), *findings.scorer.bounds)
     with styled_figure(4.8, 5.2) as figure:
@@ -26,16 +48,23 @@ def plot_calibration(findings: Findings) -> Figure:
         curve.set(ylabel=f"Observed {quantity}", xlim=ends)
         curve.legend(loc="upper left")
         groups = cohort.outcome.groups(cohort.y) or {"Patients": predicted == predicted}
-        _distribution(below, {name: predicted[rows] for name, rows in groups.items()}, ends)
+        groups = {name: rows & ~np.isnan(predicted) for name, rows in groups.items()}
+        merged = merged_groups({name: int(rows.sum()) for name, rows in groups.items()}, min_cell)
+        samples = {
+            name: np.concatenate([predicted[groups[member]] for member in members])
+            for name, members in merged.items()
+        }
+        _distribution(below, samples, ends, min_cell)
         below.set_xlabel(f"Predicted {quantity}")
     return figure
 
 
-def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector) -> None:
+def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector, min_cell: int) -> None:
     """The first group stands above the line, and the others hang below it."""
     edges, depth = np.linspace(ends[0], ends[1], _BINS + 1), np.zeros(_BINS)
     for (name, values), colour in zip(groups.items(), (ORANGE, NEUTRAL, GREEN), strict=False):
-        counts, first = np.histogram(values, edges)[0], name == next(iter(groups))
+        counts = spread_counts(np.histogram(np.clip(values, *ends), edges)[0], min_cell)
+        first = name == next(iter(groups))
         reach = counts if first else depth - counts
         axes.stairs(reach, edges, baseline=depth, fill=True, color=colour, label=name)
         depth = depth if first else reach

@@ -1,5 +1,7 @@
 """The instability plots of Riley and Collins (2023). Their size does not grow with the patients."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,14 +9,35 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from gapfit.errors import require_choice
-from gapfit.report.performance_plots import draw_defaults
+from gapfit.report.performance_plots import between_groups, draw_defaults, within_groups
 from gapfit.report.style import BLUE, NEUTRAL, styled_figure
+from gapfit.sharing import capped_mean, group_starts
 from gapfit.validation.findings import Findings
 from gapfit.validation.stability import Stability
 
 _MOST_POINTS = 6000
 _MOST_CURVES = 60
 _BANDS = 25
+_MOST_GROUPS = 300
+
+
+def in_groups(stability: Stability, min_cell: int) -> Stability:
+    """With the means of groups of like predictions for its patients, and no one's predictions."""
+    if min_cell == 1:
+        return stability
+    patients = stability.patients.sort_values("predicted")
+    predicted = patients["predicted"].to_numpy()
+    size = max(min_cell, predicted.size // _MOST_GROUPS)
+    group = np.searchsorted(group_starts(predicted.size, size), np.arange(predicted.size), "right")
+    means = patients.groupby(group).agg(lambda values: capped_mean(np.sort(values)))
+    benefits = stability.net_benefit
+    return replace(
+        stability,
+        patients=means,
+        predictions=stability.predictions[:0],
+        calibration=within_groups(stability.calibration, predicted, min_cell),
+        net_benefit=None if benefits is None else between_groups(benefits, predicted, min_cell),
+    )
 
 
 def plot_stability(findings: Findings, stability: Stability, kind: str | None) -> Figure:
@@ -47,6 +70,10 @@ def _prediction(axes: Axes, stability: Stability, findings: Findings) -> None:
     others = stability.predictions[: _MOST_POINTS // chosen.size, chosen]
     _dots(axes, np.tile(patients["predicted"].iloc[chosen], len(others)), others.ravel(), 0.25)
     bands = patients.groupby(patients["predicted"].rank(pct=True) // (1.001 / _BANDS)).mean()
+    if not others.size:
+        axes.fill_between(
+            *bands[["predicted", "lower", "upper"]].T.to_numpy(), color=BLUE, alpha=0.18
+        )
     axes.plot(bands["predicted"], bands[["lower", "upper"]], color="black", lw=1, ls="--")
     axes.set_ylabel("From other samples")
 

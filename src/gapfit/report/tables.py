@@ -1,16 +1,16 @@
 """Tables that several reports share, as text."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from gapfit.data.schema import Column
 from gapfit.imputation.pooling import Pooled
-from gapfit.missingness.characteristics import Profile
 from gapfit.report.page import Cells, cells
+from gapfit.sharing import few, withheld
 
-PROFILE_KEY = "Medians with quartiles, and counts with their share of the known values."
+WITHHELD = "withheld"
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -36,11 +36,28 @@ def with_intervals(table: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(text, table.index)
 
 
-def group_cells(table: pd.DataFrame, scores: Sequence[str]) -> Cells:
+def group_cells(table: pd.DataFrame, scores: Sequence[str], min_cell: int = 1) -> Cells:
+    """A group with anything withheld has no scores, since they would tell of the same patients."""
     counts = table[["rows", "events"]].dropna(axis=1, how="all").astype(float)
-    marked = [name + " *" * small for name, small in table["small"].items()]
+    marked = [name + (" *" if small else "") for name, small in table["small"].items()]
     shown = pd.concat([counts, with_intervals(table, scores)], axis=1).set_axis(marked)
-    return cells(shown, dict.fromkeys(counts, "{:,.0f}"), corner=str(table.index.name))
+    header, *lines = cells(shown, dict.fromkeys(counts, "{:,.0f}"), corner=str(table.index.name))
+    rows = table["rows"].to_numpy(int)
+    gaps_last = table.index[-1] == "(missing)"
+    no_size = no_outcome = withheld(rows, min_cell, gaps_last=gaps_last)
+    if "events" in counts and min_cell > 1:
+        # Events that were not counted stand as the fewest possible, to be hidden as well.
+        events = counts["events"].fillna(1).to_numpy(int)
+        by_outcome = np.column_stack([events, rows - events])
+        hidden = withheld(by_outcome, min_cell, gaps_last=gaps_last)
+        no_outcome = hidden[:, 0] | hidden[:, 1]
+    for line, hide_size, hide_outcome in zip(lines, no_size, no_outcome, strict=True):
+        first = 1 if hide_size else 2 if hide_outcome else len(line)
+        line[first:] = [WITHHELD] * len(line[first:])
+    named = [line for line, size in zip(lines, rows, strict=True) if not few(size, min_cell)]
+    if len(named) < len(lines):
+        named.append([f"(groups of under {min_cell})", *[WITHHELD] * (len(header) - 1)])
+    return [header, *named]
 
 
 def pooled_cells(pooled: Pooled, figures: int = 4) -> Cells:
@@ -48,35 +65,3 @@ def pooled_cells(pooled: Pooled, figures: int = 4) -> Cells:
     table["p"] = ["<0.001" if p < 0.001 else number(p) for p in table["p"]]
     formats = {"estimate": f"{{:.{figures}g}}", "p": "{}", "fmi": "{:.2f}"}
     return cells(table.rename(columns=lambda name: name.replace("_", " ")), formats, "{:.4g}")
-
-
-def profile_cells(profiles: Iterable[tuple[Column, Mapping[str, Profile]]]) -> Cells:
-    """Medians with quartiles, and counts with percentages of the known values."""
-    table: Cells = []
-    for column, groups in profiles:
-        each = list(groups.values())
-        if not table:
-            table.append(["", *(f"{name} (n = {p.rows:,})" for name, p in groups.items())])
-        table.append(
-            [column.name, *map(_quartiles, each)]
-            if not column.levels
-            else [column.name, *[""] * len(each)]
-        )
-        for code, level in enumerate(column.levels):
-            table.append(
-                [f"    {level}", *(_share(p.counts[code], p.rows - (p.missing or 0)) for p in each)]
-            )
-        if any(profile.missing for profile in each):
-            table.append(["    (missing)", *(_share(p.missing, p.rows) for p in each)])
-    return table or [["No column could be described."]]
-
-
-def _quartiles(profile: Profile) -> str:
-    low, middle, high = (f"{float(f'{q:.3g}'):g}" for q in profile.quartiles or [math.nan] * 3)
-    return f"{middle} ({low} to {high})" if profile.quartiles else "-"
-
-
-def _share(count: int | None, total: int) -> str:
-    if count is None:
-        return "withheld"
-    return f"{count:,} ({count / total:.0%})" if total else "-"

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from gapfit.report.page import Cells, Facts, Page, Printable, cells, notice_records, records
-from gapfit.report.tables import interval, profile_cells
+from gapfit.report.profiles import cohort_cells
+from gapfit.report.tables import interval
+from gapfit.sharing import count_text, few, splits_off_few
 from gapfit.trials import description, paths
 from gapfit.trials.analysis import Analysis
 
 _MOST_CONTRASTS = 6  # on a screen
 
 
-def facts(analysis: Analysis) -> dict[str, str]:
+def facts(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
     layout, settings = analysis.layout, analysis.settings
     left, gaps = int(paths.dropped_out(layout).sum()), description.missing_by_visit(layout).sum()
     missing = "nothing"
@@ -23,6 +25,11 @@ def facts(analysis: Analysis) -> dict[str, str]:
             f"{total:,} scheduled values, {gaps['dropout'] / total:.0%} of them "
             "from dropout and the rest skipped"
         )
+    left_text = f"{left:,} ({left / layout.patients:.0%})"
+    if splits_off_few(left, layout.patients, min_cell):
+        left_text = count_text(left, min_cell) if few(left, min_cell) else "nearly all"
+    if total and (few(left, min_cell) or few(gaps[["dropout", "skipped"]], min_cell).any()):
+        missing = "some scheduled values"
     assumed = "missing at random"
     if settings.reference is not None:
         assumed = f"{settings.assume.replace('-', ' ')} ({settings.reference})"
@@ -38,8 +45,7 @@ def facts(analysis: Analysis) -> dict[str, str]:
     )
     return {
         "Trial": layout.design.title,
-        "Patients": f"{layout.patients:,}, of whom {left:,} "
-        f"({left / layout.patients:.0%}) dropped out",
+        "Patients": f"{layout.patients:,}, of whom {left_text} dropped out",
         "Missing": missing,
         "Outcome": analysis.endpoint.label + f", adjusted for {adjusted}" * bool(adjusted),
         "Assumed": assumed,
@@ -57,9 +63,32 @@ def limits(table: pd.DataFrame, columns: list[str], decimals: int) -> list[str]:
     return [interval(*row, digits=decimals) for row in table[columns].to_numpy()]
 
 
-def regime_table(analysis: Analysis) -> pd.DataFrame:
-    summary, shown = analysis.summary(), {}
+def shared_summary(analysis: Analysis, min_cell: int) -> pd.DataFrame:
+    """The regimes that enough patients followed.
+
+    Complete cases go if they are too few in any regime, or leave out too few: their mean, set
+    against everyone's, would give those patients' own.
+    """
+    summary = analysis.summary()
+    if min_cell == 1:
+        return summary
+    summary = summary[~few(summary["n"], min_cell)]
+    sizes = zip(summary["complete_n"], summary["n"], strict=True)
+    if any(splits_off_few(complete, everyone, min_cell) for complete, everyone in sizes):
+        return summary.drop(columns=summary.filter(like="complete_").columns)
+    return summary
+
+
+def shared_contrasts(analysis: Analysis, min_cell: int) -> pd.DataFrame:
+    contrasts, shown = analysis.contrasts(), shared_summary(analysis, min_cell).index
+    return contrasts[[first in shown and second in shown for first, second in contrasts.index]]
+
+
+def regime_table(analysis: Analysis, min_cell: int = 1) -> pd.DataFrame:
+    summary, shown = shared_summary(analysis, min_cell), {}
     for prefix, count, name in (("complete_", "n", "complete cases"), ("", "n ", "imputed")):
+        if prefix + "n" not in summary:
+            continue
         shown[count] = summary[prefix + "n"].map("{:,.0f}".format)
         shown[name] = limits(
             summary, [prefix + c for c in ("mean", "lower", "upper")], digits(analysis)
@@ -76,8 +105,8 @@ def contrast_cells(analysis: Analysis, table: pd.DataFrame) -> Cells:
     ]
 
 
-def dropout_cells(analysis: Analysis) -> Cells:
-    return profile_cells(description.dropouts_at_baseline(analysis.layout))
+def dropout_cells(analysis: Analysis, min_cell: int = 1) -> Cells:
+    return cohort_cells(description.dropouts_at_baseline(analysis.layout), min_cell)
 
 
 def page(analysis: Analysis, truth: pd.Series | None = None) -> Page:

@@ -9,6 +9,8 @@ from gapfit.data.frames import find_name
 from gapfit.errors import SettingError, require_count
 from gapfit.report.forest_plot import plot_forest
 from gapfit.report.style import BLUE, IMPUTED, NEUTRAL, OBSERVED, ORANGE, short, styled_figure
+from gapfit.report.trial import shared_summary
+from gapfit.sharing import rounded_counts
 from gapfit.trials import description, paths
 from gapfit.trials.analysis import Analysis
 
@@ -16,12 +18,11 @@ _MOST_PANELS = 12
 _MOST_LINES = 10
 
 
-def plot_regimes(analysis: Analysis) -> Figure:
-    summary, columns = analysis.summary(), ["mean", "lower", "upper"]
-    series = {
-        "Multiple imputation": summary[columns],
-        "Complete cases": summary[["complete_" + name for name in columns]],
-    }
+def plot_regimes(analysis: Analysis, min_cell: int = 1) -> Figure:
+    summary, columns = shared_summary(analysis, min_cell), ["mean", "lower", "upper"]
+    series = {"Multiple imputation": summary[columns]}
+    if "complete_n" in summary:
+        series["Complete cases"] = summary[["complete_" + name for name in columns]]
     return plot_forest({analysis.endpoint.label: series}, "Regime means, with 95% intervals")
 
 
@@ -46,8 +47,9 @@ def _finish(figure: Figure, axes: Axes) -> None:
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys) or 1)
 
 
-def plot_missing(analysis: Analysis, variable: str | None) -> Figure:
-    names, table = _variables(analysis, variable), description.missing_by_visit(analysis.layout)
+def plot_missing(analysis: Analysis, variable: str | None, min_cell: int = 1) -> Figure:
+    names = _variables(analysis, variable)
+    table = rounded_counts(description.missing_by_visit(analysis.layout), min_cell)
     down, across = _grid(len(names))
     with styled_figure(max(2.9 * across, 4.5), 2.2 * down + 0.5) as figure:
         for number, name in enumerate(names, 1):
@@ -68,14 +70,14 @@ def plot_missing(analysis: Analysis, variable: str | None) -> Figure:
     return figure
 
 
-def plot_imputed(analysis: Analysis, variable: str | None) -> Figure:
+def plot_imputed(analysis: Analysis, variable: str | None, min_cell: int = 1) -> Figure:
     names, layout = _variables(analysis, variable), analysis.layout
     down, across = _grid(len(names))
     with styled_figure(max(2.9 * across, 4.5), 2.2 * down + 0.5) as figure:
         for number, name in enumerate(names, 1):
             axes, places = figure.add_subplot(down, across, number), layout.series[name]
             table = description.observed_against_imputed(
-                layout, analysis.slots_in_all(places), places
+                layout, analysis.slots_in_all(places), places, min_cell
             )
             levels = layout.slots[places[0]].column.levels
             for kind, colour, side in (("observed", OBSERVED, -1), ("imputed", IMPUTED, 1)):
@@ -90,7 +92,7 @@ def plot_imputed(analysis: Analysis, variable: str | None) -> Figure:
     return figure
 
 
-def plot_transitions(analysis: Analysis) -> Figure:
+def plot_transitions(analysis: Analysis, min_cell: int = 1) -> Figure:
     layout = analysis.layout
     if not (stages := [stage for stage in layout.stages if stage.fixed is None]):
         raise SettingError("No stage starts at each patient's own time, so there is none to plot.")
@@ -99,14 +101,17 @@ def plot_transitions(analysis: Analysis) -> Figure:
             axes, known = figure.add_subplot(1, len(stages), number), layout.values[stage.time]
             drawn = analysis.slots_in_all([stage.time])[:, 0, np.isnan(known)]
             samples = [times[~np.isnan(times)] for times in (known, drawn)]
-            weights = [np.ones(samples[0].size), np.full(samples[1].size, 1 / len(drawn))]
             labels = ["Observed", "Imputed, in an average imputation"]
             # A period holds its last instant, and a bin its first.
             edges = layout.times + 1e-9
+            observed, imputed = (np.histogram(times, edges)[0] for times in samples)
+            heights = [observed, imputed / len(drawn)]
+            if min_cell > 1:
+                heights = [rounded_counts(np.rint(counts), min_cell) for counts in heights]
             axes.hist(
-                samples,
+                [edges[:-1], edges[:-1]],
                 edges.tolist(),
-                weights=weights,
+                weights=heights,
                 stacked=True,
                 color=[OBSERVED, IMPUTED],
                 label=labels,

@@ -5,23 +5,37 @@ import pandas as pd
 from gapfit.report import trial, trial_plots
 from gapfit.report.document import Document, Picture, Section
 from gapfit.report.page import Cells, cells
-from gapfit.report.tables import PROFILE_KEY
-from gapfit.trials import description
+from gapfit.report.profiles import key, rare_levels
+from gapfit.sharing import MIN_CELL, few, require_enough, rounded_counts, shared_notices
+from gapfit.trials import description, paths
 from gapfit.trials.analysis import Analysis
 
 
-def document(analysis: Analysis, tipping: pd.DataFrame | None) -> Document:
-    facts, layout = trial.facts(analysis), analysis.layout
-    means: list[Cells | Picture] = [
-        cells(trial.regime_table(analysis), {}, corner="Regime"),
-        Picture.of(trial_plots.plot_regimes(analysis), ""),
+def document(
+    analysis: Analysis, tipping: pd.DataFrame | None, min_cell: int = MIN_CELL
+) -> Document:
+    facts, layout = trial.facts(analysis, min_cell), analysis.layout
+    require_enough(int(analysis.summary()["n"].max()), min_cell)
+    summary = trial.shared_summary(analysis, min_cell)
+    means: list[Cells | Picture | str] = [
+        cells(trial.regime_table(analysis, min_cell), {}, corner="Regime"),
+        Picture.of(trial_plots.plot_regimes(analysis, min_cell), ""),
     ]
-    sections = [Section("Regimes", "", [facts, *means])]
-    if len(analysis.regimes) > 1:
-        sections.append(
-            Section("Contrasts", "", [trial.contrast_cells(analysis, analysis.contrasts())])
+    if len(summary) < len(analysis.regimes):
+        means.append(f"Regimes that fewer than {min_cell} patients followed are withheld.")
+    if "complete_n" not in summary:
+        means.append(
+            f"Complete cases are withheld, since in some regime they hold or leave out fewer than "
+            f"{min_cell} patients."
         )
-    if tipping is not None:
+    sections = [Section("Regimes", "", [facts, *means])]
+    if len(summary) > 1:
+        contrasts = trial.contrast_cells(analysis, trial.shared_contrasts(analysis, min_cell))
+        sections.append(Section("Contrasts", "", [contrasts]))
+    if tipping is not None and few(int(paths.dropped_out(layout).sum()), min_cell):
+        said = f"The shifts are withheld, since they move fewer than {min_cell} patients."
+        sections.append(Section("If dropouts fared differently", "", [said]))
+    elif tipping is not None:
         caption = (
             "Values imputed after dropout are shifted"
             + f" where {tipping.attrs['where']}" * bool(tipping.attrs.get("where"))
@@ -34,7 +48,10 @@ def document(analysis: Analysis, tipping: pd.DataFrame | None) -> Document:
                 [trial.tipping_cells(analysis, tipping), picture],
             )
         )
-    by_visit = description.missing_by_visit(layout).groupby("visit").sum().rename("{:g}".format)
+    # From one visit to the next, exact counts would show each patient who left.
+    rounded = f" Counts are rounded to the nearest {min_cell}." if min_cell > 1 else ""
+    by_variable = rounded_counts(description.missing_by_visit(layout), min_cell)
+    by_visit = by_variable.groupby("visit").sum().rename("{:g}".format)
     gaps: list[Cells | Picture] = [
         cells(
             by_visit.rename(columns=lambda name: name.replace("_", " ")),
@@ -44,35 +61,46 @@ def document(analysis: Analysis, tipping: pd.DataFrame | None) -> Document:
         )
     ]
     gaps.append(
-        Picture.of(trial_plots.plot_missing(analysis, None), "Missing values at each visit.")
+        Picture.of(
+            trial_plots.plot_missing(analysis, None, min_cell),
+            f"Missing values at each visit.{rounded}",
+        )
     )
     caption = (
         "Imputed values rightly differ from observed ones when dropouts differed before they left."
     )
-    checks = [Picture.of(trial_plots.plot_imputed(analysis, None), caption)]
+    if min_cell > 1:
+        caption += f" Points for fewer than {min_cell} patients are left out."
+    checks = [Picture.of(trial_plots.plot_imputed(analysis, None, min_cell), caption)]
     sections += [
         Section("Missing values", "", gaps),
-        Section("Completers and dropouts", "", [trial.dropout_cells(analysis), PROFILE_KEY]),
+        Section(
+            "Completers and dropouts", "", [trial.dropout_cells(analysis, min_cell), key(min_cell)]
+        ),
         Section("Imputed values", "", checks),
     ]
     if any(stage.fixed is None for stage in layout.stages):
         picture = Picture.of(
-            trial_plots.plot_transitions(analysis), "When patients entered a later stage."
+            trial_plots.plot_transitions(analysis, min_cell),
+            f"When patients entered a later stage.{rounded}",
         )
         sections.append(Section("Transitions", "", [picture]))
-    closing = _methods(analysis), "", analysis.notices, analysis.settings.seed
+    rare = rare_levels(description.dropouts_at_baseline(layout), min_cell)
+    notices = shared_notices(analysis.notices, min_cell, rare)
+    closing = _methods(analysis), "", notices, analysis.settings.seed
     return Document(
-        layout.design.title, facts["Outcome"], _lead(analysis, facts), sections, *closing
+        layout.design.title, facts["Outcome"], _lead(analysis, facts, min_cell), sections, *closing
     )
 
 
-def _lead(analysis: Analysis, facts: dict[str, str]) -> list[str]:
-    summary, shown = analysis.summary(), trial.regime_table(analysis)["imputed"]
+def _lead(analysis: Analysis, facts: dict[str, str], min_cell: int) -> list[str]:
+    summary = trial.shared_summary(analysis, min_cell)
+    shown = trial.regime_table(analysis, min_cell)["imputed"]
     ordered = summary["mean"].dropna().sort_values().index
     if len(ordered) < 2:
         result = " ".join(f"The mean for {name} is {shown[name]}." for name in ordered)
     else:
-        contrasts = analysis.contrasts()
+        contrasts = trial.shared_contrasts(analysis, min_cell)
         clear = int((contrasts["lower"] * contrasts["upper"] > 0).sum())
         result = (
             f"The mean is lowest under [{ordered[0]}], at {shown[ordered[0]]}, and highest under "

@@ -1,22 +1,25 @@
 """The sections of a validation's report."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from gapfit.arrays import Mask
 from gapfit.data.patterns import complete_rows
-from gapfit.data.table import Table
 from gapfit.missingness.amounts import patterns_of
 from gapfit.missingness.characteristics import characteristics
 from gapfit.models.fitted import Fitted
+from gapfit.notices import Notice
 from gapfit.report import performance_plots, wording
 from gapfit.report.document import Document, Picture, Section
 from gapfit.report.fitted import coefficient_blocks
 from gapfit.report.page import Bullets, Cells, Facts, cells
-from gapfit.report.pattern_plot import plot_patterns
-from gapfit.report.stability_plots import plot_stability
-from gapfit.report.tables import PROFILE_KEY, group_cells, profile_cells
+from gapfit.report.pattern_plot import pattern_picture
+from gapfit.report.profiles import EVERYONE, Profiles, cohort_cells, key, rare_levels
+from gapfit.report.stability_plots import in_groups, plot_stability
+from gapfit.report.tables import WITHHELD, group_cells
 from gapfit.report.validation import score_cells, without_cells
+from gapfit.sharing import MIN_CELL, few, require_enough, shared_notices, splits_off_few, withheld
 from gapfit.validation.findings import Findings
 from gapfit.validation.subgroups import SMALL
 
@@ -26,13 +29,21 @@ def document(
     groups: Sequence[Hashable],
     without: Sequence[Hashable],
     threshold: float | None,
+    min_cell: int = MIN_CELL,
 ) -> Document:
-    lead, said = wording.result(findings), [findings.development.account]
-    sections = [*performance(findings), *participants(findings), the_model(findings)]
-    said.append(wording.validation_methods(findings))
+    require_enough(findings.rows_covered, min_cell)
+    lead, said = wording.result(findings, min_cell), [findings.development.account]
+    sections = [
+        *performance(findings, min_cell),
+        *participants(findings, min_cell),
+        the_model(findings, min_cell),
+    ]
+    said.append(wording.validation_methods(findings, min_cell))
     if findings.development.cohort.outcome.has_events:
         said.append("Clinical usefulness was assessed by net benefit (Vickers 2006).")
-    if findings.development.terms:
+    # The sample size needed follows from the share of events.
+    few_events = splits_off_few(findings.events or 0, findings.rows_covered, min_cell)
+    if findings.development.terms and not few_events:
         size = findings.sample_size()
         table = [["Criterion", "Rows"], *([name, f"{n:,}"] for name, n in size.criteria.items())]
         note = "The criteria count every row as complete, so with gaps more are needed."
@@ -43,70 +54,106 @@ def document(
         stability = findings.stability(threshold)
         caption = (
             "Models developed on bootstrap samples, applied to the original patients. The dashed "
-            "lines hold 95% of a patient's predictions. Large cohorts are thinned evenly."
+            "lines hold 95% of a patient's predictions. "
         )
-        picture = Picture.of(plot_stability(findings, stability, None), caption)
+        if min_cell > 1:
+            caption += f"Each dot is the mean of {min_cell} or more patients with like predictions."
+        else:
+            caption += "Large cohorts are thinned evenly."
+        figure = plot_stability(findings, in_groups(stability, min_cell), None)
+        picture = Picture.of(figure, caption)
         sections.append(Section("Stability", "12e, 23a", [repr(stability), picture]))
         said.append(
             f"Stability was assessed on {len(stability.predictions)} bootstrap models (Riley 2023)."
         )
-    sections.append(served_worse(findings, groups, without))
+    sections.append(served_worse(findings, groups, without, min_cell))
     title = "Validation of a prediction model"
-    closing = " ".join(said), "11, 12c, 12e", findings.notices, findings.seed
+    closing = (
+        " ".join(said),
+        "11, 12c, 12e",
+        notices(findings.notices, [findings], min_cell),
+        findings.seed,
+    )
     return Document(title, findings.title, lead, sections, *closing)
 
 
-def performance(findings: Findings) -> list[Section]:
+def notices(found: Sequence[Notice], about: Iterable[Findings], min_cell: int) -> Sequence[Notice]:
+    rare = [level for each in about for level in rare_levels(_profiles(each, min_cell), min_cell)]
+    return shared_notices(found, min_cell, rare)
+
+
+def performance(findings: Findings, min_cell: int) -> list[Section]:
     caption = "Calibration, with the distribution of predictions below."
     blocks: list[Cells | Picture | str] = [score_cells(findings), findings.scorer.key]
-    blocks.append(Picture.of(performance_plots.plot_calibration(findings), caption))
+    blocks.append(Picture.of(performance_plots.plot_calibration(findings, min_cell), caption))
     if not findings.development.cohort.outcome.has_events:
         return [Section("Performance", "23a", blocks)]
     blocks.append(Picture.of(performance_plots.plot_roc(findings), "The ROC curve."))
     caption = (
         "The model helps at the thresholds where it lies above treating all and treating none."
     )
-    figure = performance_plots.plot_decision_curve(findings, findings.decision_curve())
+    predicted = findings.predictions.to_numpy()
+    benefits = performance_plots.between_groups(findings.decision_curve(), predicted, min_cell)
+    figure = performance_plots.plot_decision_curve(findings, benefits)
     benefit = Section("Net benefit", "12e, 23a", [Picture.of(figure, caption)])
     return [Section("Performance", "23a", blocks), benefit]
 
 
-def participants(findings: Findings) -> list[Section]:
+def _described(findings: Findings, min_cell: int) -> Mask:
+    """The patients with an outcome, unless that would single out a few who were not scored."""
+    covered = findings.development.covered
+    return covered if few(np.count_nonzero(~covered), min_cell) else np.ones_like(covered)
+
+
+def _profiles(findings: Findings, min_cell: int) -> Profiles:
     cohort, table = findings.development.cohort, findings.development.table
-    complete = int(complete_rows(table.values).sum())
-    flow = {
-        "Rows given": cohort.rows_given,
-        "    Left out, with no outcome": cohort.rows_given - findings.rows,
-        "With an outcome": findings.rows,
-        "    With every predictor": complete,
-        "    With a gap": findings.rows - complete,
-        "Given a prediction, and scored": findings.rows_covered,
-    }
-    by_outcome = cohort.outcome.groups(cohort.y[findings.development.covered]).items()
-    flow |= {f"    {name}": int(rows.sum()) for name, rows in by_outcome}
-    counts = [["", "Patients"], *([n, f"{c:,}"] for n, c in flow.items())]
-    groups = {"All": np.ones(findings.rows, bool)} | cohort.outcome.groups(cohort.y)
-    profiles = profile_cells(characteristics(table.columns, table.values, groups))
+    rows = _described(findings, min_cell)
+    groups = {EVERYONE: np.ones(rows.sum(), bool)} | cohort.outcome.groups(cohort.y[rows])
+    return list(characteristics(table.columns, table.values[:, rows], groups))
+
+
+def participants(findings: Findings, min_cell: int) -> list[Section]:
+    table = findings.development.table
+    patterns = patterns_of(table.names, np.isnan(table.values))
+    described = cohort_cells(_profiles(findings, min_cell), min_cell)
     return [
-        Section("Participants", "20a, 21", [counts]),
-        Section("Characteristics", "20b", [profiles, PROFILE_KEY]),
-        Section("Missing predictors", "11", [pattern_picture(table)]),
+        Section("Participants", "20a, 21", [_flow(findings, min_cell)]),
+        Section("Characteristics", "20b", [described, key(min_cell)]),
+        Section("Missing predictors", "11", [pattern_picture(patterns, 15, min_cell)]),
     ]
 
 
-def pattern_picture(table: Table) -> Picture | str:
-    patterns = patterns_of(table.names, np.isnan(table.values))
-    if not patterns.shape[1]:
-        return "No value is missing."
-    return Picture.of(plot_patterns(patterns, 15), "Each line is a pattern, with its patients.")
+def _flow(findings: Findings, min_cell: int) -> Cells:
+    cohort, table = findings.development.cohort, findings.development.table
+    left_out, complete = cohort.rows_given - findings.rows, int(complete_rows(table.values).sum())
+    by_outcome = cohort.outcome.groups(cohort.y[findings.development.covered])
+    sizes = [int(rows.sum()) for rows in by_outcome.values()]
+    few_unscored = few(findings.rows - findings.rows_covered, min_cell)
+    few_by_gaps = splits_off_few(complete, findings.rows, min_cell)
+    lines = [
+        ("Rows given", cohort.rows_given, few(left_out, min_cell) or few_unscored),
+        ("    Left out, with no outcome", left_out, few(left_out, min_cell) or few_unscored),
+        ("With an outcome", findings.rows, few_unscored),
+        ("    With every predictor", complete, few_by_gaps),
+        ("    With a gap", findings.rows - complete, few_by_gaps),
+        ("Given a prediction, and scored", findings.rows_covered, False),
+        *zip((f"    {name}" for name in by_outcome), sizes, withheld(sizes, min_cell), strict=True),
+    ]
+    return [["", "Patients"], *([name, WITHHELD if hide else f"{n:,}"] for name, n, hide in lines)]
 
 
-def the_model(findings: Findings) -> Section:
+def the_model(findings: Findings, min_cell: int) -> Section:
     fitted, label = findings.fitted, findings.label[0].upper() + findings.label[1:]
     if not isinstance(fitted, Fitted) or not findings.development.is_regression:
         return Section("The model", "22", [f"{label}. It has no coefficients to list."])
-    blocks: list[Facts | Cells | Bullets | str] = [f"{label}.", *coefficient_blocks(fitted)]
-    blocks.append(Bullets(fitted.specification))
+    blocks: list[Facts | Cells | Bullets | str] = [f"{label}."]
+    if fitted.resting_on_few(min_cell):
+        blocks.append(
+            f"The coefficients are withheld, since part of the model may rest on fewer than "
+            f"{min_cell} patients. Saving the model names that part and the remedy."
+        )
+    else:
+        blocks += [*coefficient_blocks(fitted, min_cell), Bullets(fitted.specification)]
     if findings.selects:
         kept = findings.selection().replace({"kept": {True: "yes", False: "no"}})
         named = kept.rename(columns={"kept": "In the model", "share": "In resamples"})
@@ -115,14 +162,21 @@ def the_model(findings: Findings) -> Section:
 
 
 def served_worse(
-    findings: Findings, groups: Sequence[Hashable], without: Sequence[Hashable]
+    findings: Findings, groups: Sequence[Hashable], without: Sequence[Hashable], min_cell: int
 ) -> Section:
     tables = [findings.by_pattern(), *map(findings.by_group, groups)]
-    blocks: list[Cells | str] = [group_cells(t, findings.scorer.headline[:3]) for t in tables]
+    blocks: list[Cells | str] = [
+        group_cells(t, findings.scorer.headline[:3], min_cell) for t in tables
+    ]
     blocks.append(
         f"* Small: under {SMALL} {findings.development.cohort.outcome.counted}, "
         "so mostly noise. Groups of under 10 patients are not scored."
     )
+    if any(WITHHELD in line for table in blocks[:-1] for line in table):
+        blocks.append(
+            f"Figures are withheld where they rest on under {min_cell} patients, events or "
+            "non-events, or would give such figures by subtraction."
+        )
     if without:
         blocks += [
             "If a predictor were never available in use:",

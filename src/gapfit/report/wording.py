@@ -3,6 +3,7 @@
 import pandas as pd
 
 from gapfit.report.tables import interval, number
+from gapfit.sharing import count_text, shared_text, splits_off_few
 from gapfit.validation.findings import Findings
 
 _METHODS = {
@@ -34,7 +35,7 @@ def estimates(findings: Findings) -> pd.DataFrame:
     return summary[["corrected" if findings.resamples else summary.columns[0], "lower", "upper"]]
 
 
-def result(findings: Findings) -> list[str]:
+def result(findings: Findings, min_cell: int) -> list[str]:
     outcome, table = findings.development.cohort.outcome, estimates(findings)
     basis = {
         "none": "These figures are apparent: they flatter the model, and no validation was run.",
@@ -53,24 +54,27 @@ def result(findings: Findings) -> list[str]:
         basis += " Brackets hold 95% intervals."
     lead = [
         f"The model predicts {outcome.target}. {' '.join(said)}",
-        f"It was scored on {patients(findings)}. {basis}",
+        f"It was scored on {patients(findings, min_cell)}. {basis}",
     ]
     if skipped := findings.rows - findings.rows_covered:
-        lead.append(f"It gives no prediction for the other {skipped:,} patients, who have gaps.")
+        count = count_text(skipped, min_cell)
+        lead.append(f"It gives no prediction for {count} other patients, who have gaps.")
     return lead
 
 
-def patients(findings: Findings) -> str:
-    events = "" if findings.events is None else f" with {findings.events:,} events"
-    return f"{findings.rows_covered:,} patients{events}"
+def patients(findings: Findings, min_cell: int) -> str:
+    rows, events = findings.rows_covered, findings.events
+    if events is None or splits_off_few(events, rows, min_cell):
+        return f"{rows:,} patients"
+    return f"{rows:,} patients with {events:,} events"
 
 
-def validation_methods(findings: Findings) -> str:
+def validation_methods(findings: Findings, min_cell: int) -> str:
     cohort, said = findings.development.cohort, []
     if removed := cohort.rows_given - findings.rows:
-        said.append(
-            f"{removed:,} of {cohort.rows_given:,} patients had no outcome, and were left out."
-        )
+        text = f"{removed:,} of {cohort.rows_given:,} patients had no outcome, and were left out."
+        text = shared_text(text, min_cell)
+        said.append(text[0].upper() + text[1:])
     if findings.resamples:
         size = f"{findings.resamples} resamples"
         if findings.folds:

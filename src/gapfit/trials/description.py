@@ -6,6 +6,7 @@ import pandas as pd
 from gapfit.arrays import Cube
 from gapfit.data.schema import Column
 from gapfit.missingness.characteristics import Profile, characteristics
+from gapfit.sharing import rounded_quartiles
 from gapfit.trials import paths
 from gapfit.trials.layout import Layout
 
@@ -35,15 +36,22 @@ def dropouts_at_baseline(layout: Layout) -> list[tuple[Column, dict[str, Profile
     )
 
 
-def observed_against_imputed(layout: Layout, completed: Cube, places: list[int]) -> pd.DataFrame:
-    """For each visit of one variable, the mean and quartiles; levels count as their codes."""
+def observed_against_imputed(
+    layout: Layout, completed: Cube, places: list[int], min_cell: int = 1
+) -> pd.DataFrame:
+    """For each visit of one variable, the mean and quartiles; levels count as their codes.
+
+    Visits are left out where too few patients' values are of that kind.
+    """
     rows = {}
     for place, values in zip(places, completed.swapaxes(0, 1), strict=True):
         gaps = np.isnan(layout.values[place])
         for kind, own in (("observed", values[0, ~gaps]), ("imputed", values[:, gaps])):
-            if (known := own[~np.isnan(own)]).size:
-                count = known.size / (len(completed) if kind == "imputed" else 1)
+            known = np.sort(own[~np.isnan(own)])
+            count = known.size / (len(completed) if kind == "imputed" else 1)
+            if known.size and (min_cell == 1 or count >= min_cell):
+                quartiles = rounded_quartiles(known, min_cell) or (np.nan,) * 3
                 key = kind, layout.times[layout.period_of(place)]
-                rows[key] = count, known.mean(), *np.quantile(known, [0.25, 0.75])
+                rows[key] = count, known.mean(), quartiles[0], quartiles[2]
     index = pd.MultiIndex.from_tuples(rows, names=["kind", "visit"])
     return pd.DataFrame(list(rows.values()), index, ["patients", "mean", "q1", "q3"]).sort_index()

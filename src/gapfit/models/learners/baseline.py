@@ -10,7 +10,7 @@ from gapfit.sharing import MIN_CELL, few, round_above, round_below, round_step
 
 MOST_KNOTS = 256  # or nearly, so that a model does not grow with the patients
 _NO_HAZARD = -1e300
-_STEPS_IN_SPAN = 4  # at most, between a knot and the one before
+_STEPS_IN_SPAN = 10  # at most, between a knot and the one before
 _STEPS_IN_FOLLOW_UP = 50
 
 
@@ -66,7 +66,10 @@ def _knots_up_to(
     while used + each <= len(ordered):
         time = ordered[used + each - 1]
         if bisect_right(ordered, time) - bisect_left(ordered, time) < MIN_CELL:
-            time = round_above(time, round_step((time - start) / _STEPS_IN_SPAN))
+            # A knot just after an event would put the line above the steps by half an event.
+            following = ordered[used + each] if used + each < len(ordered) else end
+            step = round_step((following - start) / _STEPS_IN_SPAN)
+            time = round_above(max(time, (time + following - step) / 2), step)
         reached = bisect_right(ordered, time)
         if time >= end or few(len(ordered) - reached, MIN_CELL):
             break
