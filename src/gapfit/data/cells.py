@@ -17,6 +17,7 @@ Text: TypeAlias = pa.ChunkedArray  # a column of cells
 
 # These may also be real levels, such as sodium, so in a frame they are left alone.
 _GAP_WORDS = frozenset(["na", "null"])
+_SURE_GAPS, _ALL_GAPS = pa.array(GAPS), pa.array(GAPS | _GAP_WORDS)
 _BESIDE_SODIUM = pa.array(["K", "Cl", "Ca"])
 # Among numbers these may hide a real zero or an infinity, so there they are left to be refused.
 _FAILED_SUMS = pa.array(["#div/0!", "#num!"])
@@ -53,11 +54,11 @@ def anywhere(text: Text, pattern: str) -> bool:
 def without_gaps(cells: Text, keep_words: bool, unusual: Counter[str]) -> Text:
     """Nulls in place of gaps. Those that are spelt in an unusual way are counted."""
     lower = pc.ascii_lower(cells)
-    gaps, failed = pc.is_in(lower, pa.array(GAPS | _GAP_WORDS)), pc.is_in(lower, _FAILED_SUMS)
+    gaps, failed = pc.is_in(lower, _ALL_GAPS), pc.is_in(lower, _FAILED_SUMS)
     if keep_words or pc.any(failed).as_py():
         rest = cells.filter(pc.invert(pc.or_(gaps, failed)))
         if pc.any(pc.invert(pc.match_substring_regex(rest, ANY_NUMBER.pattern))).as_py():
-            gaps = pc.or_(pc.is_in(lower, pa.array(GAPS)) if keep_words else gaps, failed)
+            gaps = pc.or_(pc.is_in(lower, _SURE_GAPS) if keep_words else gaps, failed)
     if pc.any(pc.is_in(cells, _BESIDE_SODIUM)).as_py():
         gaps = pc.and_not(gaps, pc.equal(cells, "Na"))
     for spelling in pc.value_counts(cells.filter(gaps)).to_pylist():

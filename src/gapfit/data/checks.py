@@ -4,9 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gapfit.arrays import Vector
+from gapfit.arrays import Matrix, Vector
 from gapfit.data.codebook import codebook_of, declaration_of
-from gapfit.data.codes import as_code, both_ways, codes_beyond, holds_code, likely_codes, na_option
+from gapfit.data.codes import (
+    as_code,
+    both_ways,
+    holds_code,
+    is_usual_code,
+    likely_codes,
+    na_option,
+    usual_range,
+)
 from gapfit.data.schema import Column
 from gapfit.data.values import Cells, locate
 from gapfit.errors import DataError, listed
@@ -36,12 +44,25 @@ def check_numbers(name: str, series: Cells, numbers: Vector, parts: Sequence[str
         )
 
 
-def check_new_numbers(column: Column, series: Cells, numbers: Vector) -> None:
-    """Refuse a new patient's value that is a usual code, and far from what development had."""
-    coded = codes_beyond(numbers, column.low, column.high)
-    if coded.any() and not declaration_of(column.name, series).values_are_real:
-        codes = [as_code(value) for value in np.unique(numbers[coded])]
-        raise DataError(
-            f"{locate(column.name, series, coded)}, far from anything at development; "
-            f"{both_ways([column.name], codes)}"
-        )
+class NewValues:
+    """Refuses a new patient's usual code that is far from what development had."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = columns
+        ranges = [
+            usual_range(c.low, c.high) if c.low < c.high else (-np.inf, np.inf) for c in columns
+        ]
+        self.low, self.high = np.reshape(ranges, (-1, 2, 1)).swapaxes(0, 1)
+
+    def check(self, cells: Sequence[Cells], values: Matrix) -> None:
+        beyond = (values < self.low) | (values > self.high)
+        for place in beyond.any(axis=1).nonzero()[0].tolist():
+            name, series = self.columns[place].name, cells[place]
+            codes = [
+                as_code(x) for x in np.unique(values[place, beyond[place]]) if is_usual_code(x)
+            ]
+            if codes and not declaration_of(name, series).values_are_real:
+                raise DataError(
+                    f"{locate(name, series, holds_code(values[place], codes))}, far from anything "
+                    f"at development; {both_ways([name], codes)}"
+                )

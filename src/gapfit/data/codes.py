@@ -137,15 +137,11 @@ def _is_heaped(counts: Indices, usual: Mask, place: int) -> bool:
     return others.size >= _NEIGHBOURS and bool(counts[place] >= _HEAP * max(others.max(), 2))
 
 
-def codes_beyond(numbers: Vector, low: float, high: float) -> Mask:
-    """New values that are usual codes, and far outside what development had."""
+def usual_range(low: float, high: float) -> tuple[float, float]:
+    """Beyond this, a new patient's usual code is not believed, given development's range."""
     reach = max((high - low) / 2, 2)
     # Real values do reach 9 or 99, so those must be double the highest.
-    above = (numbers > high + reach) & ((numbers > 100) | (numbers >= 2 * high))
-    found = above | (numbers < (0 if low >= 0 else low - 2 * reach))
-    if found.any():
-        found &= np.isin(numbers, [x for x in np.unique(numbers[found]) if is_usual_code(x)])
-    return found
+    return 0 if low >= 0 else low - 2 * reach, max(high + reach, min(2 * high, 100))
 
 
 def na_option(codes: Mapping[str, Sequence[Level]], bare: Level | None = None) -> str:

@@ -72,10 +72,9 @@ def decimal_marks(
 
 
 def _marks_shown(text: Text) -> list[str]:
-    """The top of a column is tried first, since it usually shows any mark that the column has."""
-    present = [mark for mark in NUMBER if pc.any(pc.match_substring(text, mark)).as_py()]
-    parts = (text.slice(0, 500), text) if present else ()
-    return [mark for mark in NUMBER if any(anywhere(part, _only(mark)) for part in parts)]
+    points, commas = (pc.max(pc.count_substring(text, mark)).as_py() for mark in ".,")
+    possible = {".": points or commas > 1, ",": commas or points > 1}
+    return [mark for mark in NUMBER if possible[mark] and anywhere(text, _only(mark))]
 
 
 def _by_other_columns(name: str, text: Text, usual: str | None, delimiter: str) -> str:

@@ -42,6 +42,9 @@ def find_table(rows: Iterator[Record], file: Path) -> Layout:
     if not chunks:
         raise DataError(f"{str(file)!r} has no rows of data; it needs column names, then rows.")
     cells = [pa.chunked_array(column) for column in zip(*chunks, strict=True)]
+    chunks.clear()
+    for place, column in enumerate(cells):  # Arrow compiles a pattern afresh for each chunk
+        cells[place] = pa.table([column], [""]).combine_chunks().column(0)
     return Layout(header, cells, footnotes, blanks.within(header, len(cells[0]), bool(footnotes)))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gapfit.data import spreadsheets, typed_files
@@ -107,7 +108,7 @@ def _from_layout(
         if name or pc.any(pc.not_equal(column, "")).as_py():
             name = name or (f"column {place + 1}" if place else "")
             if delimiter:
-                name, column = unguarded(pc.cast([name], "string"))[0].as_py(), unguarded(column)
+                name, column = unguarded(pa.array([name]))[0].as_py(), unguarded(column)
             cells[name], codebook[name] = column, header.declaration(place)
     marks = decimal_marks(cells, delimiter, decimal)
     counts = Counter(marks.values())

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Matrix
-from gapfit.data.checks import check_new_numbers
+from gapfit.data.checks import NewValues
 from gapfit.data.frames import column_names, find_column, find_name
 from gapfit.data.inference import Declared, infer_column, unusable
 from gapfit.data.schema import Column, locate
@@ -31,6 +32,10 @@ class Predictors:
     design: Design
     outcome: tuple[str, ...]  # its columns
 
+    @cached_property
+    def _new_values(self) -> NewValues:
+        return NewValues(self.columns)
+
     def encode(self, frame: pd.DataFrame) -> Matrix:
         """(columns, rows). The frame is indexed by each row's place in the caller's data."""
         return self.encode_cells(column_names(frame), lambda place: frame.iloc[:, place])
@@ -42,9 +47,7 @@ class Predictors:
         series = [cells_at(names.index(name)) for name in found]
         encoded = [c.encode(s) for c, s in zip(self.columns, series, strict=True)]
         values = np.array(encoded)
-        for column, cells, row in zip(self.columns, series, values, strict=True):
-            if column.low < column.high:
-                check_new_numbers(column, cells, row)
+        self._new_values.check(series, values)
         for basis in self.design.bases:
             if basis.factor.steps:
                 column = values[basis.place]
