@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gapfit.api.trial import TrialResult
-    from gapfit.data.reading import Source
+    from gapfit.data.source import Source
     from gapfit.data.writing import Rows, TableFile
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gapfit.data.reading import Source
+from gapfit.data.source import Source
 from gapfit.data.writing import as_text
 from gapfit.errors import DataError
 
