@@ -8,6 +8,7 @@ from gapfit.api.validate import Validation, request_for
 from gapfit.models.recipe import Recipe
 from gapfit.report import comparison as report
 from gapfit.report.page import Page, Printable
+from gapfit.sharing import MIN_CELL
 from gapfit.validation.comparison import Contrasts, run_comparison
 
 if TYPE_CHECKING:
@@ -28,9 +29,14 @@ class Comparison(Printable, Contrasts):
         """The differences from a reference, by default the first model."""
         return report.plot(self, reference, patients)
 
-    def report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write one self-contained HTML file. Only `force` replaces a file that is no report."""
-        report.document(self).save(path, force)
+    def report(
+        self, path: str | os.PathLike[str], *, min_cell: int = MIN_CELL, force: bool = False
+    ) -> None:
+        """Write one self-contained HTML file, in which nothing rests on under `min_cell` patients.
+
+        Only `force` replaces a file that is no report.
+        """
+        report.document(self, min_cell).save(path, force)
 
 
 def compare(models: Mapping[str, Recipe], data: Any, **options: Any) -> Comparison:

@@ -9,6 +9,7 @@ from gapfit.data.inference import Declared
 from gapfit.missingness.overview import Overview, survey
 from gapfit.report import description as report
 from gapfit.report.page import Page, Printable
+from gapfit.sharing import MIN_CELL
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,9 +27,14 @@ class Description(Printable, Overview):
 
         return plot_patterns(self.patterns, most)
 
-    def report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write one self-contained HTML file. Only `force` replaces a file that is no report."""
-        report.document(self).save(path, force)
+    def report(
+        self, path: str | os.PathLike[str], *, min_cell: int = MIN_CELL, force: bool = False
+    ) -> None:
+        """Write one self-contained HTML file, in which nothing rests on under `min_cell` patients.
+
+        Only `force` replaces a file that is no report.
+        """
+        report.document(self, min_cell).save(path, force)
 
     def to_dict(self) -> dict[str, Any]:
         """What `gapfit describe --json` prints."""

@@ -53,9 +53,13 @@ class Evaluation(Validation):
         return super().to_dict(groups, without) | {"case_mix": report.mix_records(self.case_mix())}
 
     def _document(
-        self, groups: list[Hashable], without: list[Hashable], threshold: float | None
+        self,
+        groups: list[Hashable],
+        without: list[Hashable],
+        threshold: float | None,
+        min_cell: int,
     ) -> "Document":
-        return report.document(self, self.fitted, groups, without)
+        return report.document(self, self.fitted, groups, without, min_cell)
 
 
 def evaluate(

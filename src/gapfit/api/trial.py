@@ -14,6 +14,7 @@ from gapfit.notices import Log
 from gapfit.report import trial as report
 from gapfit.report.page import Page, Printable
 from gapfit.seeds import DEFAULT_SEED
+from gapfit.sharing import MIN_CELL
 from gapfit.trials import description
 from gapfit.trials.analysis import Analysis, Settings, analyse
 from gapfit.trials.design import as_design
@@ -77,15 +78,16 @@ class TrialResult(Printable, Analysis):
         path: str | os.PathLike[str],
         *,
         tipping_point: pd.DataFrame | None = None,
+        min_cell: int = MIN_CELL,
         force: bool = False,
     ) -> None:
         """Write one self-contained HTML file, with any table from `tipping_point`.
 
-        Only `force` replaces a file that is no report.
+        Nothing in it rests on under `min_cell` patients. Only `force` replaces any other file.
         """
         from gapfit.report.trial_report import document
 
-        document(self, tipping_point).save(path, force)
+        document(self, tipping_point, min_cell).save(path, force)
 
     def page(self) -> Page:
         return report.page(self)

@@ -10,6 +10,7 @@ from gapfit.models.recipe import Recipe
 from gapfit.report import validation as report
 from gapfit.report.page import Page, Printable
 from gapfit.seeds import DEFAULT_SEED
+from gapfit.sharing import MIN_CELL
 from gapfit.validation.findings import Findings
 from gapfit.validation.intervals import DRAWS
 from gapfit.validation.run import Request, begin, finish, plan
@@ -65,21 +66,26 @@ class Validation(Printable, Findings):
         groups: Columns = (),
         without: Columns = (),
         threshold: float | None = None,
+        min_cell: int = MIN_CELL,
         force: bool = False,
     ) -> None:
         """Write one self-contained HTML file. The options add `by_group` and `without` to it.
 
-        Only `force` replaces a file that is no report.
+        Nothing in it rests on under `min_cell` patients. Only `force` replaces any other file.
         """
         REPORT.check(path, force)  # before `without` reruns the resamples
-        self._document(as_names(groups), as_names(without), threshold).save(path, force)
+        self._document(as_names(groups), as_names(without), threshold, min_cell).save(path, force)
 
     def _document(
-        self, groups: list[Hashable], without: list[Hashable], threshold: float | None
+        self,
+        groups: list[Hashable],
+        without: list[Hashable],
+        threshold: float | None,
+        min_cell: int,
     ) -> "Document":
         from gapfit.report.validation_report import document
 
-        return document(self, groups, without, threshold)
+        return document(self, groups, without, threshold, min_cell)
 
 
 def request_for(
@@ -123,7 +129,8 @@ def validate(
             counted from 0. The default is 200, or for cross-validation 10 x 10 folds.
         folds: How many folds, or each row's fold, or one such list for each repeat.
         repeats: How many times to deal the folds.
-        cluster: A column whose rows stay together, such as a hospital or a patient.
+        cluster: A column whose rows stay together, such as a hospital. By default, a patient's
+            identifier if it repeats; False for none.
         curve: The calibration curve: `gam` (the default for a binary outcome), `rcs` or `lowess`.
         scores: More scores: a list of `Brier_scaled`, `R2` and `O/E`, or a mapping from names to
             those, to functions of `(y, risk)`, or to `Score` objects.

@@ -5,7 +5,15 @@ from cyclopts import Parameter
 
 import gapfit
 from gapfit.cli.options import Missing, Modelling, Resampling
-from gapfit.cli.output import Destination, Force, check_outputs, save_figure, show
+from gapfit.cli.output import (
+    MIN_CELL,
+    Destination,
+    Force,
+    MinCell,
+    check_outputs,
+    save_figure,
+    show,
+)
 from gapfit.cli.reading import Reading
 from gapfit.data.outputs import PLOT, REPORT
 
@@ -23,6 +31,7 @@ def compare(
     plot: Destination = None,
     modelling: Modelling = Modelling(),
     resampling: Resampling = Resampling(),
+    min_cell: MinCell = MIN_CELL,
     force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
@@ -53,4 +62,4 @@ def compare(
     if plot:
         save_figure(result.plot(), plot, force)
     if report:
-        result.report(report, force=force)
+        result.report(report, min_cell=min_cell, force=force)

@@ -1,6 +1,14 @@
 import gapfit
 from gapfit.cli.options import Types, declared_types
-from gapfit.cli.output import Destination, Force, check_outputs, save_figure, show
+from gapfit.cli.output import (
+    MIN_CELL,
+    Destination,
+    Force,
+    MinCell,
+    check_outputs,
+    save_figure,
+    show,
+)
 from gapfit.cli.reading import Reading
 from gapfit.data.outputs import PLOT, REPORT
 
@@ -12,6 +20,7 @@ def describe(
     plot: Destination = None,
     report: Destination = None,
     type: Types = (),
+    min_cell: MinCell = MIN_CELL,
     force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
@@ -29,5 +38,5 @@ def describe(
     if plot:
         save_figure(description.plot(), plot, force)
     if report:
-        description.report(report, force=force)
+        description.report(report, min_cell=min_cell, force=force)
     show(description, json)

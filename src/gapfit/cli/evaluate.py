@@ -2,7 +2,7 @@ import sys
 from typing import Literal
 
 import gapfit
-from gapfit.cli.options import Repeated, Reporting
+from gapfit.cli.options import Repeated, Reporting, cluster_of
 from gapfit.cli.output import Destination, save_model
 from gapfit.cli.reading import Reading
 from gapfit.data.outputs import MODEL
@@ -19,6 +19,7 @@ def evaluate(
     outcome: str | None = None,
     event: str | None = None,
     cluster: str | None = None,
+    no_cluster: bool = False,
     curve: Literal["gam", "rcs", "lowess"] | None = None,
     score: Repeated = (),
     seed: int = 1,
@@ -36,6 +37,7 @@ def evaluate(
         outcome: The outcome's column, if its name differs here.
         event: The outcome's value that is the event, if that differs here.
         cluster: A column whose rows are resampled together for the intervals.
+        no_cluster: Resample rows, even if a patient's identifier repeats.
         curve: The calibration curve.
         score: An optional score: Brier_scaled, R2 or O/E. Repeatable.
         seed: For the intervals.
@@ -49,7 +51,7 @@ def evaluate(
         data,
         outcome=outcome,
         event=event,
-        cluster=cluster,
+        cluster=cluster_of(cluster, no_cluster),
         curve=curve,
         scores=score,
         seed=seed,
@@ -58,5 +60,11 @@ def evaluate(
     if recalibrate:
         updated = result.recalibrate(slope=not keep_slope)
         # Real rows are there only if whoever saved the first file insisted on them.
-        save_model(updated, recalibrate, reporting.force, allow_patient_rows=True)
+        save_model(
+            updated,
+            recalibrate,
+            reporting.force,
+            allow_patient_rows=True,
+            min_cell=reporting.min_cell,
+        )
         print(f"- {updated.notices[-1]}", file=sys.stderr)

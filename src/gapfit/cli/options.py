@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.output import Destination, Force, check_outputs, show_page
+from gapfit.cli.output import MIN_CELL, Destination, Force, MinCell, check_outputs, show_page
 from gapfit.data.outputs import REPORT, Output
 from gapfit.errors import SettingError
 
@@ -123,6 +123,12 @@ def deltas(given: tuple[str, ...]) -> list["gapfit.Delta"]:
     return [gapfit.Delta(column, by, where=where) for column, (by, where) in shifts]
 
 
+def cluster_of(cluster: str | None, no_cluster: bool) -> str | bool | None:
+    if cluster and no_cluster:
+        raise SettingError("--cluster and --no-cluster contradict each other; give one.")
+    return False if no_cluster else cluster
+
+
 def declared_types(given: tuple[str, ...]) -> dict[Any, Any]:
     kinds = pairs(given, "--type", "stage=ordered", str)
     return {name: kind.split(",") if "," in kind else kind for name, kind in kinds}
@@ -140,7 +146,9 @@ class Resampling:
     repeats: int | None = None
     """How many times to deal the folds."""
     cluster: str | None = None
-    """A column whose rows stay together."""
+    """A column whose rows stay together. By default, a patient's identifier if it repeats."""
+    no_cluster: bool = False
+    """Resample rows, even if a patient's identifier repeats."""
     curve: Literal["gam", "rcs", "lowess"] | None = None
     """The calibration curve: by default gam for a binary outcome, and otherwise rcs."""
     score: Repeated = ()
@@ -158,6 +166,7 @@ class Resampling:
 
     def options(self) -> dict[str, Any]:
         options = asdict(self)
+        options["cluster"] = cluster_of(self.cluster, options.pop("no_cluster"))
         return {"scores": options.pop("score"), "client": options.pop("scheduler"), **options}
 
 
@@ -174,6 +183,7 @@ class Reporting:
     """The risk at which you would act, for the report. By default, about the mean risk."""
     json: bool = False
     """Print the result as JSON."""
+    min_cell: MinCell = MIN_CELL
     force: Force = False
 
     def check_outputs(self, *others: tuple[Output, str | None], inputs: list[str]) -> None:
@@ -202,5 +212,6 @@ class Reporting:
                 groups=self.group,
                 without=self.without,
                 threshold=self.threshold,
+                min_cell=self.min_cell,
                 force=self.force,
             )

@@ -26,6 +26,10 @@ Destination = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Force = Annotated[
     bool, Parameter(help="Replace a file even if it is not this command's own earlier output.")
 ]
+MinCell = Annotated[
+    int, Parameter(help="The fewest patients that anything in a report or model file may rest on.")
+]
+MIN_CELL = 5  # as in gapfit.sharing, which --help would be slow to import
 
 REMARKS: list[str] = []  # said once a command has succeeded, so that an error stands alone
 DESTINATIONS: list[str] = []  # of the command that is running

@@ -55,7 +55,7 @@ def predict(
         (".json", "") if json else (*ENDINGS, ".json"),
     )
     check_outputs((table.output, output), inputs=[model, file], force=force, json=False)
-    source = reading.source(file)
+    source = reading.source(file).with_blank_patients(needed)
     absent = needed - set(map(loose, source.names))  # then the error can name a near spelling
     patients = typed(source, lambda name: bool(absent) or loose(name) in needed)
     table.require_room(len(patients), len(source.names) + 1)

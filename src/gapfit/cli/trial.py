@@ -4,7 +4,7 @@ from cyclopts import Parameter
 
 import gapfit
 from gapfit.cli.options import Repeated, deltas
-from gapfit.cli.output import Destination, Force, check_outputs, show_page
+from gapfit.cli.output import MIN_CELL, Destination, Force, MinCell, check_outputs, show_page
 from gapfit.cli.reading import Reading, typed
 from gapfit.data.outputs import REPORT
 from gapfit.errors import DataError, SettingError, require_count
@@ -35,6 +35,7 @@ def trial(
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
+    min_cell: MinCell = MIN_CELL,
     force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
@@ -108,7 +109,7 @@ def trial(
         printed["tipping_point"] = list(records(table.reset_index()).values())
     show_page(page, printed if json else None)
     if report:
-        result.report(report, tipping_point=table, force=force)
+        result.report(report, tipping_point=table, min_cell=min_cell, force=force)
     if output:
         _write_completed(completed, result, source, data)
 

@@ -101,7 +101,7 @@ def to_numbers(name: str, series: Cells) -> Vector:
             raise DataError(
                 f"{locate(name, series, codes == first)}, where a number belongs; correct it, "
                 f"declare it missing with {na_option({name: [distinct[first]]})}, "
-                "or mark the column as categories with C() in the formula."
+                f"or if they are categories, give types={ {name: 'unordered'} } (--type)."
             )
         numbers = np.array([*parsed, np.nan])[codes]
     if (infinite := np.isinf(numbers)).any():
