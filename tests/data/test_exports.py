@@ -36,6 +36,8 @@ def read(tmp_path):
         (f"{NAMES}{BODY}Mean,51,,,3,370,3\nSD,10,,,4,232,0.4\n* at entry\n", "row 419, 420"),
         (f"{NAMES},years,,,mg/dL,mg/dL,g/dL\n{BODY}", "units or labels on line 2"),
         (f"{NAMES}0/1,years,f/m,grade,mg/dL,mg/dL,g/dL\n{BODY}", "units or labels on line 2"),
+        (f"{NAMES}-,-,-,-,-,-,-\n{BODY}", "units or labels on line 2"),
+        (NAMES + BODY.replace("58.77", "\uff15\uff18\uff0e\uff17\uff17"), "418 rows"),
         (f"{NAMES}{BODY}* measured at baseline\n", "a note on line 420"),
         (f"{NAMES}{BODY}\nSource: the clinic, 1984\n(418 rows affected),,,,,,\n", "line 421, 422"),
         (f"Outcome,Demographics,,,Labs,,\n{NAMES}{BODY}", "names on line 2"),

@@ -67,6 +67,17 @@ def without_gaps(cells: Text, keep_words: bool, unusual: Counter[str]) -> Text:
     return pc.if_else(gaps, None, cells)
 
 
+def with_ascii_digits(cells: Text) -> Text:
+    """East Asian keyboards type numbers at full width."""
+    if pc.all(pc.string_is_ascii(cells)).as_py():
+        return cells
+    narrow = pc.utf8_normalize(cells, "NFKC")
+    is_wide = pc.match_substring_regex(cells, "[\uff10-\uff19]")
+    return pc.if_else(
+        pc.and_(is_wide, pc.match_substring_regex(narrow, ANY_NUMBER.pattern)), narrow, cells
+    )
+
+
 def without_percent_signs(text: Text) -> Text | None:
     """None unless every number has one: among others, 0.5 might be 50%."""
     if not pc.any(pc.ends_with(text, "%")).as_py() or anywhere(text, ANY_NUMBER.pattern):

@@ -25,7 +25,7 @@ class Header(NamedTuple):
     size: int  # how many records lie above the data
 
     def declaration(self, place: int) -> Declaration:
-        texts = [row[place] for _, row in self.notes if place < len(row) and row[place]]
+        texts = [row[place] for _, row in self.notes if place < len(row) and row[place].strip("-")]
         units = [text.strip("()[]") for text in texts if len(text) <= _LONGEST_UNIT]
         labels = [text for text in texts if len(text) > _LONGEST_UNIT]
         return Declaration(label=next(iter(labels), ""), unit=next(iter(units), ""))
@@ -97,6 +97,8 @@ def _describes(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a line has words over the columns of numbers, and nothing that a patient would."""
     if _has_numbers(row):
         return False
+    if len(row) > 1 and all(not cell.strip("-") for cell in row):  # no units, or a ruled line
+        return True
     over_numbers, numeric_columns, over_text = 0, 0, 0
     for place, cell in enumerate(row):
         cells = (other[place] for other in below if place < len(other))

@@ -45,7 +45,8 @@ class Source:
         columns, codebook, unusual = {}, dict(self.codebook), Counter[str]()
         for name in filter(wanted, self.cells):
             keep_words = name in self.codes.vouched_for or name in self.categories
-            text = text_cells.without_gaps(self.cells[name], keep_words, unusual)
+            text = text_cells.with_ascii_digits(self.cells[name])
+            text = text_cells.without_gaps(text, keep_words, unusual)
             if (bare := text_cells.without_percent_signs(text)) is not None:
                 codebook[name] = msgspec.structs.replace(codebook.get(name, NOTHING), unit="%")
                 text = bare
