@@ -29,18 +29,21 @@ def test_noise_validates_at_one_half(learner, shape, cohorts, resamples):
 
 
 @pytest.mark.parametrize("mechanism", new_patients.MECHANISMS)
+@pytest.mark.filterwarnings("ignore:.*past the development range")  # a few of thousands are
 def test_corrected_scores_hold_for_new_patients(mechanism):
     errors = new_patients.errors(mechanism, 40, 5000, resamples=15)
     for score, limit in [("C", 0.005), ("Slope", 0.03)]:
         assert Check.of_mean(score, errors[score], -limit, limit).passed
 
 
+@pytest.mark.filterwarnings("ignore:.*past the development range")  # a few of thousands are
 def test_default_predictions_are_near_the_best_possible():
     scores = integration.against_best("multiple", 25, 10_000).mean()
     assert scores["C"] >= -0.004
     assert 0.94 <= scores["Slope"] <= 1.05
 
 
+@pytest.mark.filterwarnings("ignore:.*past the development range")  # a few of thousands are
 def test_the_corrected_curve_is_nearer_the_truth_than_subtraction():
     rows = []
     for cohort in range(14):

@@ -48,6 +48,7 @@ def test_deterministic_regression_never_sees_the_outcome(pbc):
 @pytest.mark.parametrize(
     "missing", ["em", gf.RegressionImputation(noise=True), "regression", "available-case"]
 )
+@pytest.mark.filterwarnings("ignore:.*past the development range")  # a few of thousands are
 def test_sound_strategies_predict_near_the_best_possible(missing):
     scores = integration.against_best(missing, 12, 5000).mean()
     assert scores["C"] > -0.007

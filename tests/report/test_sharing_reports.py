@@ -154,6 +154,14 @@ def test_a_lone_dropout_is_not_described(figures, tmp_path):
     assert not len(imputed.get_xdata())
 
 
+def test_a_description_does_not_quote_an_odd_cell(tmp_path):
+    data = cohort().astype({"marker": object})
+    data.loc[3, "marker"] = "see Mrs Hale's notes"
+    described = gf.describe(data)
+    assert "Hale" in text_of(description.document(described, min_cell=1), tmp_path)
+    assert "Hale" not in text_of(description.document(described), tmp_path)
+
+
 def test_a_report_on_a_few_patients_is_refused():
     with pytest.raises(gf.SettingError, match=r"fewer than 5 patients.*min_cell=1"):
         description.document(gf.describe(cohort()[:4]))

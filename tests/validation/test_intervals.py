@@ -66,6 +66,7 @@ def test_copies_of_a_patient_do_not_narrow_a_clustered_interval(five_complete):
     assert np.ptp(limits(thrice, "C")) == pytest.approx(np.ptp(limits(once, "C")), rel=0.2)
 
 
+@pytest.mark.filterwarnings("ignore:.*past the development range")  # a few of thousands are
 def test_default_intervals_cover():
     held = intervals.coverage(300, 25, resamples=50, new_rows=5000)
     for kind in ("held-out, boot_optimism", "held-out, cv_average"):

@@ -170,7 +170,7 @@ def served_worse(
     ]
     blocks.append(
         f"* Small: under {SMALL} {findings.development.cohort.outcome.counted}, "
-        "so mostly noise. Groups of under 10 patients are not scored."
+        "so mostly noise. The smallest groups are not scored."
     )
     if any(WITHHELD in line for table in blocks[:-1] for line in table):
         blocks.append(
