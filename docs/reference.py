@@ -1,11 +1,15 @@
-"""Writes reference.md from the docstrings: ./run python docs/reference.py"""
+"""Writes reference.md and the model file's schema: ./run python docs/reference.py"""
 
 import inspect
+import json
 import re
 import textwrap
 from pathlib import Path
 
+import msgspec
+
 import gapfit as gf
+from gapfit.models.file.format import ModelFile
 
 HEAD = """# Reference
 
@@ -62,3 +66,5 @@ def page():
 
 if __name__ == "__main__":
     Path(__file__).with_suffix(".md").write_text(page(), encoding="utf-8")
+    schema = json.dumps(msgspec.json.schema(ModelFile), indent=1)
+    Path(__file__).with_name("model-file.schema.json").write_text(schema + "\n", encoding="utf-8")

@@ -124,6 +124,30 @@ def test_a_model_remembers_its_codes():
     assert fitted.predict(last | {"copper": "Not done"}).item() == right.iloc[-1]
 
 
+def test_the_model_file_remembers_codes_labels_and_the_outcomes_codes(coded):
+    CODED.fillna({"dead_4y": 9}).to_csv(coded, index=False)
+    fitted = gf.Model(FORMULA).fit(gf.read(coded, na={"copper": [999], "dead_4y": [9]}))
+    fitted.save("model.json")
+    assert run(["predict", "model.json", coded, "-o", "risks.csv"]) == 0
+    np.testing.assert_array_equal(gf.read("risks.csv").risk, fitted.predict(PBC))
+    loaded = gf.load("model.json")
+    assert [c.declared for c in loaded.columns] == [c.declared for c in fitted.columns]
+    pd.testing.assert_frame_equal(
+        gf.evaluate(loaded, coded).summary(), gf.evaluate(fitted, PBC).summary()
+    )
+
+
+@pytest.mark.filterwarnings("ignore::gapfit.GapfitWarning")
+@pytest.mark.parametrize("columns", [["copper"], ["copper", "chol"]])
+def test_a_patient_with_nothing_measured_gets_a_line(coded, columns):
+    PBC[columns].to_csv("new.csv", index=False)
+    fitted = gf.Model(f"dead_4y ~ {' + '.join(columns)}").fit(PBC)
+    fitted.save("model.json")
+    assert run(["predict", "model.json", "new.csv", "-o", "risks.csv"]) == 0
+    np.testing.assert_array_equal(gf.read("risks.csv").risk, fitted.predict(PBC))
+    np.testing.assert_array_equal(fitted.predict("new.csv"), fitted.predict(PBC))
+
+
 @pytest.mark.parametrize("code", [-99, -1, 9999])
 def test_a_new_patients_likely_code_is_an_error(code):
     fitted, patient = gf.Model(FORMULA).fit(PBC), {"age": 50, "bili": 1, "copper": code}

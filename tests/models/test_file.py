@@ -124,9 +124,9 @@ def test_code_is_not_portable_but_pickles(model, five, tmp_path):
 
 def test_saving_replaces_only_a_model_file_and_only_whole(five, tmp_path, monkeypatch):
     fitted, path = gf.Model("y ~ X4").fit(five), tmp_path / "model.json"
-    five.to_csv(tmp_path / "data.csv")
+    five.to_json(tmp_path / "data.json")
     with pytest.raises(gf.SettingError, match="is no model file"):
-        fitted.save(tmp_path / "data.csv")
+        fitted.save(tmp_path / "data.json")
     fitted.save(path)
     before = path.read_bytes()
 

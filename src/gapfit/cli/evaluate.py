@@ -3,7 +3,7 @@ from typing import Literal
 
 import gapfit
 from gapfit.cli.options import Repeated, Reporting, cluster_of
-from gapfit.cli.output import Destination, save_model
+from gapfit.cli.output import Destination
 from gapfit.cli.reading import Reading
 from gapfit.data.outputs import MODEL
 

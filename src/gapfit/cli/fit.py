@@ -3,7 +3,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gapfit.cli.options import Missing, Modelling
-from gapfit.cli.output import MIN_CELL, Force, MinCell, check_outputs, save_model, show_page
+from gapfit.cli.output import MIN_CELL, Force, MinCell, check_outputs, show_page
 from gapfit.cli.reading import Reading
 from gapfit.data.outputs import MODEL
 
@@ -39,5 +39,5 @@ def fit(
     check_outputs((MODEL, output), inputs=[file], force=force, json=json)
     data = reading.read(file)
     fitted = modelling.model(formula, missing, data).fit(data, seed=seed)
-    save_model(fitted, output, force, allow_patient_rows=allow_patient_rows, min_cell=min_cell)
+    fitted.save(output, force=force, allow_patient_rows=allow_patient_rows, min_cell=min_cell)
     show_page(report.page(fitted), report.as_data(fitted) if json else None)

@@ -3,23 +3,20 @@
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from io import BytesIO
 from itertools import combinations
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from gapfit.data.drafts import printing, private_folder
-from gapfit.data.outputs import MODEL, PLOT, STANDARD_OUTPUT, Output, ending_of
+from gapfit.data.drafts import printing
+from gapfit.data.outputs import PLOT, STANDARD_OUTPUT, Output, ending_of
 from gapfit.errors import SettingError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from gapfit.models.fitted import Fitted
     from gapfit.report.page import Page, Printable
 
 Destination = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
@@ -79,9 +76,3 @@ def show_page(page: "Page", data: dict[str, Any] | None) -> None:
 def save_figure(figure: "Figure", destination: str, force: bool) -> None:
     figure.savefig(drawn := BytesIO(), format=ending_of(destination)[1:] or "svg")
     PLOT.write(destination, drawn.getvalue(), force)
-
-
-def save_model(fitted: "Fitted", destination: str, force: bool, **options: Any) -> None:
-    with private_folder(Path(tempfile.gettempdir())) as folder:
-        fitted.save(folder / "model.json", **options)
-        MODEL.write(destination, (folder / "model.json").read_bytes(), force)

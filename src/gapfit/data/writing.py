@@ -4,18 +4,17 @@ import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gapfit.data import workbooks
-from gapfit.data.drafts import FilePath, drafting
+from gapfit.data.drafts import FilePath
 from gapfit.data.guard import guarded
 from gapfit.data.outputs import Output, end_of, ending_of, start_of
 
@@ -170,11 +169,3 @@ def _parquet_mark(file: Path) -> bytes | None:
             return (pyarrow.parquet.read_metadata(stream).metadata or {}).get(b"written_as")
         except (pa.ArrowException, OSError):
             return None
-
-
-@contextmanager
-def replacing(path: FilePath) -> Iterator[TextIO]:
-    """A text file that appears whole or not at all."""
-    with drafting(path) as stream:
-        yield (text := io.StringIO())
-        stream.write(text.getvalue().encode())

@@ -79,7 +79,7 @@ class FittedCustom:
         risks.attrs["notices"] = log.warn(known=self.notices)
         return risks
 
-    def save(self, path: object) -> None:
+    def save(self, path: object, **options: object) -> None:
         from gapfit.models.file.saving import not_portable
 
         raise not_portable("your own functions")

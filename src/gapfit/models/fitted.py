@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.data.codebook import Declaration
 from gapfit.data.frames import as_frame, one_row
+from gapfit.data.reading import open_source
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
@@ -41,6 +43,7 @@ class Fitted:
     _unknowns: StoredImputer  # what a missing value may turn out to be
     _supports: tuple[Support, ...]
     recalibration: tuple[float, float] | None = None  # an intercept and a slope
+    _outcome_declared: tuple[Declaration, ...] = ()  # for each of its columns
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -109,6 +112,8 @@ class Fitted:
         if isinstance(data, Mapping):
             index, values = _ONE_ROW, self._predictors.encode_cells(*one_row(data))
         else:
+            if isinstance(data, str | os.PathLike):
+                data = open_source(data).with_blank_patients([c.name for c in self.columns]).typed()
             frame = as_frame(data)
             index, values = frame.index, self._predictors.encode(frame.reset_index(drop=True))
         predictions, name = self.checked_predictions(values, log), self.outcome.heading
@@ -188,14 +193,15 @@ class Fitted:
         *,
         allow_patient_rows: bool = False,
         min_cell: int = MIN_CELL,
+        force: bool = False,
     ) -> None:
-        """Write the model file, which `gapfit.load` opens. It replaces only another model file.
+        """Write the model file, which `gapfit.load` opens. Only `force` replaces another kind.
 
         A model is refused if some part of it, such as a level, rests on under `min_cell` patients.
         """
         from gapfit.models.file.saving import save
 
-        save(self, path, allow_patient_rows, min_cell, log := Log())
+        save(self, path, allow_patient_rows, min_cell, force, log := Log())
         log.warn()
 
     def __repr__(self) -> str:

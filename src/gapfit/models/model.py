@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.codebook import NOTHING, codebook_of
 from gapfit.data.frames import as_frame, column_names, find_name
 from gapfit.data.inference import Declared
 from gapfit.data.schema import Column, Level
@@ -213,8 +214,15 @@ class _Development:
             end = last_horizon(y["time"], y["event"], outcome.horizon or 0.0)
             outcome = replace(outcome, follow_up=end)
         parts = self.predictors, coverage, fit, unknowns_of(fit, columns, self.values)
+        declared = (codebook_of(self.cohort.frame).get(name, NOTHING) for name in outcome.columns)
         return Fitted(
-            self.title, self.label, log.notices(), outcome, *parts, (*self.supports(fit),)
+            self.title,
+            self.label,
+            log.notices(),
+            outcome,
+            *parts,
+            tuple(self.supports(fit)),
+            _outcome_declared=tuple(declared),
         )
 
     def supports(self, fit: Fit) -> Iterator[Support]:

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
-from gapfit.data.schema import Column, Level
+from gapfit.data.column_names import find_column
+from gapfit.data.frames import as_frame
+from gapfit.data.schema import Column, Level, without_codes
 from gapfit.data.table import Table
 from gapfit.errors import DataError, SettingError
 from gapfit.missingness.characteristics import Profile
@@ -85,7 +87,12 @@ def deploy(
             "returns, or give any other model's predictions to gapfit.score."
         )
     log = Log()
-    cohort = gather_cohort(data, fitted.outcome.elsewhere(outcome, event), request.cluster, log)
+    here = fitted.outcome.elsewhere(outcome, event)
+    frame = as_frame(data).copy(deep=False)
+    for wanted, declared in zip(here.columns, fitted._outcome_declared, strict=False):
+        series = find_column(frame, wanted)
+        frame[series.name] = without_codes(wanted, series, declared)
+    cohort = gather_cohort(frame, here, request.cluster, log)
     values = fitted._predictors.encode(cohort.frame)
     risks = fitted.checked_predictions(values, log, cohort.frame.index)
     covered = ~np.isnan(risks)

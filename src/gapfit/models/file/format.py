@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from gapfit.data.codebook import Declaration
+
 NAME = "gapfit-model"
 VERSION = 2
 MOST_BYTES = 256 << 20
@@ -38,6 +40,7 @@ class Column(Record):
     levels: Annotated[list[Level], Meta(max_length=100)] = []
     low: float = 0.0
     high: float = 0.0
+    declared: Declaration = Declaration()
 
 
 class Profile(Record):
@@ -221,3 +224,4 @@ class ModelFile(Record):
     unknowns: Joint
     development: Development
     notices: list[Notice]
+    outcome_declared: list[Declaration] = []

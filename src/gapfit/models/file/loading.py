@@ -100,7 +100,7 @@ def _places(places: Sequence[int], count: int, what: str) -> Indices:
 def _column(record: stored.Column) -> Column:
     levels, continuous = tuple(record.levels), record.type == "continuous"
     _require(continuous != bool(levels) and len(set(levels)) == len(levels), "levels are wrong")
-    return Column(record.name, record.type, levels, record.low, record.high)
+    return Column(record.name, record.type, levels, record.low, record.high, record.declared)
 
 
 def _outcome(record: stored.Binary | stored.Survival | stored.Continuous) -> Outcome:
@@ -137,6 +137,7 @@ class _Reader:
             self.joint(file.unknowns),
             (Support(file.min_cell, _AS_SAVED, "fit the model again"),),
             file.recalibration,
+            tuple(file.outcome_declared),
         )
 
     def coverage(self, record: stored.Development) -> Coverage:

@@ -2,14 +2,13 @@
 
 import os
 from importlib.metadata import version
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
+from gapfit.data.outputs import MODEL
 from gapfit.data.schema import Column, plain
-from gapfit.data.writing import replacing
 from gapfit.errors import SettingError
 from gapfit.imputation.methods.linear import Linear
 from gapfit.imputation.stored import StoredImputer
@@ -45,14 +44,14 @@ def save(
     path: str | os.PathLike[str],
     allow_patient_rows: bool,
     min_cell: int,
+    force: bool,
     log: Log,
 ) -> None:
+    MODEL.check(path, force)
     require_min_cell(min_cell)
     imputer = getattr(fitted._fit, "imputer", None)
     if allow_patient_rows and isinstance(imputer, Stack) and not imputer.synthetic:
         min_cell = 1  # the rows themselves are in the file
-    if Path(path).exists() and not _is_model_file(Path(path)):
-        raise SettingError(f"{os.fspath(path)!r} exists and is no model file; choose another name.")
     encoded = msgspec.json.encode(_Writer(allow_patient_rows, min_cell, log).model(fitted))
     if thin := fitted.resting_on_few(min_cell):
         raise SettingError(
@@ -67,17 +66,7 @@ def save(
         log.add("groups-as-fitted", message)
     if len(encoded) > stored.MOST_BYTES:
         raise SettingError("This model is too large for a file; use fewer terms or no real rows.")
-    with replacing(path) as stream:
-        stream.write(encoded.decode() + "\n")
-
-
-def _is_model_file(path: Path) -> bool:
-    """Or an empty file, such as a temporary one."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        start = stream.read(200)
-    return not start or f'"{stored.NAME}"'.encode() in start
+    MODEL.write(path, encoded + b"\n", force)
 
 
 class _Writer:
@@ -108,6 +97,7 @@ class _Writer:
             _joint(fitted._unknowns),
             stored.Development(coverage.rows, coverage.events, coverage.any_lacked_all, profiles),
             [stored.Notice(n.code, n.message, [*n.subjects]) for n in notices],
+            list(fitted._outcome_declared),
         )
 
     def strategy(self, fit: Fit) -> Any:
@@ -198,7 +188,9 @@ def _outcome(outcome: Outcome) -> Any:
 
 
 def _column(column: Column) -> stored.Column:
-    return stored.Column(column.name, column.kind, [*column.levels], column.low, column.high)
+    return stored.Column(
+        column.name, column.kind, [*column.levels], column.low, column.high, column.declared
+    )
 
 
 def _factor(basis: Basis) -> stored.Factor:
