@@ -204,7 +204,6 @@ def rounded_quartiles(ordered: Vector, min_cell: int) -> tuple[float, ...]:
 _QUOTING_DATA = {
     "level-rare": "Some levels are very rare; check their spelling, or merge them.",
     "likely-code": "Some values may be codes for a gap; the printed result names them.",
-    "text-among-numbers": "Some cells hold text among numbers; the printed result names them.",
     "resample-failed": "Some resamples were left out after an error.",
     "text-among-numbers": "Text among a column's numbers was counted as missing.",
     "user-warning": "The analyst's own code gave a warning.",

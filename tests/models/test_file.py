@@ -63,7 +63,7 @@ def test_files_of_every_version_still_predict_the_same(name):
 
 
 def test_the_published_schema_is_the_formats():
-    assert msgspec.json.schema(stored.ModelFile) == SCHEMA
+    assert json.loads(json.dumps(msgspec.json.schema(stored.ModelFile))) == SCHEMA
 
 
 @pytest.mark.parametrize("recipe", [*(s for s in STRATEGIES if s != "stacked"), "synthetic"])

@@ -60,10 +60,9 @@ def evaluate(
     if recalibrate:
         updated = result.recalibrate(slope=not keep_slope)
         # Real rows are there only if whoever saved the first file insisted on them.
-        save_model(
-            updated,
+        updated.save(
             recalibrate,
-            reporting.force,
+            force=reporting.force,
             allow_patient_rows=True,
             min_cell=reporting.min_cell,
         )
