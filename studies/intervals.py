@@ -13,7 +13,7 @@ from studies.designs import five_predictors
 MODEL = gf.Model("y ~ .", missing=gf.MultipleImputation(m=5))
 RIVAL = gf.Model("y ~ X1 + X2 + X3", missing="mean")
 SCORES = ["C", "Brier", "Slope", "CITL", "Eavg"]
-COHORTS, TWO_STAGE_COHORTS = 150, 20
+COHORTS, TWO_STAGE_COHORTS = 100, 15
 QUIET = {"jobs": 1, "progress": False}
 
 

@@ -46,6 +46,14 @@ def test_a_mean_over_equal_clusters_has_students_interval(shifts, linear):
     assert width(result, "CITL") == pytest.approx(expected, rel=0.08)
 
 
+def test_clusters_that_agree_by_chance_are_worth_no_more_than_their_patients(linear):
+    errors = np.tile(np.linspace(-1, 1, 50), 3)
+    data = pd.DataFrame({"site": np.repeat([0, 1, 2], 50), "X1": np.cos(np.arange(150))})
+    data["y"] = linear.predict(data) + errors
+    result = gf.evaluate(linear, data, cluster="site")
+    assert width(result, "CITL") == pytest.approx(2 * 1.96 * stats.sem(errors), rel=0.2)
+
+
 def test_tiny_clusters_add_hardly_any_degrees_of_freedom(linear):
     three = errors_by_site(linear, [300] * 3, [-1, 0, 1])
     nine = errors_by_site(linear, [300] * 3 + [1] * 6, [-1, 0, 1] + [0] * 6)

@@ -1,7 +1,7 @@
 """The default interval's draws: patients resampled, with risks from fits that did not see them."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from gapfit.validation.splits import Bootstrap, Folds, informative_rows
 
 DRAWS = 200
 _RESCORING = 3  # the random stream for weighting the held-out risks
+_UNCLUSTERED_DRAWS = 100
 _VERSIONS = 10  # of each patient's risk, for the refit noise
 _DRAWS_PER_VERSION = 4
 
@@ -62,7 +63,7 @@ def effective_units(groups: Indices) -> float:
 def rescore(subject: Subject, sampling: Sampling) -> Matrix:
     """A row for each sample, in which patients keep their mean held-out risks."""
     task = partial(_rescore_once, subject, sampling, subject.predictions(subject.refits.held_out))
-    with closing(subject.run(task, DRAWS, "Intervals")) as rows:
+    with closing(subject.run(task, sampling.bootstrap.count, "Intervals")) as rows:
         return np.array(list(rows))
 
 
@@ -73,6 +74,24 @@ def _rescore_once(
         return subject.vector(subject.scorer.score(predictions, sampling.counts(number), Log()))
     except UserCodeError:  # a user's score may have no value on some samples
         return np.full(len(subject.scorer.names) + subject.grid.size, np.nan)
+
+
+def unclustered_noise(subject: Subject, sampling: Sampling) -> Matrix:
+    """Deviations of the scores when patients are sampled singly, if they are in clusters."""
+    width, patients = len(subject.scorer.names) + subject.grid.size, sampling.scored.size
+    if sampling.bootstrap.clusters == patients:
+        return np.empty((0, width))
+    singly = replace(
+        sampling, bootstrap=Bootstrap(_UNCLUSTERED_DRAWS, np.arange(patients), patients)
+    )
+    brief = replace(subject, scorer=subject.scorer.without_curve(), grid=np.empty(0))
+    rescored, noise = rescore(brief, singly), np.zeros((_UNCLUSTERED_DRAWS, width))
+    noise[:, _columns(subject, brief.scorer)] = rescored - mean_of_known(rescored)
+    return noise
+
+
+def _columns(subject: Subject, brief: Scorer) -> list[int]:
+    return [subject.scorer.names.index(name) for name in brief.names]
 
 
 def refit_noise(subject: Subject, sampling: Sampling, rescored: Matrix) -> Matrix:
@@ -88,7 +107,7 @@ def refit_noise(subject: Subject, sampling: Sampling, rescored: Matrix) -> Matri
     if not (subject.refits.experiment.count and subject.scorer.smooth):
         return noise
     scorer = subject.scorer.without_curve()
-    columns = [subject.scorer.names.index(name) for name in scorer.names]
+    columns = _columns(subject, scorer)
     versions, inflation = _versions(subject)
     task = partial(_score_version, subject, sampling, scorer, versions)
     with closing(subject.run(task, _VERSIONS, "Intervals")) as blocks:

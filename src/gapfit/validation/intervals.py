@@ -9,7 +9,7 @@ from gapfit.errors import SettingError
 from gapfit.validation.assessment import Assessment
 from gapfit.validation.correction import mean_of_known, measure_on_grid
 from gapfit.validation.held_out import DRAWS as DRAWS
-from gapfit.validation.held_out import Sampling, refit_noise, rescore
+from gapfit.validation.held_out import Sampling, refit_noise, rescore, unclustered_noise
 from gapfit.validation.limits import IntervalDraws
 from gapfit.validation.methods import Method
 from gapfit.validation.two_stage import two_stage
@@ -35,7 +35,8 @@ def cheap_kind(kind: str) -> str:
 def draw_intervals(assessment: Assessment, kind: str, outer: int = DRAWS) -> IntervalDraws:
     subject, samples, estimate = assessment.subject, assessment.samples, assessment.estimate
     scorer, count = subject.scorer, len(subject.scorer.names)
-    noise, units = np.empty((0, estimate.size)), np.inf
+    noise = unclustered = np.empty((0, estimate.size))
+    units = np.inf
     if kind == "harrell":
         mixed = samples["training"] - _TEST_WEIGHT * samples["original"]
         draws = estimate - (mixed - mean_of_known(mixed))
@@ -43,7 +44,9 @@ def draw_intervals(assessment: Assessment, kind: str, outer: int = DRAWS) -> Int
         sampling = Sampling.of(subject)
         rescored = rescore(subject, sampling)
         draws = estimate + (rescored - mean_of_known(rescored))
-        noise, units = refit_noise(subject, sampling, rescored), sampling.units
+        noise = refit_noise(subject, sampling, rescored)
+        unclustered = unclustered_noise(subject, sampling)
+        units = sampling.units
     elif kind == "shifted":
         draws = estimate + (samples["training"] - assessment.apparent)
     elif kind == "two-stage":
@@ -65,4 +68,4 @@ def draw_intervals(assessment: Assessment, kind: str, outer: int = DRAWS) -> Int
     low, high = np.hstack([ranges, np.array(scorer.bounds)[:, None] - subject.grid])
     linked = np.zeros(estimate.size, bool)
     linked[:count] = [measure.linked for measure in scorer.measures]
-    return IntervalDraws(kind, estimate, draws, low, high, linked, noise, units)
+    return IntervalDraws(kind, estimate, draws, low, high, linked, noise, unclustered, units)

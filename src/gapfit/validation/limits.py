@@ -23,6 +23,7 @@ class IntervalDraws:
     high: Vector
     linked: Mask  # whether its limits are found on a scale that has no bounds
     refit_noise: Matrix  # further deviations, which resampling fixed risks cannot show
+    unclustered: Matrix  # deviations if patients were independent; empty if they are
     units: float  # how many independent events, rows or clusters the draws rest on
 
     def __sub__(self, other: "IntervalDraws") -> "IntervalDraws":
@@ -36,10 +37,11 @@ class IntervalDraws:
             high=open_end,
             linked=np.zeros_like(self.linked),
             refit_noise=self.refit_noise - other.refit_noise,
+            unclustered=self.unclustered - other.unclustered,
         )
 
     def first(self, count: int) -> "IntervalDraws":
-        columns = "estimate", "draws", "low", "high", "linked", "refit_noise"
+        columns = "estimate", "draws", "low", "high", "linked", "refit_noise", "unclustered"
         return replace(self, **{name: getattr(self, name)[..., :count] for name in columns})
 
     def limits(self, level: float) -> Matrix:
@@ -73,10 +75,14 @@ class IntervalDraws:
         # Twice the semivariance on each side, so that a skewed score gets uneven limits.
         variances = 2 * np.array([mean_of_known(side(away, 0) ** 2) for side in _SIDES])
         variances[:, self.linked] = variances[:, self.linked].mean(axis=0)
-        refit_variance = np.nan_to_num(mean_of_known(self.refit_noise**2))
+        normal = _normal_quantile(level)
+        # A few clusters may agree by chance, but are worth no more than independent patients.
+        squared_reach = np.fmax(
+            _multiplier(level, self.units) ** 2 * variances,
+            normal**2 * mean_of_known(self.unclustered**2),
+        )
         reach = np.sqrt(
-            _multiplier(level, self.units) ** 2 * variances
-            + _normal_quantile(level) ** 2 * refit_variance
+            squared_reach + normal**2 * np.nan_to_num(mean_of_known(self.refit_noise**2))
         )
         steps = reach * [[-1], [1]]
         limits = self.estimate + steps
