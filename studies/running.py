@@ -19,6 +19,7 @@ STUDIES = (
     "ranges",
     "synthetic",
     "regimes",
+    "ordinary_tables",
     "published_trials",
     "mgcv",
 )
