@@ -263,7 +263,7 @@ def test_a_bad_setting_gets_its_cause(options, message):
     st.booleans(),
 )
 def test_any_small_table_is_completed_or_gets_our_own_error(rows, methods, ignore):
-    data = typed_table(rows)
+    data = gf.read(typed_table(rows), na={"count": []})  # in a few rows, 9 may stand apart
     try:
         imputations = gf.impute(
             data, 2, 2, methods=methods, ignore=np.arange(rows) < ignore * rows // 3

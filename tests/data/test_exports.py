@@ -33,6 +33,7 @@ def read(tmp_path):
         (f"{NAMES}{BODY},{SUMS}\n", "totals or averages in row 419"),
         (f"{NAMES}{BODY},{MEANS}\n", "totals or averages in row 419"),
         (f"{NAMES}{BODY},,,,,,\n,{SUMS}\n,{MEANS}\n", "row 419, 420"),
+        (f"{NAMES}{BODY},{MEANS}\n,{TABLE.age.std()},,,{TABLE.bili.std()},,\n", "row 419, 420"),
         (f"{NAMES}{BODY}Mean,51,,,3,370,3\nSD,10,,,4,232,0.4\n* at entry\n", "row 419, 420"),
         (f"{NAMES},years,,,mg/dL,mg/dL,g/dL\n{BODY}", "units or labels on line 2"),
         (f"{NAMES}0/1,years,f/m,grade,mg/dL,mg/dL,g/dL\n{BODY}", "units or labels on line 2"),
@@ -84,6 +85,15 @@ def test_a_name_merged_over_two_lines_is_kept(tmp_path):
         sheet.merge_cells(cells)
     book.save(tmp_path / "data.xlsx")
     pd.testing.assert_frame_equal(gf.read(tmp_path / "data.xlsx"), TABLE)
+
+
+def test_a_value_merged_over_a_patients_rows_is_in_each(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["age", "eye"], [50, "L"], [None, "R"], [60, "L"], [None, "R"]):
+        sheet.append(row)
+    sheet.merge_cells("A2:A3")
+    book.save(tmp_path / "data.xlsx")
+    np.testing.assert_array_equal(gf.read(tmp_path / "data.xlsx").age, [50, 50, 60, np.nan])
 
 
 def test_a_repeated_name_matters_only_if_it_is_used(read):

@@ -20,7 +20,7 @@ CODED = TABLE.assign(
 
 
 def workbook(path, **sheets):
-    with pd.ExcelWriter(path) as writer:
+    with pd.ExcelWriter(path, engine="openpyxl") as writer:
         for name, table in sheets.items():
             table.to_excel(writer, sheet_name=name, index=False, startrow=2)
             writer.sheets[name]["A1"] = "Liver cohort"
@@ -110,5 +110,5 @@ def test_limits_are_refused_at_once(tmp_path, five):
         gf.read(tmp_path / "big.csv")
     with pytest.raises(gf.DataError, match="over 2,000 columns"):
         gf.impute(pd.DataFrame(np.zeros((3, 2001))))
-    with pytest.raises(gf.SettingError, match="ask for fewer resamples"):
+    with pytest.raises(gf.SettingError, match="the limit is 100,000"):
         gf.validate(gf.Model("y ~ X4"), five, resamples=10**7)

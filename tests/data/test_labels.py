@@ -78,6 +78,28 @@ def test_labelled_ends_stay_numbers_in_any_batch(labelled, labels, batches):
         assert labelled(list(batch), labels).x.tolist() == list(batch)
 
 
+@pytest.mark.parametrize(("code", "label"), [(88, "None"), (666, "Trace"), (-1, "Undetectable")])
+def test_a_code_for_an_amount_is_neither_a_gap_nor_a_number(labelled, code, label):
+    values = [*RNG.integers(1, 31, 200), *[code] * 100]
+    with pytest.raises(gf.DataError, match=f"holds {code}, labelled '{label}'.*recode"):
+        gf.Model("y ~ x").fit(labelled(values, {code: label}))
+    assert labelled(values, {code: "Weiss nicht"}, na={"x": []}).x.tolist() == values
+
+
+def test_a_region_called_na_is_a_level(labelled):
+    assert labelled([1, 2, 3], {1: "EU", 2: "NA", 3: "Asia"}).x.tolist() == ["EU", "NA", "Asia"]
+
+
+def test_codes_and_labels_stand_for_each_other_in_either_direction(labelled):
+    codes = pd.DataFrame({"x": RNG.integers(0, 2, 300), "y": Y})
+    labels = labelled(codes.x, {0: "Alive", 1: "Dead"})
+    fitted = gf.Model("y ~ x").fit(codes)
+    pd.testing.assert_series_equal(fitted.predict(labels), fitted.predict(codes))
+    by_code, by_label = (gf.Model("x ~ y", event=event).fit(labels) for event in (1, "Dead"))
+    pd.testing.assert_series_equal(by_code.coefficients, by_label.coefficients)
+    assert gf.evaluate(by_label, codes).events == codes.x.sum()
+
+
 def test_two_codes_with_one_label_are_named(labelled):
     data = labelled([1, 2, 3] * 100, {1: "white", 2: "other", 3: "other"})
     assert "share the label 'other'" in data.attrs["read"]

@@ -68,7 +68,7 @@ def test_separation_gives_usable_risks_and_names_the_term(five_complete):
 def test_one_wild_value_is_not_taken_for_separation(five_complete):
     row = (five_complete.y == 0).idxmax()
     expected = gf.Model("y ~ .").fit(five_complete.drop(index=row)).coefficients
-    five_complete.loc[row, "X1"] = 9999
+    five_complete.loc[row, "X1"] = 9000
     fitted = gf.Model("y ~ .").fit(five_complete)
     assert "separation" not in notices(fitted)
     assert fitted.coefficients.tolist() == pytest.approx(expected, abs=1e-5)

@@ -24,6 +24,7 @@ _FAILED_SUMS = pa.array(["#div/0!", "#num!"])
 _EVERYDAY_GAPS = ("", ".", "NA", "N/A", "NaN", "nan", "NULL", "null")
 _SPACES = " \u00a0\u202f'\u2019"  # these only ever separate thousands
 _MINUS = "\u2212"
+_DIAGNOSIS = re.compile(r"(?i)icd|code|diag|\bdx")
 _PERCENT = "[ \u00a0\u202f]?%$"
 
 
@@ -102,8 +103,9 @@ def as_numbers_or_text(name: str, text: Text) -> pd.Series:
     if not numeric or anywhere(text, _CODE):
         return text.to_pandas().rename(name)
     numbers = pc.cast(text, pa.float64())
-    if names_an_identifier(name) and len(numbers.unique()) < len(text.unique()):
-        return text.to_pandas().rename(name)  # patients 1.1 and 1.10 are two people
+    is_code = names_an_identifier(name) or _DIAGNOSIS.search(name)
+    if is_code and len(numbers.unique()) < len(text.unique()):
+        return text.to_pandas().rename(name)  # 1.1 and 1.10 are two patients, or two diagnoses
     values = np.array(numbers.to_numpy())
     whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
     return pd.Series(values.astype(np.int64) if whole else values, name=name, copy=False)

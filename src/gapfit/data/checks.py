@@ -16,6 +16,7 @@ from gapfit.data.codes import (
     usual_range,
 )
 from gapfit.data.schema import Column
+from gapfit.data.value_labels import labelled_apart
 from gapfit.data.values import Cells, locate
 from gapfit.errors import DataError, listed
 
@@ -28,6 +29,14 @@ def check_numbers(name: str, series: Cells, numbers: Vector, parts: Sequence[str
     own = [codebook[part] for part in parts if part in codebook] or [declaration_of(name, series)]
     if any(declaration.values_are_real for declaration in own):
         return
+    labels = {code: label for declaration in own for code, label in declaration.value_labels}
+    for code in labelled_apart(labels, numbers):
+        if holds_code(numbers, [code]).any():
+            raise DataError(
+                f"Column {name!r} holds {code}, labelled {labels[code]!r}, unlike its other "
+                "values; recode it as the amount that it means, or "
+                f"{both_ways(parts or [name], [code])}"
+            )
     if codes := likely_codes(numbers):
         coded = holds_code(numbers, codes)
         raise DataError(

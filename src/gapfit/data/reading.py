@@ -147,4 +147,6 @@ def _from_typed(file: Path, na: Codes, decimal: Decimal, encoding: str | None) -
     cells = {n: typed_files.as_text(n, column, _own_mark(decimal)) for n, column in given.items()}
     marks = decimal_marks(cells, None, decimal)
     cells, codes = _above_totals(cells, marks, found.facts), MissingCodes.of(na, list(cells))
+    for name in found.likely_gaps.keys() - codes.vouched_for:
+        found.codebook[name] = found.codebook[name].with_codes(*found.likely_gaps[name])
     return Source(cells, marks, codes, found.facts, found.codebook, found.categories)

@@ -37,6 +37,8 @@ class Column:
 
     def encode(self, series: Cells) -> Vector:
         series = without_codes(self.name, series, self.declared)
+        if self.kind == "continuous" or self.has_numeric_levels:
+            series = _as_codes(self.name, series)
         if self.kind == "continuous":
             return to_numbers(self.name, series)
         own = {level.lower() for level in self.levels if isinstance(level, str)}
@@ -80,6 +82,16 @@ class Column:
     def indicators(self, codes: Vector, first: int = 1) -> Matrix:
         """A row for each level from `first` on. A gap is 0 in all of them."""
         return (codes == np.arange(first, len(self.levels))[:, None]).astype(float)
+
+
+def _as_codes(name: str, series: Cells) -> Cells:
+    """Labelled categories as the numbers that their file holds, unless labels are shared."""
+    if isinstance(series, pd.Series) and isinstance(series.dtype, pd.CategoricalDtype):
+        labels = declaration_of(name, series).value_labels
+        codes = {label: code for code, label in labels if isinstance(level_key(label), str)}
+        if labels and len(codes) == len(labels):
+            return series.cat.rename_categories(lambda level: codes.get(level, level))
+    return series
 
 
 def without_codes(name: str, series: Cells, declared: Declaration) -> Cells:

@@ -7,6 +7,7 @@ from typing import Any
 from gapfit.errors import DataError, listed
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TELL_OF_MERGES = (".xlsx", ".xlsm", ".xls")
 
 
 def read_sheet(
@@ -24,7 +25,8 @@ def read_sheet(
                 f"{str(file)!r} has no sheet {sheet!r}; choose from {listed(shown, 12)}."
             )
         wanted = shown if sheet is None else [sheet]
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted}
+        merges = file.suffix.lower() in _TELL_OF_MERGES
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=merges) for name in wanted}
     except CalamineError as error:
         raise DataError(
             f"{str(file)!r} cannot be read as a workbook ({error}); save it again, "
@@ -39,7 +41,13 @@ def read_sheet(
     if not filled:
         return iter(()), ""
     chosen: Any = sheets[filled[0]]
-    rows = enumerate(chosen.to_python(preserve_errors=True), (chosen.start or (0, 0))[0] + 1)
+    cells, (top, left) = chosen.to_python(preserve_errors=True), chosen.start
+    # A value that is merged over several rows is shown in each of them.
+    for (first, column), (last, _) in chosen.merged_cell_ranges if merges else ():
+        if 0 <= first - top < len(cells) and 0 <= column - left < len(cells[0]):
+            for row in cells[first - top + 1 : last - top + 1]:
+                row[column - left] = cells[first - top][column - left]
+    rows = enumerate(cells, top + 1)
     return ((line, [_text(cell, decimal) for cell in row]) for line, row in rows), filled[0]
 
 

@@ -28,7 +28,7 @@ def count_summary_rows(cells: Mapping[str, Text], marks: Mapping[str, str | None
     labelled = 0
     while labelled < min(_MOST_ROWS, foot.rows - 2) and foot.label(foot.rows - labelled - 1):
         labelled += 1
-    for count in dict.fromkeys([labelled, 2, 1]):
+    for count in dict.fromkeys([labelled, 3, 2, 1]):
         above = foot.rows - count
         rows = range(above, foot.rows)
         if count == labelled and any(foot.says_summary(row, above) for row in rows):
@@ -83,7 +83,7 @@ class _Foot:
 
 
 def _evidence(value: float, others: Vector, text: str) -> int | None:
-    """How strongly a value looks like the others' sum or mean, or None if it is neither."""
+    """How strongly a value looks like the others' sum, mean or SD, or None if it is none."""
     if not others.size:
         return None
     digits = len(re.split("[.,]", text)[-1]) if value % 1 else 0
@@ -91,6 +91,7 @@ def _evidence(value: float, others: Vector, text: str) -> int | None:
     if abs(value - others.sum()) <= rounding:
         precise = digits > 0 or abs(value) > 10
         return 2 if precise and abs(value) > 3 * np.abs(others).max() else 0
-    if abs(value - others.mean()) <= rounding:
+    statistics = others.mean(), others.std(ddof=min(1, others.size - 1))
+    if any(abs(value - statistic) <= rounding for statistic in statistics):
         return int(rounding < others.std() / 100 and value not in others)
     return None

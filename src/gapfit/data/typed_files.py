@@ -42,6 +42,7 @@ class TypedFile:
     facts: list[str]
     codebook: dict[str, Declaration] = field(default_factory=dict)
     categories: dict[str, Categories] = field(default_factory=dict)
+    likely_gaps: dict[str, list[Level]] = field(default_factory=dict)  # going by their labels
 
 
 def read_typed(file: Path, encoding: str | None) -> TypedFile:
@@ -129,7 +130,7 @@ def _declare(found: TypedFile, series: pd.Series, about: Any, given: dict[Any, s
     if meant and are_categories(meant, measure, values):
         found.categories[name] = Categories(dict(meant), measure == "ordinal")
     else:
-        gaps += labelled_gaps(meant, values)
+        found.likely_gaps[name] = labelled_gaps(meant, values)
     label = about.column_names_to_labels.get(name) or ""
     found.codebook[name] = Declaration(label, "", tuple(gaps), tuple(labels.items()))
 

@@ -14,6 +14,11 @@ from gapfit.arrays import Vector
 from gapfit.data.codes import is_usual_code, reads_as_missing
 from gapfit.data.values import Level, distinct_values, level_key, plain
 
+_AMOUNT = re.compile(
+    r"(?i)[\d<>≤≥]|\b(none|never|zero|nil|less|more|fewer|under|over|above|below|limit|trace"
+    r"|undetect\w*|not detected)\b"
+)
+
 
 def are_categories(labels: Mapping[Level, str], measure: str, values: Vector) -> bool:
     """Otherwise they mark the ends or anchors of a scale, or a measure's special codes."""
@@ -25,6 +30,8 @@ def are_categories(labels: Mapping[Level, str], measure: str, values: Vector) ->
     if np.setdiff1d(values[~np.isnan(values)], list(labels)).size > max(2 * len(labels), 10):
         return False  # a measure whose lowest few values have words
     steps = np.diff(real)
+    if (np.diff(sorted(labels)) == 1).all() or (measure == "nominal" and np.ptp(real) <= 3):
+        return True
     anchors = (steps > 1).all() and (real.size == 2 or (np.ptp(steps) <= 1 and real[0] <= 1))
     return not anchors or (measure == "nominal" and real.size > 2)
 
@@ -44,23 +51,38 @@ def _real_codes(labels: Mapping[Level, str]) -> list[Level]:
 
 
 def labelled_gaps(labels: Mapping[Level, str], values: Vector) -> list[Level]:
-    """A measure's labelled codes that stand for a gap, unlike `0: none` or `90: 90 or over`."""
+    """A measure's labelled codes that stand for a gap, unlike `88: none` or `90: 90 or over`."""
+    return [
+        code
+        for code, label in labels.items()
+        if reads_as_missing(label)
+        or (code in labelled_apart(labels, values) and not _AMOUNT.search(_words(code, label)))
+    ]
+
+
+def labelled_apart(labels: Mapping[Level, str], values: Vector) -> list[Level]:
+    """The labelled codes that cannot be a measure's values, since they lie outside the rest."""
+    if not labels or any(isinstance(code, str) for code in labels):
+        return []
     real, unlabelled = _real_codes(labels), np.setdiff1d(values[~np.isnan(values)], list(labels))
     low, high = unlabelled.min(initial=np.inf), unlabelled.max(initial=-np.inf)
-    gaps = []
+    apart = []
     for code, label in labels.items():
         number = float(code)
-        quoted = re.search(rf"(?<![\d.]){re.escape(str(code))}(?![.:=)\d])", label)
-        if reads_as_missing(label):
-            gaps.append(code)
-        elif quoted or number == 0 or (code in real and len(real) > 1):
+        quoted = re.search(rf"(?<![\d.]){re.escape(str(code))}(?![.\d])", _words(code, label))
+        if quoted or number == 0 or (code in real and len(real) > 1):
             continue
-        elif is_usual_code(number):
+        if is_usual_code(number):
             if not low - 1 <= number <= high + 1 or number < 0 <= low:
-                gaps.append(code)
+                apart.append(code)
         elif unlabelled.size >= 10 and max(low - number, number - high) > (high - low) / 2:
-            gaps.append(code)
-    return gaps
+            apart.append(code)
+    return apart
+
+
+def _words(code: Level, label: str) -> str:
+    """Stata can start each label with its code."""
+    return re.sub(rf"^\(?{re.escape(str(code))} ?[.:=)] ?(?=\D)", "", label)
 
 
 def merged_labels(levels: Mapping[Level, Level]) -> list[Level]:

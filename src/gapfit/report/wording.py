@@ -16,9 +16,11 @@ _METHODS = {
 }
 _INTERVALS = {
     "harrell": "Harrell's asymmetric limits, from the same resamples (Harrell 2025)",
-    "held-out": "from {draws} bootstrap samples of the patients, each with their predictions from "
-    "the models that had not seen them",
-    "external": "from {draws} bootstrap samples of the patients",
+    "held-out": "from {draws} bootstrap samples of the patients or their clusters, each with their "
+    "predictions from the models that had not seen them, allowing for the variation between those "
+    "models, with Student's t on the effective number of events or clusters",
+    "external": "from {draws} bootstrap samples of the patients or their clusters, with Student's "
+    "t on the effective number of events or clusters",
     "shifted": "location-shifted bootstrap intervals (Noma 2021)",
     "two-stage": "from a two-stage bootstrap with {draws} outer samples (Noma 2021)",
 }

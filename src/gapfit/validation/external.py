@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.codebook import attach, codebook_of
 from gapfit.data.column_names import find_column
 from gapfit.data.frames import as_frame
 from gapfit.data.schema import Column, Level, without_codes
@@ -89,9 +90,12 @@ def deploy(
     log = Log()
     here = fitted.outcome.elsewhere(outcome, event)
     frame = as_frame(data).copy(deep=False)
+    codebook = dict(codebook_of(frame))
     for wanted, declared in zip(here.columns, fitted._outcome_declared, strict=False):
         series = find_column(frame, wanted)
         frame[series.name] = without_codes(wanted, series, declared)
+        codebook.setdefault(str(series.name), declared)
+    attach(frame, codebook)
     cohort = gather_cohort(frame, here, request.cluster, log)
     values = fitted._predictors.encode(cohort.frame)
     risks = fitted.checked_predictions(values, log, cohort.frame.index)

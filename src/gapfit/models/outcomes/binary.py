@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.codebook import Declaration, declaration_of
 from gapfit.data.frames import column_names, find_column, find_name
 from gapfit.data.schema import Column, Level, distinct_values, level_key, plain
 from gapfit.errors import DataError, listed
@@ -92,13 +93,26 @@ def read_binary(name: str, series: pd.Series, event: Level | None) -> Vector:
         raise DataError(
             f"The outcome {name!r} holds only {found}; rows with and without the event are needed."
         )
-    key = _EVENT_OF_PAIR.get(frozenset(classes)) if event is None else level_key(plain(event))
+    key = _event_among(set(classes), event, declaration_of(name, series))
     if key not in classes:
+        given = "" if event is None else f", and not {event!r}"
         raise DataError(
-            f"The outcome {name!r} holds {found}; say which of them is the event with event= "
-            "(--event)."
+            f"The outcome {name!r} holds {found}{given}; say which of them is the event with "
+            "event= (--event)."
         )
     return np.array([*(float(other == key) for other in keys), np.nan])[codes]
+
+
+def _event_among(
+    classes: set[str | float], event: Level | None, declared: Declaration
+) -> str | float | None:
+    """A labelled outcome's event may be given by its code or by its label."""
+    labels = {level_key(code): level_key(label) for code, label in declared.value_labels}
+    twins = labels | {label: code for code, label in labels.items()}
+    if event is not None:
+        key = level_key(plain(event))
+        return key if key in classes else twins.get(key)
+    return _EVENT_OF_PAIR.get(frozenset(classes))
 
 
 def logit(risks: Matrix) -> Matrix:
