@@ -157,6 +157,12 @@ def test_a_new_patients_likely_code_is_an_error(code):
     assert fitted.predict(as_gap).item() == fitted.predict(patient | {"copper": None}).item()
 
 
+def test_another_cohort_is_checked_as_a_whole():
+    fitted = gf.Model("dead_4y ~ age + albumin").fit(PBC)
+    with pytest.raises(gf.DataError, match="--na albumin=9"):
+        gf.evaluate(fitted, PBC.assign(albumin=PBC.albumin.mask(PBC.id % 7 == 0, 9)))
+
+
 def test_a_patient_of_99_is_old_and_no_code():
     fitted = gf.Model(FORMULA).fit(PBC)
     with pytest.warns(gf.GapfitWarning, match="age"):

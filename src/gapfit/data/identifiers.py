@@ -7,8 +7,8 @@ import numpy as np
 from gapfit.arrays import Vector
 
 _PATIENT = re.compile(
-    r"(?i)id|mrn|patient|subject|participant"
-    r"|(p|pt|pat|patient|subj|usubj|subject|participant|person|record|case|study)"
+    r"(?i)id|mrn|patient|subject|subj|participant|person|seqn|eid"
+    r"|(p|pt|pat|patient|subj|usubj|subject|participant|person|record|case|study|nhs|chi)"
     r"[\W_]?(id|no|nr|num|number)"
 )
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|mrn)|rowid)|.*[a-z]I[Dd]")

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.checks import check_numbers
 from gapfit.data.codebook import attach, codebook_of
+from gapfit.data.codes import likely_codes
 from gapfit.data.column_names import find_column
 from gapfit.data.frames import as_frame
 from gapfit.data.schema import Column, Level, without_codes
@@ -98,6 +100,11 @@ def deploy(
     attach(frame, codebook)
     cohort = gather_cohort(frame, here, request.cluster, log)
     values = fitted._predictors.encode(cohort.frame)
+    for column, numbers in zip(fitted.columns, values, strict=True):
+        # A whole cohort can show a code that no single patient's value would.
+        doubtful = [c for c in likely_codes(numbers) if not column.low <= float(c) <= column.high]
+        if doubtful and not column.levels:
+            check_numbers(column.name, find_column(cohort.frame, column.name), numbers)
     risks = fitted.checked_predictions(values, log, cohort.frame.index)
     covered = ~np.isnan(risks)
     if not cohort.outcome.effective_events(cohort.y[covered]):
