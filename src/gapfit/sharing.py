@@ -2,13 +2,14 @@
 `min_cell` patients, directly or by subtraction. `docs/sharing.md` states it with its limits.
 
 Model files and reports decide nothing for themselves. They pass their counts, values and notices
-through the functions here. A `min_cell` of 1 withholds nothing.
+through the functions here. A `min_cell` of 1 withholds nothing. They count rows, so where a
+patient has several they are given `Patients.fewest_rows` in its place.
 """
 
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,30 @@ def require_min_cell(min_cell: int) -> None:
     require_count("min_cell", min_cell)
 
 
-def require_enough(patients: int, min_cell: int) -> None:
-    """For a report, all of which rests on these patients."""
-    require_min_cell(min_cell)
-    if patients < min_cell:
+@dataclass(frozen=True)
+class Patients:
+    """How a table's rows are divided among its patients. By default, each has one."""
+
+    repeats: tuple[int, ...] = ()  # each patient's rows beyond the first, from the most down
+
+    @classmethod
+    def of(cls, numbers: Indices) -> "Patients":
+        """From each row's patient, counted from 0."""
+        rows = np.bincount(numbers)
+        return cls(tuple(np.sort(rows[rows > 1] - 1)[::-1].tolist()))
+
+    def fewest_rows(self, min_cell: int) -> int:
+        """So many rows that, whichever they are, they come from `min_cell` patients or more."""
+        require_min_cell(min_cell)
+        return min_cell + sum(self.repeats[: min_cell - 1])
+
+
+ONE_ROW_EACH = Patients()
+
+
+def require_enough(rows: int, min_cell: int, patients: Patients = ONE_ROW_EACH) -> None:
+    """For a report, all of which rests on these rows."""
+    if rows < patients.fewest_rows(min_cell):
         raise SettingError(
             f"A report on fewer than {min_cell} patients could give them away; for one that stays "
             "with the data, pass min_cell=1 (--min-cell 1)."
@@ -147,18 +168,18 @@ def _tidy(value: float) -> float:
     return float(f"{value:.15g}")
 
 
-def outer_range(ordered: Vector) -> tuple[float, float]:
+def outer_range(ordered: Vector, min_cell: int = MIN_CELL) -> tuple[float, float]:
     """Round numbers that enclose sorted values. An end that enough patients share is kept."""
     low, high = float(ordered[0]), float(ordered[-1])
     if low == high:
         return low, high
     step = round_step((high - low) / _STEPS_IN_RANGE)
-    return _lower_end(ordered, step), 0.0 - _lower_end(-ordered[::-1], step)
+    return _lower_end(ordered, step, min_cell), 0.0 - _lower_end(-ordered[::-1], step, min_cell)
 
 
-def _lower_end(ordered: Vector, step: float) -> float:
+def _lower_end(ordered: Vector, step: float, min_cell: int) -> float:
     low = float(ordered[0])
-    if low == 0 or ordered[:MIN_CELL].tolist() == [low] * MIN_CELL:
+    if low == 0 or ordered[:min_cell].tolist() == [low] * min_cell:
         return low
     below = round_below(low, step)
     # A positive measure stays positive, since its logarithm may be needed.
@@ -167,7 +188,10 @@ def _lower_end(ordered: Vector, step: float) -> float:
 
 def inner_range(ordered: Vector, min_cell: int = MIN_CELL) -> tuple[float, float]:
     """The values of the lowest and the highest group of patients."""
-    return capped_mean(ordered[:min_cell]), capped_mean(ordered[-min_cell:])
+    common = common_values(ordered, min_cell)
+    return capped_mean(ordered[:min_cell], common, min_cell), capped_mean(
+        ordered[-min_cell:], common, min_cell
+    )
 
 
 def group_starts(size: int, min_cell: int = MIN_CELL) -> Indices:
@@ -176,9 +200,21 @@ def group_starts(size: int, min_cell: int = MIN_CELL) -> Indices:
     return np.arange(count) * size // count
 
 
-def capped_mean(ordered: Vector) -> float:
-    """The mean of one group's sorted values, which a lone outlier does not show through."""
-    outer = 1 if ordered.size > 3 else 0
+def common_values(values: Vector, min_cell: int) -> Vector:
+    """Those that enough patients share, and that a reader may therefore know."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return distinct[counts >= min_cell]
+
+
+def capped_mean(ordered: Vector, common: Vector, min_cell: int) -> float:
+    """The mean of one group's sorted values, which a lone outlier does not show through.
+
+    If subtracting the `common` values would leave only a few others, those others do not count.
+    """
+    known = ordered[np.isin(ordered, common)]
+    if known.size and few(ordered.size - known.size, min_cell):
+        return float(known.mean())
+    outer = ordered.size // 4
     return float(np.clip(ordered, ordered[outer], ordered[-1 - outer]).mean())
 
 

@@ -116,11 +116,11 @@ def test_any_part_that_rests_on_a_few_is_refused(cause, tmp_path):
     assert json.loads(saved(model, data, tmp_path, min_cell=1))["min_cell"] == 1
 
 
-def test_a_higher_min_cell_refuses_more_and_says_what_it_cannot_change(tmp_path):
+def test_a_higher_min_cell_refuses_more_and_must_be_fitted_for(tmp_path):
     fitted = gf.Model("died ~ age + assay").fit(cohort())
     with pytest.raises(gf.SettingError, match="Fewer than 13 patients have a value of 'assay'"):
         fitted.save(tmp_path / "model.json", min_cell=13)
-    with pytest.warns(gf.GapfitWarning, match="groups of 5"):
+    with pytest.raises(gf.SettingError, match=r"groups of 5.*min_cell=12"):
         fitted.save(tmp_path / "model.json", min_cell=12)
     with pytest.raises(gf.SettingError, match="min_cell"):
         fitted.save(tmp_path / "model.json", min_cell=0)

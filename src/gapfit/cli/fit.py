@@ -2,7 +2,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from gapfit.cli.options import Missing, Modelling
+from gapfit.cli.options import Missing, Modelling, cluster_of
 from gapfit.cli.output import MIN_CELL, Force, MinCell, check_outputs, show_page
 from gapfit.cli.reading import Reading
 from gapfit.data.outputs import MODEL
@@ -17,6 +17,8 @@ def fit(
     missing: Missing = "multiple",
     allow_patient_rows: bool = False,
     seed: int = 1,
+    cluster: str | None = None,
+    no_cluster: bool = False,
     min_cell: MinCell = MIN_CELL,
     force: Force = False,
     modelling: Modelling = Modelling(),
@@ -32,12 +34,15 @@ def fit(
         missing: The strategy for missing predictors.
         allow_patient_rows: Save stacked imputation with the real rows that it needs.
         seed: With the seed of a validation, this is the very model that it describes.
+        cluster: A column whose rows go together. By default, a patient's identifier that repeats.
+        no_cluster: Take every row for a different patient's.
         json: Print the coefficients as JSON.
     """
     from gapfit.report import fitted as report
 
     check_outputs((MODEL, output), inputs=[file], force=force, json=json)
     data = reading.read(file)
-    fitted = modelling.model(formula, missing, data).fit(data, seed=seed)
+    model = modelling.model(formula, missing, data)
+    fitted = model.fit(data, seed=seed, cluster=cluster_of(cluster, no_cluster), min_cell=min_cell)
     fitted.save(output, force=force, allow_patient_rows=allow_patient_rows, min_cell=min_cell)
     show_page(report.page(fitted), report.as_data(fitted) if json else None)

@@ -1,5 +1,6 @@
 """What a file, or its reader, declared about each column. It travels in a frame's `attrs`."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -11,6 +12,10 @@ from gapfit.data.values import Cells, Level, level_key
 
 KEY = "codebook"
 Code = bool | int | float | str
+_STOCK_PHRASE = re.compile(
+    r"(?i)\W*([a-z]?|n[/.]?[adk]|dk|nan|null|none|unk|unknown|missing|refused|declined|pending"
+    r"|no (answer|data)|don.?t know|not (known|done|recorded|measured|applicable|available))\W*"
+)
 
 
 class Declaration(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -21,10 +26,30 @@ class Declaration(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknow
     missing_codes: tuple[Code, ...] = ()
     value_labels: tuple[tuple[Code, str], ...] = ()
     values_are_real: bool = False  # the caller vouched for those that look like codes
+    rows_with_text: tuple[tuple[str, int], ...] = ()  # for codes that may be a patient's own words
 
     def with_codes(self, *codes: Level) -> "Declaration":
         united = tuple(dict.fromkeys([*self.missing_codes, *codes]))
         return msgspec.structs.replace(self, missing_codes=united)
+
+    def counting(self, rows: Mapping[Level, int]) -> "Declaration":
+        """With how many rows had each text code, unless it is a stock phrase or a value's label."""
+        before = dict(self.rows_with_text)
+        labelled = {level_key(each) for pair in self.value_labels for each in pair}
+        counts = tuple(
+            (code, max(rows.get(code, 0), before.get(code, 0)))
+            for code in self.missing_codes
+            if isinstance(code, str)
+            and isinstance(level_key(code), str)
+            and not (_STOCK_PHRASE.fullmatch(code) or level_key(code) in labelled)
+        )
+        return msgspec.structs.replace(self, rows_with_text=counts)
+
+    def shared(self, fewest_rows: int) -> "Declaration":
+        """For a model file: without the text that too few rows had."""
+        rare = {code for code, rows in self.rows_with_text if max(rows, 1) < fewest_rows}
+        kept = tuple(code for code in self.missing_codes if code not in rare)
+        return msgspec.structs.replace(self, missing_codes=kept, rows_with_text=())
 
     @property
     def spellings_of_gaps(self) -> list[Level]:

@@ -51,16 +51,18 @@ class MissingCodes:
         frame, columns = given.copy(deep=False), {str(n): series for n, series in given.items()}
         declared = self._declare(columns, codebook)
         blanked: dict[Level, list[str]] = {code: [] for code in self.everywhere}
+        most_rows: dict[Level, int] = {}  # in any one column
         for place, (name, series) in enumerate(given.items()):
             entry = declared[str(name)]
             for code in entry.missing_codes:
                 spellings = msgspec.structs.replace(entry, missing_codes=(code,)).spellings_of_gaps
                 if count := (coded := holds_code(series, spellings)).sum():
                     blanked.setdefault(code, []).append(f"{count:,} in {str(name)!r}")
+                    most_rows[code] = max(int(count), most_rows.get(code, 0))
                     frame.isetitem(place, series := _blanked(series, coded))
                 elif code in self.by_column.get(str(name), ()):
                     blanked.setdefault(code, [])
-        attach(frame, declared)
+        attach(frame, {name: entry.counting(most_rows) for name, entry in declared.items()})
         return frame, [
             f"Cells blanked by the code {code!r}: {some(counts) or 'none'}."
             for code, counts in blanked.items()

@@ -62,11 +62,15 @@ class StoredImputer:
 
 
 def fit_stored(
-    columns: Sequence[Column], completed: Cube, draws: int, observed: Matrix | None = None
+    columns: Sequence[Column],
+    completed: Cube,
+    draws: int,
+    observed: Matrix | None = None,
+    fewest_rows: int = MIN_CELL,
 ) -> StoredImputer:
     """Fit to completed tables shaped (columns, tables, rows).
 
-    `observed` is the table with its gaps, unless it had none.
+    `observed` is the table with its gaps, unless it had none. Each quantile rests on `fewest_rows`.
     """
     copies = completed.shape[1]
     values = completed.reshape(len(columns), -1)
@@ -79,7 +83,7 @@ def fit_stored(
     measured = values[continuous]
     observed = completed[:, 0] if observed is None else observed
     in_order = np.sort(observed[continuous]), np.sort(measured)
-    quantiles = grouped_quantiles(*in_order, MIN_CELL, _GRID_LEVELS)
+    quantiles = grouped_quantiles(*in_order, fewest_rows, _GRID_LEVELS)
     scores = tied_scores(quantiles, _GRID, _GRID_MASSES)
     z = normal_scores(measured, quantiles, scores)
     means, covariance = fit_location(indicators, z, scores, copies, PRIOR_PRECISION)

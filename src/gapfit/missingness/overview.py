@@ -10,6 +10,7 @@ import pandas as pd
 from gapfit.data.codes import na_option
 from gapfit.data.frames import column_names
 from gapfit.data.inference import Declared
+from gapfit.data.patients import patients_in
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column, distinct_values
 from gapfit.data.table import Table
@@ -20,6 +21,7 @@ from gapfit.missingness.characteristics import Profile, characteristics
 from gapfit.missingness.doubts import codes_in, without_odd_cells
 from gapfit.missingness.mechanism import LittleTest, gap_predictors, little_test
 from gapfit.notices import Log, Notice
+from gapfit.sharing import Patients
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,6 +36,7 @@ class Overview:
     odd_cells: dict[str, list[Level]]  # text among numbers, which is counted as missing
     profiles: list[tuple[Column, dict[str, Profile]]]  # of complete and incomplete rows
     notices: tuple[Notice, ...]
+    _patients: Patients
 
 
 Result = TypeVar("Result", bound=Overview)
@@ -83,4 +86,5 @@ def survey(
         odd_cells=odd_cells,
         profiles=list(characteristics(table.columns, table.values, groups)),
         notices=log.notices(),
+        _patients=patients_in(data),
     )

@@ -10,13 +10,12 @@ import pandas as pd
 from gapfit.arrays import Indices, Outcomes
 from gapfit.data.checks import check_numbers
 from gapfit.data.frames import as_frame, column_names, find_column, find_name
-from gapfit.data.identifiers import names_a_patient, names_an_identifier
-from gapfit.data.values import distinct_values, is_numeric, level_key, numbers_among
+from gapfit.data.patients import clusters_of, patients_in, repeated_patient
+from gapfit.data.values import distinct_values, numbers_among
 from gapfit.errors import DataError, SettingError
 from gapfit.models.outcomes import Outcome
 from gapfit.notices import Log
-
-_FEWEST_PATIENTS = 5
+from gapfit.sharing import ONE_ROW_EACH, Patients
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Cohort:
     y: Outcomes
     cluster: str | None
     groups: Indices  # each row's cluster, counted from 0; without clusters, its own number
+    patients: Patients  # which the clusters need not be
 
     @property
     def clusters(self) -> int:
@@ -50,13 +50,15 @@ def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Lo
         series = find_column(frame, name)
         check_numbers(name, series, numbers_among(series))
     frame, groups = frame[known], np.arange(y.size - unknown)
+    patients = ONE_ROW_EACH
     if cluster is None:
-        cluster = _repeated_patient(frame, outcome.columns)
+        cluster = repeated_patient(frame, outcome.columns)
         if cluster is not None:
-            groups = _clusters(find_column(frame, cluster))
+            groups = clusters_of(find_column(frame, cluster))
             message = (
                 "Rows share their {}, so they are taken for one patient's, and are resampled "
-                "together; overrule that with cluster=False (--no-cluster)."
+                "together; overrule that with cluster=False (--no-cluster). The coefficients' "
+                "standard errors still take the rows as independent."
             )
             log.add("patient-repeats", message, [cluster])
     elif cluster is False:
@@ -66,20 +68,10 @@ def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Lo
             raise SettingError("cluster must name a column; add the clusters to the data.")
         cluster = find_name(column_names(frame), cluster)
         _require_clusters(cluster, find_column(frame, cluster))
-        groups = _clusters(find_column(frame, cluster))
-    return Cohort(frame, given.index[known], y.size, outcome, y[known], cluster, groups)
-
-
-def _repeated_patient(frame: pd.DataFrame, outcome: tuple[str, ...]) -> str | None:
-    """An identifier that repeats. That of a few large groups, such as sites, is no patient's."""
-    found = {}
-    for name, (_, series) in zip(column_names(frame), frame.items(), strict=True):
-        if names_an_identifier(name) and name not in outcome:
-            count = _clusters(series).max() + 1
-            fewest = _FEWEST_PATIENTS if names_a_patient(name) else max(20, len(frame) / 10)
-            if fewest <= count < len(frame):
-                found[name] = not names_a_patient(name), count
-    return min(found, key=found.__getitem__, default=None)
+        groups = clusters_of(find_column(frame, cluster))
+    if cluster is not None:
+        patients = patients_in(frame, outcome.columns, cluster)
+    return Cohort(frame, given.index[known], y.size, outcome, y[known], cluster, groups, patients)
 
 
 def _require_clusters(name: str, series: pd.Series) -> None:
@@ -87,19 +79,5 @@ def _require_clusters(name: str, series: pd.Series) -> None:
     if (codes < 0).any():
         row = series.index[codes.argmin()] + 1
         raise DataError(f"The cluster {name!r} is missing in row {row}; give every row one.")
-    if _clusters(series).max() < 1:
+    if clusters_of(series).max() < 1:
         raise DataError(f"{name!r} holds one cluster only; resampling needs several.")
-
-
-def _clusters(series: pd.Series) -> Indices:
-    """A row that has none is a cluster of its own."""
-    if is_numeric(series):
-        groups = pd.factorize(series)[0]
-    else:
-        codes, distinct = distinct_values(series)
-        # Numbers are compared as written, since long identifiers do not survive as floats.
-        keys = [key if isinstance(key := level_key(value), str) else value for value in distinct]
-        groups = np.append(pd.factorize(np.array(keys, object))[0], -1)[codes]
-    alone = groups < 0
-    groups[alone] = groups.max() + 1 + np.arange(alone.sum())
-    return groups.astype(np.int64)

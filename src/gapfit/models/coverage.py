@@ -11,7 +11,6 @@ from gapfit.data.schema import Column
 from gapfit.errors import DataError
 from gapfit.missingness.characteristics import Profile
 from gapfit.notices import Log
-from gapfit.sharing import MIN_CELL
 
 _CLEARLY_PAST = 0.15  # of the development range, beyond its rounded ends
 
@@ -25,8 +24,12 @@ class Coverage:
     incomplete: int = 0  # rows with a gap, which a model file does not record
 
     @classmethod
-    def of(cls, columns: Sequence[Column], values: Matrix, events: int | None) -> "Coverage":
-        profiles = tuple(profile.rounded(MIN_CELL) for profile in map(Profile.of, columns, values))
+    def of(
+        cls, columns: Sequence[Column], values: Matrix, events: int | None, fewest_rows: int
+    ) -> "Coverage":
+        profiles = tuple(
+            profile.rounded(fewest_rows) for profile in map(Profile.of, columns, values)
+        )
         gaps = np.isnan(values)
         incomplete = int(np.count_nonzero(gaps.any(axis=0)))
         return cls(tuple(columns), profiles, events, bool(gaps.all(axis=0).any()), incomplete)

@@ -24,7 +24,7 @@ from gapfit.models.ranges import listing, ranges
 from gapfit.models.strategies.protocol import Fit
 from gapfit.models.support import Support
 from gapfit.notices import Log, Notice
-from gapfit.sharing import MIN_CELL, few
+from gapfit.sharing import MIN_CELL, ONE_ROW_EACH, Patients, few
 
 _ONE_ROW = pd.RangeIndex(1)
 
@@ -44,6 +44,8 @@ class Fitted:
     _supports: tuple[Support, ...]
     recalibration: tuple[float, float] | None = None  # an intercept and a slope
     _outcome_declared: tuple[Declaration, ...] = ()  # for each of its columns
+    _patients: Patients = ONE_ROW_EACH  # at development
+    _min_cell: int = MIN_CELL  # the patients behind each of its ranges, quantiles and knots
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -185,7 +187,8 @@ class Fitted:
 
     def resting_on_few(self, min_cell: int) -> Support | None:
         """The first part of the model that rests on too few patients to be shared, if any does."""
-        return next((each for each in self._supports if few(each.patients, min_cell)), None)
+        fewest_rows = self._patients.fewest_rows(min_cell)
+        return next((each for each in self._supports if few(each.rows, fewest_rows)), None)
 
     def save(
         self,
@@ -198,6 +201,7 @@ class Fitted:
         """Write the model file, which `gapfit.load` opens. Only `force` replaces another kind.
 
         A model is refused if some part of it, such as a level, rests on under `min_cell` patients.
+        For a `min_cell` above five, give the same to `Model.fit`.
         """
         from gapfit.models.file.saving import save
 

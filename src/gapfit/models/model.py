@@ -43,6 +43,7 @@ from gapfit.models.support import Support
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
+from gapfit.sharing import MIN_CELL, require_min_cell
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,23 @@ class Model:
     def _parts(self) -> tuple[Strategy, Learner | None]:
         return as_strategy(self.missing), as_learner(self.learner)
 
-    def fit(self, data: Any, *, seed: int = DEFAULT_SEED) -> Fitted:
-        """Fit to the rows of a pandas or polars frame whose outcome is known."""
+    def fit(
+        self,
+        data: Any,
+        *,
+        seed: int = DEFAULT_SEED,
+        cluster: Hashable | None = None,
+        min_cell: int = MIN_CELL,
+    ) -> Fitted:
+        """Fit to the rows of a pandas or polars frame whose outcome is known.
+
+        Args:
+            cluster: As for `validate`. False says that every row is a different patient's.
+            min_cell: The one that the model will be saved with, if that is above five.
+        """
+        require_min_cell(min_cell)
         log = Log()
-        development = self.develop(data, None, log)
+        development = self.develop(data, cluster, log, max(min_cell, MIN_CELL))
         fit = fit_in_full(development, seed, log)
         return development.release(fit, log)
 
@@ -92,7 +106,9 @@ class Model:
         kind = declared.get(find_name(names, columns[0]), learner and learner.kind)
         return choose_outcome(columns, frame, self.event, self.horizon, kind)
 
-    def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
+    def develop(
+        self, data: Any, cluster: Hashable | None, log: Log, min_cell: int = MIN_CELL
+    ) -> "_Development":
         (strategy, given), formula, frame = self._parts(), Formula(self.formula), as_frame(data)
         names, chosen = column_names(frame), self.outcome_in(frame)
         declared = {find_name(names, name): kind for name, kind in self.types.items()}
@@ -110,9 +126,13 @@ class Model:
         extra_columns = infer_columns(factors, frame, declared, log)
         values = predictors.encode(frame)
         describe_predictors(predictors.columns, values, log)
-        predictors = support.with_round_ranges(predictors, values)
+        fewest_rows = cohort.patients.fewest_rows(min_cell)
+        predictors = support.with_round_ranges(predictors, values, fewest_rows)
         extra_values = encode_columns(extra_columns, frame)
-        extra_columns = tuple(map(support.with_round_range, extra_columns, extra_values))
+        extra_columns = tuple(
+            support.with_round_range(column, row, fewest_rows)
+            for column, row in zip(extra_columns, extra_values, strict=True)
+        )
         covered = strategy.covers(values)
         if not covered.all():
             share = f"{np.count_nonzero(covered)} of {covered.size} rows"
@@ -136,6 +156,7 @@ class Model:
             extra_columns,
             extra_values,
             strategy.prepare(blueprint),
+            min_cell,
         )
 
 
@@ -151,7 +172,12 @@ class _Development:
     extra_columns: tuple[Column, ...]
     extra: Matrix
     fitter: Fitter
+    min_cell: int  # the patients behind each range, quantile or knot that a fit keeps
     hidden: int | None = None
+
+    @property
+    def fewest_rows(self) -> int:
+        return self.cohort.patients.fewest_rows(self.min_cell)
 
     @property
     def label(self) -> str:
@@ -184,9 +210,8 @@ class _Development:
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Fit:
         seed, extra = int(rng.integers(2**63)), self.extra.take(rows, axis=1)
-        cases = Cases(
-            self.cohort.y[rows], self.cohort.groups[rows], seed, self.cohort.outcome, extra
-        )
+        y, groups = self.cohort.y[rows], self.cohort.groups[rows]
+        cases = Cases(y, groups, seed, self.cohort.outcome, extra, self.fewest_rows)
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Vector:
@@ -208,12 +233,13 @@ class _Development:
         fit.finish(log)
         columns, outcome = self.predictors.columns, self.cohort.outcome
         events = outcome.events(self.cohort.y[self.covered])
-        coverage = Coverage.of(columns, self.values[:, self.covered], events)
+        coverage = Coverage.of(columns, self.values[:, self.covered], events, self.fewest_rows)
         if isinstance(outcome, SurvivalOutcome):
             y = self.cohort.y[self.covered]
-            end = last_horizon(y["time"], y["event"], outcome.horizon or 0.0)
+            end = last_horizon(y["time"], y["event"], outcome.horizon or 0.0, self.fewest_rows)
             outcome = replace(outcome, follow_up=end)
-        parts = self.predictors, coverage, fit, unknowns_of(fit, columns, self.values)
+        unknowns = unknowns_of(fit, columns, self.values, self.fewest_rows)
+        parts = self.predictors, coverage, fit, unknowns
         declared = (codebook_of(self.cohort.frame).get(name, NOTHING) for name in outcome.columns)
         return Fitted(
             self.title,
@@ -223,6 +249,8 @@ class _Development:
             *parts,
             tuple(self.supports(fit)),
             _outcome_declared=tuple(declared),
+            _patients=self.cohort.patients,
+            _min_cell=self.min_cell,
         )
 
     def supports(self, fit: Fit) -> Iterator[Support]:

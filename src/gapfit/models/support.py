@@ -17,24 +17,27 @@ _MERGE = "merge that level with another, or leave the column out"
 
 
 class Support(NamedTuple):
-    """The patients behind one part of a model."""
+    """The rows behind one part of a model."""
 
-    patients: int
+    rows: int
     part: str  # completes "Fewer than five patients ..."
     remedy: str
 
 
-def with_round_range(column: Column, values: Vector) -> Column:
+def with_round_range(column: Column, values: Vector, fewest_rows: int) -> Column:
     known = np.sort(values[~np.isnan(values)])
     if column.levels or not known.size:
         return column
-    low, high = outer_range(known)
+    low, high = outer_range(known, fewest_rows)
     return replace(column, low=low, high=high)
 
 
-def with_round_ranges(predictors: Predictors, values: Matrix) -> Predictors:
+def with_round_ranges(predictors: Predictors, values: Matrix, fewest_rows: int) -> Predictors:
     """The same predictors, with no patient's value as the end of a range."""
-    columns = list(map(with_round_range, predictors.columns, values))
+    columns = [
+        with_round_range(column, row, fewest_rows)
+        for column, row in zip(predictors.columns, values, strict=True)
+    ]
     for basis in predictors.design.bases:
         column, row = columns[basis.place], values[basis.place]
         if basis.factor.steps and not column.levels:
@@ -42,7 +45,8 @@ def with_round_ranges(predictors: Predictors, values: Matrix) -> Predictors:
             ends = np.array([column.low, column.high])
             with np.errstate(all="ignore"):
                 defined = np.isfinite(basis.numbers(ends))
-            low, high = np.where(defined, ends, inner_range(np.sort(row[~np.isnan(row)]))).tolist()
+            inner = inner_range(np.sort(row[~np.isnan(row)]), fewest_rows)
+            low, high = np.where(defined, ends, inner).tolist()
             columns[basis.place] = replace(column, low=low, high=high)
     terms = tuple(
         tuple(replace(basis, column=columns[basis.place]) for basis in term)
@@ -52,12 +56,20 @@ def with_round_ranges(predictors: Predictors, values: Matrix) -> Predictors:
     return replace(predictors, columns=tuple(columns), design=design)
 
 
+def _of_exceptions(known: Vector, name: str) -> Iterator[Support]:
+    """Where most values are the same, the mean and the slope are those of the other patients."""
+    if known.size and (others := int(np.count_nonzero(known != np.median(known)))) < known.size / 2:
+        yield Support(others, f"differ from the commonest value of {name}", "leave the column out")
+
+
 def of_columns(columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
     """Each column's measured patients and levels, and the levels that nearly coincide."""
     levels: dict[str, tuple[Mask, Mask]] = {}
     for column, row in zip(columns, values, strict=True):
         known = ~np.isnan(row)
         yield Support(int(known.sum()), f"have a value of {column.name!r}", "leave the column out")
+        if not column.levels:
+            yield from _of_exceptions(row[known], repr(column.name))
         for code, level in enumerate(column.levels):
             name, has = f"{column.name}={level}", row == code
             levels[name] = has, known
@@ -77,13 +89,20 @@ def of_columns(columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
 
 
 def of_terms(design: Design, values: Matrix) -> Iterator[Support]:
-    """Each term's rarest combination of levels."""
+    """Each term's rarest combination of levels, and what its slopes rest on in each one."""
     for term, label in zip(design.terms, design.labels, strict=True):
-        codes = values[[basis.place for basis in term if basis.column.levels]]
-        codes = codes[:, ~np.isnan(values[[basis.place for basis in term]]).any(axis=0)]
+        known = ~np.isnan(values[[basis.place for basis in term]]).any(axis=0)
+        codes = values[[basis.place for basis in term if basis.column.levels]][:, known]
+        cells = np.zeros(known.sum(), np.int64)
         if codes.size:
-            count = int(np.unique(codes, axis=1, return_counts=True)[1].min())
+            cells = np.unique(codes, axis=1, return_inverse=True)[1].ravel()
+            count = int(np.bincount(cells).min())
             yield Support(count, f"share some level of {label}", "merge levels, or drop that term")
+        for basis, cell in itertools.product(term, np.unique(cells)):
+            if not basis.column.levels:
+                name = repr(basis.column.name)
+                within = f"{name} at some level of {label}" if codes.size else name
+                yield from _of_exceptions(values[basis.place, known][cells == cell], within)
 
 
 def of_knots(design: Design, values: Matrix) -> Iterator[Support]:

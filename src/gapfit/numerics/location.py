@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Vector
+from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.linalg import cholesky, copy, cross_products, dot, fill, solve_upper
 
@@ -28,14 +28,32 @@ def normal_scores(values: Matrix, quantiles: Matrix, scores: Matrix) -> Matrix:
 
 
 @helper
-def _group_mean(known: Vector, start: int, stop: int, outer: int) -> float:
-    """The `outer` values at each end count as the next, or an outlier would show through."""
-    first, total = max(known[start], known[outer]), 0.0
-    first = min(first, known[known.size - 1 - outer])
+def _mark_common(known: Vector, smallest: int, common: Mask) -> None:
+    """Mark the sorted values that `smallest` or more share."""
+    tied_until = 0
+    for i in range(known.size):
+        if i + smallest <= known.size and known[i] == known[i + smallest - 1]:
+            tied_until = i + smallest
+        common[i] = i < tied_until
+
+
+@helper
+def _group_mean(known: Vector, common: Mask, start: int, stop: int, outer: int) -> float:
+    """The `outer` values at each end count as the next, or an outlier would show through.
+
+    Where some are `common`, only those count, since subtracting them would leave the few others.
+    """
+    any_common = False
     for i in range(start, stop):
-        # Differences are summed, so that rounding error cannot split a tie.
-        total += min(max(known[i], known[outer]), known[known.size - 1 - outer]) - first
-    return first + total / (stop - start)
+        any_common = any_common or common[i]
+    first, total, count = 0.0, 0.0, 0
+    for i in range(start, stop):
+        if common[i] or not any_common:
+            value = min(max(known[i], known[outer]), known[known.size - 1 - outer])
+            first = first if count else value
+            total += value - first  # differences, so that rounding error cannot split a tie
+            count += 1
+    return first + total / count
 
 
 @helper
@@ -71,15 +89,17 @@ def grouped_quantiles(observed: Matrix, completed: Matrix, smallest: int, levels
     out. Imputed values often copy observed ones, so they only decide each group's weight.
     """
     quantiles = np.empty((observed.shape[0], levels.size))
+    common = np.empty(observed.shape[1], np.bool_)
     for j in range(observed.shape[0]):
         everyone = completed[j]
         known = observed[j][: _count_below(observed[j], np.inf, False)]
+        _mark_common(known, smallest, common)
         groups, outer = max(known.size // smallest, 1), min(smallest, known.size - 1) // 2
         g, rank, last_level, last_mean = 0, 0.0, 0.0, everyone[0]
         for group in range(groups if known.size else 0):
             start, stop = group * known.size // groups, (group + 1) * known.size // groups
             mean, reach = (
-                _group_mean(known, start, stop, outer),
+                _group_mean(known, common, start, stop, outer),
                 _rank_of_cut(known, stop, everyone),
             )
             level = (rank + reach) / (2 * everyone.size)

@@ -96,9 +96,11 @@ def document(contrasts: Contrasts, min_cell: int = MIN_CELL) -> Document:
     from gapfit.report import validation_report
 
     sets, first, sections = _sets_of_patients(contrasts), contrasts.first, []
-    require_enough(contrasts.rows_in_common, min_cell)
+    cohort = first.development.cohort
+    require_enough(contrasts.rows_in_common, min_cell, cohort.patients)
+    fewest_rows = cohort.patients.fewest_rows(min_cell)
     # Scores on two sets of patients would give the scores of the few who are in only one.
-    only_common = few(first.rows - contrasts.rows_in_common, min_cell)
+    only_common = few(first.rows - contrasts.rows_in_common, fewest_rows)
     if only_common:
         sets.pop("all", None)
     for patients, heading in sets.items():
@@ -110,17 +112,17 @@ def document(contrasts: Contrasts, min_cell: int = MIN_CELL) -> Document:
     described = max(results, key=lambda r: (len(r.development.table.columns), r.rows_covered))
     if only_common:
         described = min(results, key=lambda r: r.rows_covered)
-    sections += validation_report.participants(described, min_cell)
+    sections += validation_report.participants(described, fewest_rows)
     for name, found in contrasts.results.items():
         own = [found.title, *validation_report.the_model(found, min_cell).blocks]
-        if not few(found.rows_covered - contrasts.rows_in_common, min_cell):
-            own[1:1] = validation_report.performance(found, min_cell)[0].blocks[:3]
+        if not few(found.rows_covered - contrasts.rows_in_common, fewest_rows):
+            own[1:1] = validation_report.performance(found, fewest_rows)[0].blocks[:3]
         sections.append(Section(name, "22, 23a", own))
     accounts = [f"{name}: {found.development.account}" for name, found in contrasts.results.items()]
     methods = " ".join(
         [
             *accounts,
-            wording.validation_methods(first, min_cell),
+            wording.validation_methods(first, fewest_rows),
             "All models had the same resamples, and their differences are paired.",
         ]
     )
@@ -128,7 +130,7 @@ def document(contrasts: Contrasts, min_cell: int = MIN_CELL) -> Document:
     lead.append(
         "Choosing the best of several flatters it a little, and no interval here allows for that."
     )
-    notices = validation_report.notices(contrasts.notices, results, min_cell)
+    notices = validation_report.notices(contrasts.notices, results, fewest_rows)
     closing = methods, "11, 12c, 12e", notices, first.seed
     return Document(
         "Comparison of prediction models", ", ".join(contrasts.results), lead, sections, *closing

@@ -113,19 +113,20 @@ def _evidence(overview: Overview, min_cell: int) -> Facts:
 def document(overview: Overview, min_cell: int = MIN_CELL) -> Document:
     from gapfit.report.pattern_plot import pattern_picture
 
-    require_enough(len(overview.rows), min_cell)
-    facts, described = _amounts(overview, min_cell), cohort_cells(overview.profiles, min_cell)
+    require_enough(len(overview.rows), min_cell, overview._patients)
+    fewest_rows = overview._patients.fewest_rows(min_cell)
+    facts, described = _amounts(overview, fewest_rows), cohort_cells(overview.profiles, fewest_rows)
     lead = [f"The data have {facts['Data']}. Missing: {facts['Missing']}."]
-    sections = [Section("Characteristics", "20b", [described, key(min_cell)])]
+    sections = [Section("Characteristics", "20b", [described, key(fewest_rows)])]
     methods = "Missing values were counted for each column and row."
     if overview.rows.any():
         lead.append(LIMIT)
-        evidence: list[Facts | str] = [_evidence(overview, min_cell), LIMIT]
-        if few(np.count_nonzero(overview.rows), min_cell):
+        evidence: list[Facts | str] = [_evidence(overview, fewest_rows), LIMIT]
+        if few(np.count_nonzero(overview.rows), fewest_rows):
             evidence = [f"Too few rows have gaps for their tests to be shared. {LIMIT}"]
         sections[:0] = [
-            Section("Amounts", "11, 20b", [facts, _column_cells(overview, min_cell)]),
-            Section("Patterns", "11", [pattern_picture(overview.patterns, 25, min_cell)]),
+            Section("Amounts", "11, 20b", [facts, _column_cells(overview, fewest_rows)]),
+            Section("Patterns", "11", [pattern_picture(overview.patterns, 25, fewest_rows)]),
             Section("Why values are missing", "11", evidence),
         ]
         methods += (
@@ -134,7 +135,9 @@ def document(overview: Overview, min_cell: int = MIN_CELL) -> Document:
             "adjusted by Holm's method."
         )
         methods += " Means were compared across patterns (Little 1988)." * bool(overview.little)
-    notices = shared_notices(overview.notices, min_cell, rare_levels(overview.profiles, min_cell))
+    notices = shared_notices(
+        overview.notices, fewest_rows, rare_levels(overview.profiles, fewest_rows)
+    )
     return Document("Missing data", "", lead, sections, methods, "11", notices, None)
 
 

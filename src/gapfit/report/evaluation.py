@@ -48,24 +48,33 @@ def document(
 ) -> Document:
     from gapfit.report import validation_report as parts
 
-    require_enough(findings.rows_covered, min_cell)
+    patients = findings.development.cohort.patients
+    require_enough(findings.rows_covered, min_cell, patients)
+    fewest_rows = patients.fewest_rows(min_cell)
+    in_either = max(fewest_rows, fitted._patients.fewest_rows(min_cell))  # for the case mix
     cohort = findings.development.table
     whole = external.profiles(fitted, cohort)
     rare = [
         level
         for name in ("Development", "This cohort")
-        for level in rare_levels([(column, {name: each[name]}) for column, each in whole], min_cell)
+        for level in rare_levels(
+            [(column, {name: each[name]}) for column, each in whole], in_either
+        )
     ]
-    table = profile_cells(external.profiles(fitted, cohort, min_cell), rare, min_cell)
+    table = profile_cells(external.profiles(fitted, cohort, in_either), rare, in_either)
     sections = [
-        *parts.performance(findings, min_cell),
-        Section("Case mix", "20c", [differences(findings, fitted, min_cell), table, key(min_cell)]),
-        *parts.participants(findings, min_cell),
+        *parts.performance(findings, fewest_rows),
+        Section(
+            "Case mix", "20c", [differences(findings, fitted, in_either), table, key(in_either)]
+        ),
+        *parts.participants(findings, fewest_rows),
         parts.the_model(findings, min_cell),
-        parts.served_worse(findings, groups, without, min_cell),
+        parts.served_worse(findings, groups, without, fewest_rows),
     ]
-    methods = f"{findings.development.account} {wording.validation_methods(findings, min_cell)}"
-    notices = shared_notices(findings.notices, min_cell, rare)
+    methods = f"{findings.development.account} {wording.validation_methods(findings, fewest_rows)}"
+    notices = shared_notices(findings.notices, fewest_rows, rare)
     closing = methods, "11, 12e, 12g", notices, findings.seed
     title = "External validation of a prediction model"
-    return Document(title, findings.title, wording.result(findings, min_cell), sections, *closing)
+    return Document(
+        title, findings.title, wording.result(findings, fewest_rows), sections, *closing
+    )

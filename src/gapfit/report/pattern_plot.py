@@ -20,7 +20,7 @@ def pattern_picture(patterns: pd.DataFrame, most: int, min_cell: int) -> Picture
         return "No value is missing."
     rare = few(patterns.index.to_numpy(), min_cell)
     if not patterns[~rare].to_numpy().any():
-        return f"Every pattern of gaps has fewer than {min_cell} patients, so none is shown."
+        return f"Every pattern of gaps has fewer than {min_cell} rows, so none is shown."
     caption = "Each line is a pattern, with its patients."
     if rare.any():
         caption += (

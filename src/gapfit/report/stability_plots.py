@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from gapfit.errors import require_choice
 from gapfit.report.performance_plots import between_groups, draw_defaults, within_groups
 from gapfit.report.style import BLUE, NEUTRAL, styled_figure
-from gapfit.sharing import capped_mean, group_starts
+from gapfit.sharing import capped_mean, common_values, group_starts
 from gapfit.validation.findings import Findings
 from gapfit.validation.stability import Stability
 
@@ -29,7 +29,10 @@ def in_groups(stability: Stability, min_cell: int) -> Stability:
     predicted = patients["predicted"].to_numpy()
     size = max(min_cell, predicted.size // _MOST_GROUPS)
     group = np.searchsorted(group_starts(predicted.size, size), np.arange(predicted.size), "right")
-    means = patients.groupby(group).agg(lambda values: capped_mean(np.sort(values)))
+    common = {name: common_values(each.to_numpy(), min_cell) for name, each in patients.items()}
+    means = patients.groupby(group).agg(
+        lambda each: capped_mean(np.sort(each), common[each.name], min_cell)
+    )
     benefits = stability.net_benefit
     return replace(
         stability,

@@ -20,8 +20,8 @@ from gapfit.report.stability_plots import in_groups, plot_stability
 from gapfit.report.tables import WITHHELD, group_cells
 from gapfit.report.validation import score_cells, without_cells
 from gapfit.sharing import MIN_CELL, few, require_enough, shared_notices, splits_off_few, withheld
+from gapfit.validation import subgroups
 from gapfit.validation.findings import Findings
-from gapfit.validation.subgroups import SMALL
 
 
 def document(
@@ -31,18 +31,20 @@ def document(
     threshold: float | None,
     min_cell: int = MIN_CELL,
 ) -> Document:
-    require_enough(findings.rows_covered, min_cell)
-    lead, said = wording.result(findings, min_cell), [findings.development.account]
+    patients = findings.development.cohort.patients
+    require_enough(findings.rows_covered, min_cell, patients)
+    fewest_rows = patients.fewest_rows(min_cell)
+    lead, said = wording.result(findings, fewest_rows), [findings.development.account]
     sections = [
-        *performance(findings, min_cell),
-        *participants(findings, min_cell),
+        *performance(findings, fewest_rows),
+        *participants(findings, fewest_rows),
         the_model(findings, min_cell),
     ]
-    said.append(wording.validation_methods(findings, min_cell))
+    said.append(wording.validation_methods(findings, fewest_rows))
     if findings.development.cohort.outcome.has_events:
         said.append("Clinical usefulness was assessed by net benefit (Vickers 2006).")
     # The sample size needed follows from the share of events.
-    few_events = splits_off_few(findings.events or 0, findings.rows_covered, min_cell)
+    few_events = splits_off_few(findings.events or 0, findings.rows_covered, fewest_rows)
     if findings.development.terms and not few_events:
         size = findings.sample_size()
         table = [["Criterion", "Rows"], *([name, f"{n:,}"] for name, n in size.criteria.items())]
@@ -60,18 +62,18 @@ def document(
             caption += f"Each dot is the mean of {min_cell} or more patients with like predictions."
         else:
             caption += "Large cohorts are thinned evenly."
-        figure = plot_stability(findings, in_groups(stability, min_cell), None)
+        figure = plot_stability(findings, in_groups(stability, fewest_rows), None)
         picture = Picture.of(figure, caption)
         sections.append(Section("Stability", "12e, 23a", [repr(stability), picture]))
         said.append(
             f"Stability was assessed on {len(stability.predictions)} bootstrap models (Riley 2023)."
         )
-    sections.append(served_worse(findings, groups, without, min_cell))
+    sections.append(served_worse(findings, groups, without, fewest_rows))
     title = "Validation of a prediction model"
     closing = (
         " ".join(said),
         "11, 12c, 12e",
-        notices(findings.notices, [findings], min_cell),
+        notices(findings.notices, [findings], fewest_rows),
         findings.seed,
     )
     return Document(title, findings.title, lead, sections, *closing)
@@ -153,7 +155,8 @@ def the_model(findings: Findings, min_cell: int) -> Section:
             f"{min_cell} patients. Saving the model names that part and the remedy."
         )
     else:
-        blocks += [*coefficient_blocks(fitted, min_cell), Bullets(fitted.specification)]
+        fewest_rows = fitted._patients.fewest_rows(min_cell)
+        blocks += [*coefficient_blocks(fitted, fewest_rows), Bullets(fitted.specification)]
     if findings.selects:
         kept = findings.selection().replace({"kept": {True: "yes", False: "no"}})
         named = kept.rename(columns={"kept": "In the model", "share": "In resamples"})
@@ -164,17 +167,25 @@ def the_model(findings: Findings, min_cell: int) -> Section:
 def served_worse(
     findings: Findings, groups: Sequence[Hashable], without: Sequence[Hashable], min_cell: int
 ) -> Section:
-    tables = [findings.by_pattern(), *map(findings.by_group, groups)]
+    development, cuts_on = findings.development, max(min_cell, MIN_CELL)
+    divisions = [
+        ("pattern", subgroups.patterns(development.table)),
+        *(subgroups.levels(development.cohort.frame, column, cuts_on) for column in groups),
+    ]
+    tables = [
+        subgroups.assess_groups(findings._assessment, findings.interval, rows, name, 0.95, min_cell)
+        for name, rows in divisions
+    ]
     blocks: list[Cells | str] = [
         group_cells(t, findings.scorer.headline[:3], min_cell) for t in tables
     ]
     blocks.append(
-        f"* Small: under {SMALL} {findings.development.cohort.outcome.counted}, "
+        f"* Small: under {subgroups.SMALL} {findings.development.cohort.outcome.counted}, "
         "so mostly noise. The smallest groups are not scored."
     )
     if any(WITHHELD in line for table in blocks[:-1] for line in table):
         blocks.append(
-            f"Figures are withheld where they rest on under {min_cell} patients, events or "
+            f"Figures are withheld where they rest on under {min_cell} rows, events or "
             "non-events, or would give such figures by subtraction."
         )
     if without:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices
+from gapfit.arrays import Indices, Vector
 from gapfit.data.frames import column_names, find_column, find_name
 from gapfit.data.inference import infer_column
 from gapfit.data.patterns import split_by_pattern
@@ -16,6 +16,7 @@ from gapfit.data.table import Table, as_names
 from gapfit.errors import SettingError, some
 from gapfit.models.recipe import Development
 from gapfit.notices import Log
+from gapfit.sharing import MIN_CELL, rounded_quartiles
 from gapfit.validation.assessment import Assessment, assess
 from gapfit.validation.intervals import cheap_kind, draw_intervals
 from gapfit.validation.limits import IntervalDraws
@@ -40,7 +41,9 @@ def patterns(table: Table) -> dict[str, Indices]:
     return groups | ({"other patterns": np.sort(np.concatenate(others))} if others else {})
 
 
-def levels(frame: pd.DataFrame, wanted: Hashable) -> tuple[str, dict[str, Indices]]:
+def levels(
+    frame: pd.DataFrame, wanted: Hashable, fewest_rows: int = MIN_CELL
+) -> tuple[str, dict[str, Indices]]:
     name = find_name(column_names(frame), wanted)
     series = find_column(frame, name)
     if series.isna().all():
@@ -52,17 +55,28 @@ def levels(frame: pd.DataFrame, wanted: Hashable) -> tuple[str, dict[str, Indice
         distinct = np.unique(values[~np.isnan(values)])
         cuts, labels = distinct[:-1], [f"{value:g}" for value in distinct]
         if distinct.size > _MOST_PATTERNS:
-            cuts = np.unique(np.nanquantile(values, [0.25, 0.5, 0.75], method="lower"))
-            between = [f"over {low:g} to {high:g}" for low, high in itertools.pairwise(cuts)]
-            labels = [f"up to {cuts[0]:g}", *between, f"over {cuts[-1]:g}"]
+            cuts = np.unique(rounded_quartiles(np.sort(values[~np.isnan(values)]), fewest_rows))
+            labels = _spans(cuts)
         codes = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values))
     groups = {label: np.flatnonzero(codes == code) for code, label in enumerate(labels)}
     groups["(missing)"] = np.flatnonzero(np.isnan(codes))
     return name, {label: rows for label, rows in groups.items() if rows.size}
 
 
+def _spans(cuts: Vector) -> list[str]:
+    if not cuts.size:
+        return ["any value"]
+    between = [f"over {low:g} to {high:g}" for low, high in itertools.pairwise(cuts)]
+    return [f"up to {cuts[0]:g}", *between, f"over {cuts[-1]:g}"]
+
+
 def assess_groups(
-    main: Assessment, kind: str, groups: Mapping[str, Indices], name: str, level: float
+    main: Assessment,
+    kind: str,
+    groups: Mapping[str, Indices],
+    name: str,
+    level: float,
+    fewest_rows: int = MIN_CELL,
 ) -> pd.DataFrame:
     refits, scorer = main.subject.refits, main.subject.scorer.without_curve()
     cohort, found = refits.experiment.development.cohort, {}
@@ -71,7 +85,7 @@ def assess_groups(
         events = cohort.outcome.events(cohort.y[rows]) if rows.size >= _FEWEST_ROWS else None
         rarer = cohort.outcome.effective_events(cohort.y[scored])
         found[label] = {"rows": rows.size, "events": events, "small": rarer < SMALL}
-        if scored.size >= _FEWEST_ROWS and rarer >= FEWEST_EVENTS:
+        if scored.size >= _FEWEST_ROWS and rarer >= max(FEWEST_EVENTS, fewest_rows):
             draws = draw_intervals(assess(refits, scorer, scored), cheap_kind(kind))
             found[label] |= _with_limits(scorer.names, draws, level)
     names = [name + end for name in scorer.names for end in ("", "_lower", "_upper")]

@@ -138,6 +138,7 @@ class _Reader:
             (Support(file.min_cell, _AS_SAVED, "fit the model again"),),
             file.recalibration,
             tuple(file.outcome_declared),
+            _min_cell=file.min_cell,
         )
 
     def coverage(self, record: stored.Development) -> Coverage:

@@ -26,7 +26,7 @@ from gapfit.models.strategies.protocol import Equation, Fit
 from gapfit.models.strategies.stacked import Stack
 from gapfit.models.strategies.submodels import Submodels
 from gapfit.notices import Log
-from gapfit.sharing import MIN_CELL, few, require_min_cell, shared_notices
+from gapfit.sharing import few, require_min_cell, shared_notices
 
 if TYPE_CHECKING:
     from gapfit.models.fitted import Fitted
@@ -52,52 +52,56 @@ def save(
     imputer = getattr(fitted._fit, "imputer", None)
     if allow_patient_rows and isinstance(imputer, Stack) and not imputer.synthetic:
         min_cell = 1  # the rows themselves are in the file
-    encoded = msgspec.json.encode(_Writer(allow_patient_rows, min_cell, log).model(fitted))
+    fewest_rows = fitted._patients.fewest_rows(min_cell)
+    writer = _Writer(allow_patient_rows, fewest_rows, log)
+    encoded = msgspec.json.encode(writer.model(fitted, min_cell))
     if thin := fitted.resting_on_few(min_cell):
+        too_few = f"{min_cell} patients"
+        if fewest_rows > min_cell:
+            too_few = f"{fewest_rows} rows, which may be those of under {too_few},"
         raise SettingError(
-            f"Fewer than {min_cell} patients {thin.part}, so the model file could give them away; "
+            f"Fewer than {too_few} {thin.part}, so the model file could give them away; "
             f"{thin.remedy}. For a file that stays with the data, pass min_cell=1 (--min-cell 1)."
         )
-    if min_cell > MIN_CELL:
-        message = (
-            f"Quantiles and any baseline hazard were fitted in groups of {MIN_CELL} patients or "
-            "more, whatever min_cell is."
+    if min_cell > fitted._min_cell:
+        raise SettingError(
+            f"This model's ranges and quantiles rest on groups of {fitted._min_cell} patients; "
+            f"fit it again with Model.fit(data, min_cell={min_cell})."
         )
-        log.add("groups-as-fitted", message)
     if len(encoded) > stored.MOST_BYTES:
         raise SettingError("This model is too large for a file; use fewer terms or no real rows.")
     MODEL.write(path, encoded + b"\n", force)
 
 
 class _Writer:
-    def __init__(self, allow_patient_rows: bool, min_cell: int, log: Log) -> None:
+    def __init__(self, allow_patient_rows: bool, fewest_rows: int, log: Log) -> None:
         self.allow_patient_rows = allow_patient_rows
-        self.min_cell = min_cell
+        self.fewest_rows = fewest_rows
         self.log = log
         self.terms: dict[tuple[Basis, ...], int] = {}
 
-    def model(self, fitted: "Fitted") -> stored.ModelFile:
+    def model(self, fitted: "Fitted", min_cell: int) -> stored.ModelFile:
         strategy, coverage = self.strategy(fitted._fit), fitted._coverage
-        shared = (profile.shared(self.min_cell) for profile in coverage.profiles)
+        shared = (profile.shared(self.fewest_rows) for profile in coverage.profiles)
         profiles = [stored.Profile(p.missing, [*p.quartiles], [*p.counts]) for p in shared]
-        notices = shared_notices(fitted.notices, self.min_cell)
+        notices = shared_notices(fitted.notices, self.fewest_rows)
         return stored.ModelFile(
             "gapfit-model",
             2,
             f"gapfit {version('gapfit')}",
-            self.min_cell,
+            min_cell,
             fitted.formula,
             fitted.label,
             _outcome(fitted.outcome),
-            [*map(_column, fitted.columns)],
+            [*map(self.column, fitted.columns)],
             [[*map(_factor, term)] for term in self.terms],
             strategy,
-            _errors(fitted._fit, few(coverage.incomplete, self.min_cell)),
+            _errors(fitted._fit, few(coverage.incomplete, self.fewest_rows)),
             fitted.recalibration,
             _joint(fitted._unknowns),
             stored.Development(coverage.rows, coverage.events, coverage.any_lacked_all, profiles),
             [stored.Notice(n.code, n.message, [*n.subjects]) for n in notices],
-            list(fitted._outcome_declared),
+            [declared.shared(self.fewest_rows) for declared in fitted._outcome_declared],
         )
 
     def strategy(self, fit: Fit) -> Any:
@@ -105,7 +109,7 @@ class _Writer:
             case AveragingFit(equation=equation, imputer=imputer, average=average):
                 return stored.Averaged(self.equation(equation), self.imputer(imputer), average)  # type: ignore[arg-type]
             case FilledFit(equation=equation, filler=Constants(values, marked, added)):
-                parts = values.tolist(), marked.tolist(), [*map(_column, added)]
+                parts = values.tolist(), marked.tolist(), [*map(self.column, added)]
                 return stored.Constants(self.equation(equation), *parts)
             case FilledFit(equation=equation, filler=Expected(imputer=imputer)):
                 return stored.Expected(self.equation(equation), self.imputer(imputer))
@@ -114,6 +118,12 @@ class _Writer:
             case Submodels():
                 return self.patterns(fit)
         raise not_portable("a learner that takes the gaps itself")
+
+    def column(self, column: Column) -> stored.Column:
+        declared = column.declared.shared(self.fewest_rows)
+        return stored.Column(
+            column.name, column.kind, [*column.levels], column.low, column.high, declared
+        )
 
     def places(self, design: Design) -> list[int]:
         return [self.terms.setdefault(term, len(self.terms)) for term in design.terms]
@@ -146,7 +156,7 @@ class _Writer:
         sampler = stack.sampler
         return stored.Stack(
             stack.synthetic,
-            [_column(variable.column) for variable in sampler.variables[stack.predictors :]],
+            [self.column(variable.column) for variable in sampler.variables[stack.predictors :]],
             np.where(np.isnan(sampler.values), None, sampler.values).tolist(),  # type: ignore[call-overload]
             list(stack.choices),
             [isinstance(method, Linear) and method.bounded for method in sampler.methods],
@@ -158,7 +168,7 @@ class _Writer:
         )
 
     def patterns(self, fit: Submodels) -> stored.Patterns:
-        patterns, records = fit.worth_storing(self.min_cell, self.log), []
+        patterns, records = fit.worth_storing(self.fewest_rows, self.log), []
         for pattern in patterns:
             for own in (True, False) if pattern in fit.own else (False,):
                 if submodel := fit.submodel(pattern, own):
@@ -170,7 +180,7 @@ class _Writer:
                     missing = np.flatnonzero(pattern).tolist()
                     parts = self.equation(submodel.equation), [*submodel.unseen_levels], notices
                     records.append(stored.Submodel(missing, own, *parts))
-        developed = min(len(fit.common(self.min_cell)), len(patterns))
+        developed = min(len(fit.common(self.fewest_rows)), len(patterns))
         return stored.Patterns(self.places(fit.design), max(developed, 1), records)
 
 
@@ -184,12 +194,6 @@ def _outcome(outcome: Outcome) -> Any:
         stored.Binary(outcome.name, event)
         if outcome.has_events
         else stored.Continuous(outcome.name)
-    )
-
-
-def _column(column: Column) -> stored.Column:
-    return stored.Column(
-        column.name, column.kind, [*column.levels], column.low, column.high, column.declared
     )
 
 

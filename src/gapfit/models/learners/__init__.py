@@ -8,6 +8,7 @@ from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.outcomes import Outcome
 from gapfit.notices import Log
+from gapfit.sharing import MIN_CELL
 
 
 class Cases(NamedTuple):
@@ -18,9 +19,10 @@ class Cases(NamedTuple):
     seed: int
     outcome: Outcome
     extra: Matrix  # columns that only imputation may use
+    fewest_rows: int = MIN_CELL  # behind each quantile or knot that a fit keeps
 
     def subset(self, rows: Indices) -> "Cases":
-        return Cases(self.y[rows], self.groups[rows], self.seed, self.outcome, self.extra[:, rows])
+        return self._replace(y=self.y[rows], groups=self.groups[rows], extra=self.extra[:, rows])
 
 
 class Predictor(Protocol):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gapfit.arrays import Mask, Vector
-from gapfit.sharing import MIN_CELL, few, round_above, round_below, round_step
+from gapfit.sharing import few, round_above, round_below, round_step
 
 MOST_KNOTS = 256  # or nearly, so that a model does not grow with the patients
 _NO_HAZARD = -1e300
@@ -34,46 +34,48 @@ class Baseline(NamedTuple):
         )
 
 
-def last_horizon(times: Vector, events: Vector, horizon: float) -> float:
+def last_horizon(times: Vector, events: Vector, horizon: float, fewest: int) -> float:
     """The latest time that a model serves: a round one that enough patients were followed to.
 
     It is the model's own horizon if what comes later would rest on too few events.
     """
-    longest = np.sort(times)[-MIN_CELL:]
+    longest = np.sort(times)[-fewest:]
     end = float(longest[0])
     if 0 < end < longest[-1]:
         end = round_below(end, round_step(end / _STEPS_IN_FOLLOW_UP))
     later = np.count_nonzero(events[(times > horizon) & (times <= end)])
-    return horizon if end < horizon or few(later, MIN_CELL) else end
+    return horizon if end < horizon or few(later, fewest) else end
 
 
-def place_knots(times: Vector, events: Vector, horizon: float) -> tuple[Vector, Mask]:
+def place_knots(times: Vector, events: Vector, horizon: float, fewest: int) -> tuple[Vector, Mask]:
     """The knots' times, and which are reached gradually. The horizon is always one of them."""
     ordered = np.sort(times[events == 1]).tolist()
-    each = max(MIN_CELL, len(ordered) // MOST_KNOTS)
-    by_horizon, end = bisect_right(ordered, horizon), last_horizon(times, events, horizon)
-    knots = _knots_up_to(ordered[:by_horizon], 0.0, horizon, each)
+    each = max(fewest, len(ordered) // MOST_KNOTS)
+    by_horizon, end = bisect_right(ordered, horizon), last_horizon(times, events, horizon, fewest)
+    knots = _knots_up_to(ordered[:by_horizon], 0.0, horizon, each, fewest)
     if end > horizon:
-        knots += _knots_up_to(ordered[by_horizon : bisect_right(ordered, end)], horizon, end, each)
+        knots += _knots_up_to(
+            ordered[by_horizon : bisect_right(ordered, end)], horizon, end, each, fewest
+        )
     return np.array([time for time, _ in knots]), np.array([gradual for _, gradual in knots])
 
 
 def _knots_up_to(
-    ordered: list[float], start: float, end: float, each: int
+    ordered: list[float], start: float, end: float, each: int, fewest: int
 ) -> list[tuple[float, bool]]:
     """For the sorted times of the events in a stretch, knots with enough events before each."""
     knots, used = [], 0
     while used + each <= len(ordered):
         time = ordered[used + each - 1]
-        if bisect_right(ordered, time) - bisect_left(ordered, time) < MIN_CELL:
+        if bisect_right(ordered, time) - bisect_left(ordered, time) < fewest:
             # A knot just after an event would put the line above the steps by half an event.
             following = ordered[used + each] if used + each < len(ordered) else end
             step = round_step((following - start) / _STEPS_IN_SPAN)
             time = round_above(max(time, (time + following - step) / 2), step)
         reached = bisect_right(ordered, time)
-        if time >= end or few(len(ordered) - reached, MIN_CELL):
+        if time >= end or few(len(ordered) - reached, fewest):
             break
         knots.append((time, ordered[used] < time))
         start, used = time, reached
-    all_at_end = len(ordered) - used >= MIN_CELL and ordered[used] == end
+    all_at_end = len(ordered) - used >= fewest and ordered[used] == end
     return [*knots, (end, not all_at_end)]

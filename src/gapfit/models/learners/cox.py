@@ -86,7 +86,7 @@ class Cox:
         outcome, (order, times, events) = cases.outcome, longest_first(cases.y)
         assert isinstance(outcome, SurvivalOutcome)
         horizon = outcome.horizon or 0.0
-        knots, gradual = place_knots(times, events, horizon)
+        knots, gradual = place_knots(times, events, horizon, cases.fewest_rows)
         batches, curves, strength = [], [], self.strength
         for batch in tables:
             x, means, factors = standardize(batch.take(order, axis=2))

@@ -20,6 +20,7 @@ from gapfit.models.strategies.averaging import AVERAGES, AveragingFit, Imputer
 from gapfit.models.strategies.filling import Expected
 from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
 from gapfit.notices import Log
+from gapfit.sharing import MIN_CELL
 
 _ROWS_WORTH_KEEPING = 20_000  # of completed data, for models of the predictors themselves
 
@@ -70,17 +71,24 @@ class ChainedStrategy(Strategy):
         """Where a new patient's draws come from, in words."""
 
     @abstractmethod
-    def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
+    def imputer(
+        self, predictors: int, sampler: Sampler, completed: Cube, seed: int, fewest_rows: int
+    ) -> Imputer:
         """How new patients are completed. They have the first `predictors` of the columns."""
 
     def filler(
-        self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
+        self,
+        columns: Sequence[Column],
+        values: Matrix,
+        rng: np.random.Generator,
+        log: Log,
+        fewest_rows: int = MIN_CELL,
     ) -> Expected:
         sampler = Sampler(columns, self._methods(columns, ()), values, log)
         enough = min(self.m, -(-_ROWS_WORTH_KEEPING // values.shape[1]))
         completed = np.concatenate(list(sampler.complete(enough, self.iterations, rng)), axis=1)
         seed = int(rng.integers(2**63))
-        return Expected(columns, self.imputer(len(columns), sampler, completed, seed))
+        return Expected(columns, self.imputer(len(columns), sampler, completed, seed, fewest_rows))
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         if self.average != "risk" and not blueprint.outcome.has_events:
@@ -133,6 +141,7 @@ class ChainedStrategy(Strategy):
         predictor = blueprint.learner.learn(batches, design, cases, log)
         if not kept:  # the learner had no use for them
             next(batches)
-        imputer = self.imputer(size, sampler, np.concatenate(kept, axis=1), cases.seed)
+        completed = np.concatenate(kept, axis=1)
+        imputer = self.imputer(size, sampler, completed, cases.seed, cases.fewest_rows)
         has_errors = self.m > 1 or not imputing
         return AveragingFit(Equation(design, predictor), has_errors, imputer, self.average)

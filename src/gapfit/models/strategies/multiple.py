@@ -35,15 +35,21 @@ class MultipleImputation(ChainedStrategy):
     def source(self) -> str:
         return f"{self.draws} stratified draws from a stored joint model of the predictors"
 
-    def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
+    def imputer(
+        self, predictors: int, sampler: Sampler, completed: Cube, seed: int, fewest_rows: int
+    ) -> Imputer:
         columns = [variable.column for variable in sampler.variables[:predictors]]
         observed = sampler.values[:predictors]
-        return fit_stored(columns, completed[:predictors], int(self.draws), observed)
+        return fit_stored(columns, completed[:predictors], int(self.draws), observed, fewest_rows)
 
 
-def unknowns_of(fit: object, columns: Sequence[Column], values: Matrix) -> StoredImputer:
+def unknowns_of(
+    fit: object, columns: Sequence[Column], values: Matrix, fewest_rows: int
+) -> StoredImputer:
     """A joint model of the predictors: the fit's own, if it has one."""
     if not isinstance(imputer := getattr(fit, "imputer", None), StoredImputer):
-        imputer = MultipleImputation(5).filler(columns, values, generator(0), Log()).imputer
+        imputer = (
+            MultipleImputation(5).filler(columns, values, generator(0), Log(), fewest_rows).imputer
+        )
     assert isinstance(imputer, StoredImputer)
     return imputer

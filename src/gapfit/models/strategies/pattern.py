@@ -133,7 +133,7 @@ class _PatternFit(Submodels):
                 design, rows = self._borrow(self._design_of(pattern), Log())
             yield Support(rows.size, "are behind a pattern's submodel", remedy)
             for cell in of_terms(design, self._values[:, rows]):
-                yield Support(cell.patients, f"{cell.part} in a pattern's submodel", remedy)
+                yield Support(cell.rows, f"{cell.part} in a pattern's submodel", remedy)
 
     def worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
         """Development's common patterns, and then the others with the fewest gaps."""

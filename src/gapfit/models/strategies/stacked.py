@@ -17,7 +17,7 @@ from gapfit.imputation.stored import fit_stored
 from gapfit.models.strategies.averaging import Imputer
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.notices import Log
-from gapfit.sharing import MIN_CELL, few
+from gapfit.sharing import few
 
 SYNTHETIC_ROWS = 1000
 
@@ -51,10 +51,12 @@ class StackedImputation(ChainedStrategy):
             under = f"{SYNTHETIC_ROWS:,} rows simulated to resemble {under}"
         return f"imputations made by stacking the patient under {under} (Janssen 2009)"
 
-    def imputer(self, predictors: int, sampler: Sampler, completed: Cube, seed: int) -> Imputer:
+    def imputer(
+        self, predictors: int, sampler: Sampler, completed: Cube, seed: int, fewest_rows: int
+    ) -> Imputer:
         columns, synthetic = [v.column for v in sampler.variables], self.reference == "synthetic"
         if synthetic:
-            rows = _simulate(columns, completed, sampler.values, seed)
+            rows = _simulate(columns, completed, sampler.values, seed, fewest_rows)
             sampler = Sampler(columns, sampler.methods, rows, Log())
         chosen = self.choices(columns)
         choices = tuple(chosen.get(column.name, default_method(column)) for column in columns)
@@ -62,14 +64,17 @@ class StackedImputation(ChainedStrategy):
         return Stack(sampler, predictors, synthetic, choices, *sizes, seed)
 
 
-def _simulate(columns: Sequence[Column], completed: Cube, observed: Matrix, seed: int) -> Matrix:
+def _simulate(
+    columns: Sequence[Column], completed: Cube, observed: Matrix, seed: int, fewest_rows: int
+) -> Matrix:
     """Draws from a joint model. The common patterns of gaps are dealt at random."""
-    joint, rng = fit_stored(columns, completed, 2, observed), np.random.default_rng([seed, 2])
+    joint = fit_stored(columns, completed, 2, observed, fewest_rows)
+    rng = np.random.default_rng([seed, 2])
     joint = replace(joint, normals=rng.standard_normal((joint.continuous.size, SYNTHETIC_ROWS)))
     rows = joint.complete(np.full((len(columns), 1), np.nan))[:, 0]
     gaps = np.isnan(observed)
     for patients in split_by_pattern(gaps).values():
-        if few(patients.size, MIN_CELL):
+        if few(patients.size, fewest_rows):
             gaps[:, patients] = False
     rows[gaps[:, rng.integers(gaps.shape[1], size=SYNTHETIC_ROWS)]] = np.nan
     return rows
