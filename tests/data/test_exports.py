@@ -184,6 +184,13 @@ def test_a_repeated_identifier_is_resampled_by_patient(name):
     assert notices(result)["patient-repeats"].subjects == (name,) == (result.cluster,)
 
 
+def test_an_identifier_is_found_in_the_index_and_is_never_split():
+    model, data = gf.Model("y ~ .", missing="mean"), noise_in_three_rows("id")
+    assert gf.validate(model, data.set_index("id"), resamples=5).cluster == "id"
+    with pytest.raises(gf.DataError, match="same 'id' lie in different clusters of 'visit'"):
+        gf.validate(model, data.assign(visit=[1, 2, 3] * 150), cluster="visit")
+
+
 def test_that_can_be_overruled_and_sites_are_no_patients():
     model = gf.Model("y ~ a + b + c + d", missing="mean", learner=KNeighborsClassifier(5))
     result = gf.validate(model, noise_in_three_rows("id"), repeats=1, cluster=False, jobs=1)

@@ -9,6 +9,7 @@ from gapfit.arrays import Indices
 from gapfit.data.frames import column_names, find_column
 from gapfit.data.identifiers import names_a_patient, names_an_identifier
 from gapfit.data.values import distinct_values, is_numeric, level_key
+from gapfit.errors import DataError
 from gapfit.sharing import ONE_ROW_EACH, Patients
 
 _FEWEST_PATIENTS = 5
@@ -50,3 +51,27 @@ def clusters_of(series: pd.Series) -> Indices:
     alone = groups < 0
     groups[alone] = groups.max() + 1 + np.arange(alone.sum())
     return groups.astype(np.int64)
+
+
+def with_identifiers(frame: pd.DataFrame) -> pd.DataFrame:
+    """With a column for any patient's identifier that repeats in the index."""
+    for name in frame.index.names:
+        if isinstance(name, str) and names_a_patient(name) and name not in frame:
+            values = frame.index.get_level_values(name)
+            if values.has_duplicates:
+                frame = frame.assign(**{name: values.to_numpy()})
+    return frame
+
+
+def require_whole_patients(frame: pd.DataFrame, outcome: tuple[str, ...], cluster: str) -> None:
+    """Clusters that split a patient would let one of their rows validate another."""
+    name = repeated_patient(frame, outcome)
+    if name is None or not names_a_patient(name):
+        return
+    patients, clusters = (clusters_of(find_column(frame, each)) for each in (name, cluster))
+    if np.unique([patients, clusters], axis=1).shape[1] > patients.max() + 1:
+        raise DataError(
+            f"Rows with the same {name!r} lie in different clusters of {cluster!r}; if they are "
+            f"one patient's, give cluster={name!r}, and if {name!r} starts again in each "
+            "cluster, drop or rename that column."
+        )

@@ -10,7 +10,13 @@ import pandas as pd
 from gapfit.arrays import Indices, Outcomes
 from gapfit.data.checks import check_numbers
 from gapfit.data.frames import as_frame, column_names, find_column, find_name
-from gapfit.data.patients import clusters_of, patients_in, repeated_patient
+from gapfit.data.patients import (
+    clusters_of,
+    patients_in,
+    repeated_patient,
+    require_whole_patients,
+    with_identifiers,
+)
 from gapfit.data.values import distinct_values, numbers_among
 from gapfit.errors import DataError, SettingError
 from gapfit.models.outcomes import Outcome
@@ -40,7 +46,7 @@ class Cohort:
 
 def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Log) -> Cohort:
     given = as_frame(data)
-    frame = given.reset_index(drop=True)
+    frame = with_identifiers(given).reset_index(drop=True)
     outcome, y, known = outcome.read(frame)
     if unknown := np.count_nonzero(~known):
         log.add(
@@ -69,6 +75,7 @@ def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Lo
         cluster = find_name(column_names(frame), cluster)
         _require_clusters(cluster, find_column(frame, cluster))
         groups = clusters_of(find_column(frame, cluster))
+        require_whole_patients(frame, outcome.columns, cluster)
     if cluster is not None:
         patients = patients_in(frame, outcome.columns, cluster)
     return Cohort(frame, given.index[known], y.size, outcome, y[known], cluster, groups, patients)
