@@ -27,6 +27,7 @@ class Population:
     sites: int = 0
     unequal: float = 0.0  # the standard deviation of the logarithm of a site's size
     site_spread: tuple[float, float, float] = (0.5, 0.2, 0.3)  # intercept, slope, predictors' means
+    site_level: bool = False  # the last predictor is the same for all of a site's patients
 
     def model(self, predictors=None, missing="mean"):
         """Of the predictors with these numbers, or of all."""
@@ -52,6 +53,8 @@ class Population:
 
     def patients(self, effects, site, rng):
         x = effects[site, 2:] + rng.standard_normal((site.size, len(self.slopes)))
+        if self.site_level:
+            x[:, -1] = effects[site, -1]
         if self.skew:
             x = np.expm1(self.skew * x) / self.skew
         linear = self.intercept + effects[site, 0] + (1 + effects[site, 1]) * (x @ self.slopes)

@@ -22,6 +22,9 @@ FEW_EVENTS = Population(160, -2.1, (0.9, -0.6, 0.2))
 WEAK = Population(400, -2.75, (0.3, 0.3, 0.2, 0, 0, 0))
 FOUR_SITES = Population(900, -0.8, (0.6, -0.6, 0.4, 0), sites=4, unequal=0.3)
 SKEWED = Population(500, -1.8, (0.4, 0.3, -0.3, 0), skew=1.2)
+CASE_MIX = Population(1000, -1.5, (0.8, 0.5), sites=10, site_spread=(0.3, 0, 1))
+SITE_LEVEL = replace(CASE_MIX, slopes=(0.4, 0.8), site_level=True)
+NOISE_IN_SITES = Population(1000, -1, (0, 0), sites=8, site_spread=(0.8, 0, 0.3))
 WHOLE = {
     "25 events": FEW_EVENTS,
     "28 events, weak predictors": WEAK,
@@ -32,6 +35,9 @@ WHOLE = {
     "6 sites, 28 events": Population(300, -2.7, (0.8, 0.6), sites=6, unequal=0.5),
     "10 unequal sites": Population(1500, -1.4, (0.9, 0.4, 0.2), sites=10, unequal=1.1),
     "150 clusters of 3": Population(450, -1.5, (0.7, 0.5), sites=150, site_spread=(1.5, 0, 1)),
+    "10 sites that differ in their predictors": CASE_MIX,
+    "10 sites, a site-level predictor": SITE_LEVEL,
+    "8 sites, useless predictors": NOISE_IN_SITES,
     "time to event, 25 events": Population(110, -2.0, (0.7, -0.4, 0), TIME),
     "time to event, 5 sites, skewed": Population(400, -1.2, (0.4, 0.3), TIME, 0.7, 5, 0.4),
     "continuous, 40 rows": Population(40, 0, (0.6, 0.4, 0), CONTINUOUS),
@@ -46,6 +52,7 @@ PAIRS = {
     "not nested, 25 events": (FEW_EVENTS, (0, 2), (1, 2)),
     "skewed": (SKEWED, (0, 1), (0, 1, 2, 3)),
     "4 sites": (FOUR_SITES, (0, 1, 2), (0, 1, 2, 3)),
+    "a site-level predictor more": (SITE_LEVEL, (0,), (0, 1)),
     "time to event": (Population(250, -1, (0.6, 0.4, 0.1, 0), TIME), (0, 1), (0, 1, 2, 3)),
     "continuous": (Population(150, 0, (0.6, 0.4, 0), CONTINUOUS), (0, 1), (0, 1, 2)),
 }

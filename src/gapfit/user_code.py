@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,23 @@ def noting_warnings(what: str, log: Log) -> Iterator[None]:
     for warning in caught:
         first_line = str(warning.message).strip().partition("\n")[0]
         log.add("user-warning", f"{what} gave a {warning.category.__name__}: {{}}", [first_line])
+
+
+@contextmanager
+def seeding_numpy(rng: np.random.Generator, built_in: bool) -> Iterator[None]:
+    """Seed NumPy's global generator for a user's code, without advancing rng, and then restore it.
+
+    Built-in code never uses that generator, and runs in threads that would share it.
+    """
+    if built_in:
+        yield
+        return
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(deepcopy(rng).spawn(1)[0].integers(2**32, size=4))  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
 
 
 def call_noting_warnings(what: str, log: Log, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -95,14 +95,15 @@ def test_a_group_that_is_one_cluster_has_the_interval_of_its_patients():
 def test_folds_of_clusters_count_by_their_events():
     population = Population(600, -1, (0.8, 0.5), sites=4, unequal=1)
     data = sample(population, 2).dropna()
-    result = gf.validate(population.model(), data, cluster="site", repeats=1)
+    within = {"within": gf.Score(roc_auc_score, pooled=False)}
+    result = gf.validate(population.model(), data, cluster="site", repeats=1, scores=within)
     each = [
         roc_auc_score(own.y, population.model().fit(data[data.site != site]).predict(own))
         for site, own in data.groupby("site")
     ]
     expected = np.average(each, weights=data.groupby("site").y.sum())
     assert abs(expected - np.mean(each)) > 0.002
-    assert result.summary().corrected["C"] == pytest.approx(expected)
+    assert result.summary().corrected["within"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("method", ["cv_average", "boot_optimism"])

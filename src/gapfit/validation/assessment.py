@@ -14,6 +14,7 @@ from gapfit.errors import GapfitError
 from gapfit.notices import Log
 from gapfit.seeds import generator
 from gapfit.validation.correction import Correction, Samples, correct, risk_grid
+from gapfit.validation.pooled_ranks import aligned_risks
 from gapfit.validation.refits import Refits, Tally
 from gapfit.validation.scores.protocol import Curve, Predictions, Scored, Scorer
 from gapfit.validation.splits import Folds, informative_rows
@@ -100,6 +101,7 @@ def assess(
         subject.grid,
         samples,
         _fold_weights(subject),
+        experiment.pools_ranks,
     )
     return Assessment(subject, apparent, scored.curve, samples, correction, tally)
 
@@ -131,11 +133,24 @@ def _score_refits(subject: Subject, width: int) -> tuple[Samples, Tally]:
         samples["pooled"] = np.empty((splits.repeats, width))
         for repeat, fold_of_row in enumerate(splits.fold_of_row):
             first = repeat * splits.folds
-            risks = refits.risks[first + fold_of_row, np.arange(fold_of_row.size)]
-            once, log = np.ones(subject.rows.size), tally.logs[first]
-            scored = subject.scorer.score(subject.predictions(risks), once, log)
-            samples["pooled"][repeat] = subject.vector(scored)
+            risks = refits.risks[first : first + splits.folds]
+            samples["pooled"][repeat] = _score_pooled(
+                subject, risks, fold_of_row, tally.logs[first]
+            )
     return samples, tally
+
+
+def _score_pooled(subject: Subject, risks: Matrix, fold_of_row: Indices, log: Log) -> Vector:
+    """One repeat's out-of-fold risks, scored together. `risks` has a row for each fold's fit."""
+    experiment, scorer = subject.refits.experiment, subject.scorer
+    held_out, once = (fold_of_row, np.arange(fold_of_row.size)), np.ones(subject.rows.size)
+    vector = subject.vector(scorer.score(subject.predictions(risks[held_out]), once, log))
+    if experiment.pools_ranks:
+        aligned = aligned_risks(experiment.development.cohort.outcome, risks, experiment.apparent)
+        scored = scorer.compute(subject.predictions(aligned[held_out]), once, False, Log())
+        ranks = np.flatnonzero([measure.ranks for measure in scorer.measures])
+        vector[ranks] = scored.values[ranks]
+    return vector
 
 
 def _score_refit(subject: Subject, number: int) -> tuple[dict[str, Vector], Log, str | None]:

@@ -46,6 +46,7 @@ def correct(
     grid: Vector,
     samples: Samples,
     fold_weights: Vector,
+    pools_ranks: bool,
 ) -> Correction:
     """Row 0 of each working array is the estimate, and the other rows vary as it would.
 
@@ -53,7 +54,7 @@ def correct(
     """
     if not samples:
         return Correction(apparent * np.nan, apparent * np.nan, np.zeros(apparent.size, np.int64))
-    units, fits = _independent_estimates(method, scorer, samples, fold_weights)
+    units, fits = _independent_estimates(method, scorer, samples, fold_weights, pools_ranks)
     resampled, count = _with_replicates(units), len(scorer.names)
     values, curve_weight = method.correct(apparent, resampled), None
     if uninformed is not None:
@@ -74,7 +75,7 @@ def correct(
 
 
 def _independent_estimates(
-    method: Method, scorer: Scorer, samples: Samples, fold_weights: Vector
+    method: Method, scorer: Scorer, samples: Samples, fold_weights: Vector, pools_ranks: bool
 ) -> tuple[Matrix, Indices]:
     """One from each bootstrap sample, or from each whole repeat of cross-validation."""
     tested = samples[str(method.tested_on)]
@@ -86,7 +87,9 @@ def _independent_estimates(
         return values.reshape(len(samples["pooled"]), -1, values.shape[1]).swapaxes(0, 1)
 
     pooled = np.ones(tested.shape[1], bool)
-    pooled[: len(scorer.names)] = [measure.pooled for measure in scorer.measures]
+    pooled[: len(scorer.names)] = [
+        measure.pooled or (measure.ranks and pools_ranks) for measure in scorer.measures
+    ]
     weights = by_fold(fold_weights[:, None] * np.isfinite(tested))
     with np.errstate(invalid="ignore"):
         averaged = np.nansum(weights * by_fold(tested), axis=0) / weights.sum(axis=0)

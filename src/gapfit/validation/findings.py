@@ -1,7 +1,7 @@
 """The frozen result of a validation, and what more can be read from its refits."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -72,6 +72,20 @@ class Findings:
     @property
     def method_label(self) -> str:
         return self._assessment.subject.refits.experiment.method.label
+
+    @property
+    def clusters(self) -> int | None:
+        """How many the scored rows fall in, if a column of clusters was named."""
+        if self.cluster is None:
+            return None
+        experiment = self._assessment.subject.refits.experiment
+        return np.unique(self.development.cohort.groups[~np.isnan(experiment.apparent)]).size
+
+    @property
+    def own_splits(self) -> bool:
+        """Whether the caller gave the folds or the bootstrap samples."""
+        splits = self._assessment.subject.refits.experiment.splits
+        return bool(splits and splits.given)
 
     @property
     def selects(self) -> bool:
@@ -168,4 +182,4 @@ class Findings:
             raise SettingError("Your own model's size is unknown; give its count of parameters.")
         estimates = dict(zip(self.scorer.names, self._assessment.estimate, strict=False))
         y = self.development.cohort.y[self.development.covered]
-        return self.scorer.sample_size(parameters, y, estimates)
+        return replace(self.scorer.sample_size(parameters, y, estimates), clusters=self.clusters)

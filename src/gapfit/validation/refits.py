@@ -18,6 +18,7 @@ from gapfit.errors import GapfitError, SettingError
 from gapfit.models.recipe import Refittable
 from gapfit.notices import Log
 from gapfit.seeds import generator
+from gapfit.user_code import seeding_numpy
 from gapfit.validation.methods import Method
 from gapfit.validation.splits import Bootstrap, Folds
 from gapfit.workers import Workers
@@ -62,6 +63,16 @@ class Experiment:
     @property
     def count(self) -> int:
         return self.splits.count if self.splits else 0
+
+    @property
+    def pools_ranks(self) -> bool:
+        return _pools_ranks(self.development, self.method)
+
+
+def _pools_ranks(development: Refittable, method: Method) -> bool:
+    """Ranks within folds of whole clusters would miss all that differs between clusters."""
+    cohort = development.cohort
+    return method.uses_folds and cohort.cluster is not None and cohort.outcome.has_events
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,11 +146,12 @@ def _refit(
     rng, size, log = generator(seed, _FITTING, number), development.cohort.y.size, Log()
     training = splits.training_rows(number, rng)
     counts, risks = np.bincount(training, minlength=size).astype(np.int32), np.full(size, np.nan)
-    everyone = method.paired or not method.uses_folds
+    everyone = method.paired or not method.uses_folds or _pools_ranks(development, method)
     rows = np.arange(size) if everyone else np.flatnonzero(counts == 0)
     try:
-        fit = development.fit(training, rng, log)
-        risks[rows] = development.predict(fit, rows, log)
+        with seeding_numpy(rng, development.built_in):
+            fit = development.fit(training, rng, log)
+            risks[rows] = development.predict(fit, rows, log)
     except GapfitError as error:
         return _Refit(risks, counts, None, log, str(error))
     return _Refit(risks, counts, development.chosen(fit), log, None)

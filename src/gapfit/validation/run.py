@@ -11,6 +11,8 @@ from gapfit.arrays import Mask, Vector
 from gapfit.errors import SettingError, require_choice, require_count
 from gapfit.models.recipe import Development, FittedModel, Recipe, fit_in_full
 from gapfit.notices import Log
+from gapfit.seeds import generator
+from gapfit.user_code import seeding_numpy
 from gapfit.validation.assessment import assess
 from gapfit.validation.findings import Findings
 from gapfit.validation.flattery import notice_flattery
@@ -84,7 +86,7 @@ def begin(recipe: Recipe, data: Any, request: Request) -> Start:
     log = Log()
     development = recipe.develop(data, request.cluster, log)
     scorer = scorer_for(development.cohort.outcome, request.curve, request.scores)
-    with one_library_thread():
+    with one_library_thread(), seeding_numpy(generator(request.seed), development.built_in):
         started = time.perf_counter()
         fit = fit_in_full(development, request.seed, log)
         risks = development.predict(fit, np.arange(development.cohort.y.size), predicting := Log())

@@ -21,6 +21,7 @@ class SampleSize:
     criteria: Mapping[str, float]  # the rows that each needs; infinite for a model of no use
     rows: int | None = None  # those at hand
     events: int | None = None
+    clusters: int | None = None  # that the rows fall in, if they are not independent
 
     @property
     def needed(self) -> float:
@@ -28,7 +29,10 @@ class SampleSize:
 
     @property
     def enough(self) -> bool | None:
-        return None if self.rows is None else self.rows >= self.needed
+        """None if unknown, as when the rows would be enough but their clusters would not."""
+        if self.rows is None or (self.clusters or self.rows) < self.needed <= self.rows:
+            return None
+        return self.rows >= self.needed
 
     @property
     def events_per_parameter(self) -> float | None:
@@ -40,9 +44,16 @@ class SampleSize:
             return "The model does no better than chance, so no sample size would be enough."
         text = f"A model this strong with {self.parameters} parameters needs {self.needed:,} rows"
         if self.rows is not None:
-            text += f", and this one had {'' if self.enough else 'only '}{self.rows:,}"
+            text += f", and this one had {'only ' if self.rows < self.needed else ''}{self.rows:,}"
         if self.events is not None:
             text += f", with {self.events_per_parameter:.1f} events per parameter"
+        if self.clusters is not None:
+            text += (
+                f". The criteria assume independent rows, but these came from {self.clusters:,} "
+                "clusters"
+            )
+            if self.enough is None:
+                text += ", so they may not be enough"
         return text + "."
 
     def __repr__(self) -> str:

@@ -66,6 +66,7 @@ class Bootstrap:
 class Folds:
     fold_of_row: Indices  # (repeats, rows)
     folds: int
+    given: bool = False  # by the caller
 
     @classmethod
     def plan(
@@ -76,7 +77,7 @@ class Folds:
         if not is_count(folds):
             if repeats is not None or resamples is not None:
                 raise SettingError("Your own folds settle the repeats; drop repeats and resamples.")
-            return cls(*_given_folds(cohort, folds))
+            return cls(*_given_folds(cohort, folds), given=True)
         folds, repeats = _fold_counts(folds, repeats, resamples, cohort.clusters)
         events = cohort.outcome.effective_events(cohort.y[covered])
         for count, what in ((events, "cases of the rarer outcome"), (cohort.clusters, "clusters")):

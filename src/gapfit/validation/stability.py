@@ -13,6 +13,8 @@ from gapfit.validation.methods import METHODS
 from gapfit.validation.refits import Refits, refit
 from gapfit.validation.splits import DEFAULT_BOOTSTRAPS, Bootstrap
 
+_FEWEST_MODELS = 50  # so that a share has a standard error of at most 7 points
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Stability:
@@ -48,7 +50,7 @@ def bootstrap_refits(refits: Refits) -> Refits:
     experiment = refits.experiment
     if not experiment.method.uses_folds:
         return refits
-    count = min(DEFAULT_BOOTSTRAPS, 2 * experiment.count)
+    count = min(DEFAULT_BOOTSTRAPS, max(_FEWEST_MODELS, 2 * experiment.count))
     splits = Bootstrap.plan(experiment.development.cohort, count)
     return refit(replace(experiment, method=METHODS["boot_simple"], splits=splits))
 

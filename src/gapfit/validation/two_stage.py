@@ -13,6 +13,7 @@ from gapfit.models.cohort import Cohort
 from gapfit.models.recipe import Refittable
 from gapfit.notices import Log
 from gapfit.seeds import generator
+from gapfit.user_code import seeding_numpy
 from gapfit.validation.assessment import Subject, assess
 from gapfit.validation.refits import Experiment, Tally, refit
 from gapfit.validation.scores.protocol import Scorer
@@ -77,7 +78,8 @@ def _validate_sample(
         splits: Bootstrap | Folds = Bootstrap.plan(cohort, experiment.count)
         if isinstance(given := experiment.splits, Folds):
             splits = Folds.plan(cohort, scored[rows], given.folds, given.repeats, None, seed)
-        apparent = sample.predict(sample.fit(everyone, rng, Log()), everyone, Log())
+        with seeding_numpy(rng, whole.built_in):
+            apparent = sample.predict(sample.fit(everyone, rng, Log()), everyone, Log())
         inner = replace(experiment, development=sample, splits=splits, seed=seed, apparent=apparent)
         return assess(refit(inner), scorer, np.flatnonzero(scored[rows])).estimate, None
     except GapfitError as error:

@@ -41,7 +41,7 @@ def _observed_over_expected(y: Vector, risks: Vector) -> float:
 
 
 _CORE = (
-    Measure("C", 0, 1, pooled=False, linked=True),
+    Measure("C", 0, 1, pooled=False, linked=True, ranks=True),
     Measure("Brier", 0, 1, linked=True),
     *(Measure(name, fixed_by_fitting=True) for name in ("Intercept", "Slope", "CITL")),
 )

@@ -26,7 +26,7 @@ class Score:
         function: `function(y, risk)` gets two arrays, and returns a number. A binary y is 0 and 1,
             and a time to event has the fields `y["time"]` and `y["event"]`.
         pooled: In cross-validation, score each repeat's out-of-fold risks together. Otherwise
-            score each fold and average, as is done for C.
+            score each fold and average, as is done for C without clusters.
     """
 
     function: Callable[[Outcomes, Vector], float]
@@ -43,6 +43,7 @@ class Measure(NamedTuple):
     pooled: bool = True
     fixed_by_fitting: bool = False  # a regression makes it perfect on its own rows
     linked: bool = False  # its limits are found on the log or logit scale that its bounds give
+    ranks: bool = False  # it depends on the order of the risks alone
     function: Callable[[Outcomes, Vector], float] | None = None  # for one that is added on request
 
 

@@ -11,8 +11,9 @@ from gapfit.validation.scores.protocol import Measure, Predictions, Scored, Scor
 class _OverThresholds(Scorer):
     smooth = False
 
-    def __init__(self, outcome: Outcome, points: Vector, low: float) -> None:
-        super().__init__([Measure(str(point), low, 1) for point in points], False, ())
+    def __init__(self, outcome: Outcome, points: Vector, low: float, ranks: bool) -> None:
+        measures = [Measure(str(point), low, 1, ranks=ranks) for point in points]
+        super().__init__(measures, False, ())
         self.outcome, self.points = outcome, points
 
     def _above(self, predictions: Predictions, counts: Vector) -> tuple[Vector, Vector, Vector]:
@@ -29,7 +30,7 @@ class NetBenefit(_OverThresholds):
     """True positives less false positives weighted by the threshold's odds (Vickers 2006)."""
 
     def __init__(self, outcome: Outcome, thresholds: Vector) -> None:
-        super().__init__(outcome, thresholds, -np.inf)
+        super().__init__(outcome, thresholds, -np.inf, ranks=False)
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)
@@ -41,7 +42,7 @@ class Sensitivity(_OverThresholds):
     """The ROC curve's height at each false-positive rate."""
 
     def __init__(self, outcome: Outcome, rates: Vector) -> None:
-        super().__init__(outcome, rates, 0)
+        super().__init__(outcome, rates, 0, ranks=True)
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)
