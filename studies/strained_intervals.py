@@ -52,7 +52,11 @@ PAIRS = {
     "not nested, 25 events": (FEW_EVENTS, (0, 2), (1, 2)),
     "skewed": (SKEWED, (0, 1), (0, 1, 2, 3)),
     "4 sites": (FOUR_SITES, (0, 1, 2), (0, 1, 2, 3)),
-    "a site-level predictor more": (SITE_LEVEL, (0,), (0, 1)),
+    "a site-level predictor more, 100 sites": (
+        replace(SITE_LEVEL, rows=1500, sites=100),
+        (0,),
+        (0, 1),
+    ),
     "time to event": (Population(250, -1, (0.6, 0.4, 0.1, 0), TIME), (0, 1), (0, 1, 2, 3)),
     "continuous": (Population(150, 0, (0.6, 0.4, 0), CONTINUOUS), (0, 1), (0, 1, 2)),
 }

@@ -37,6 +37,30 @@ def test_c_compares_patients_of_different_sites(predictor, method):
     assert result.summary().corrected["C"] == pytest.approx(expected, abs=0.02)
 
 
+def test_sites_rates_do_not_pass_for_a_negative_slope():
+    """Without the shift the mean is under -1, and without withholding, one in seven misses 0."""
+    from studies.strained_intervals import NOISE_IN_SITES, cohorts
+
+    rows = []
+    for options, data, *_ in cohorts(NOISE_IN_SITES, 25):
+        result = gf.validate(NOISE_IN_SITES.model(), data, resamples=8, curve="rcs", **options)
+        rows.append(result.summary().loc["Slope"])
+    slopes = pd.DataFrame(rows)
+    assert slopes.corrected.median() > -0.5
+    assert slopes.upper.notna().sum() >= 8
+    assert not (slopes.upper < 0).any()
+
+
+def test_a_difference_that_rests_on_few_sites_gets_no_limits():
+    from studies.strained_intervals import SITE_LEVEL, cohorts
+
+    options, data, *_ = next(cohorts(SITE_LEVEL, 1))
+    models = {"patient": SITE_LEVEL.model((0,)), "site": SITE_LEVEL.model((0, 1))}
+    result = gf.compare(models, data, resamples=10, **options)
+    assert result.differences().lower.isna().all()
+    assert "difference-between-clusters" in [notice.code for notice in result.notices]
+
+
 def test_the_rank_scores_of_a_time_to_event_compare_different_sites():
     model = gf.Model("Surv(time, event) ~ z", horizon=1)
     table = gf.validate(model, sites(0).assign(event=1), **BY_SITE).summary()

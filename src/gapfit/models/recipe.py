@@ -11,6 +11,7 @@ from gapfit.data.table import Table
 from gapfit.models.cohort import Cohort
 from gapfit.notices import Log, Notice
 from gapfit.seeds import generator
+from gapfit.user_code import seeding_numpy
 from gapfit.workers import one_library_thread
 
 
@@ -83,5 +84,5 @@ class Recipe(Protocol):
 
 
 def fit_in_full(development: Development, seed: int, log: Log) -> Any:
-    with one_library_thread():
+    with one_library_thread(), seeding_numpy(generator(seed), development.built_in):
         return development.fit(np.arange(development.cohort.y.size), generator(seed), log)

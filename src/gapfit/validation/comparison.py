@@ -13,7 +13,7 @@ from gapfit.notices import Log, Notice
 from gapfit.validation.assessment import assess
 from gapfit.validation.findings import Findings
 from gapfit.validation.intervals import draw_intervals
-from gapfit.validation.limits import IntervalDraws
+from gapfit.validation.limits import ENOUGH_CLUSTERS, IntervalDraws
 from gapfit.validation.run import Request, begin, covered_by_all, finish, plan
 
 
@@ -97,6 +97,13 @@ def run_comparison(
             scored[name] = draw_intervals(assessment, shared.interval, request.outer)
     count = len(found.scorer.names)  # each model's curve has a grid of its own
     scored = {name: draws.first(count) for name, draws in scored.items()}
+    reference, *rest = scored.values()
+    if any(map(reference.rests_on_few_clusters, rest)):
+        message = (
+            f"Some models differ mostly between clusters. With under {ENOUGH_CLUSTERS} of those, "
+            "limits for such a difference would be too narrow, so none are given."
+        )
+        log.add("difference-between-clusters", message)
     return result(results, common.size, log.notices() + _labelled(results), scored)
 
 

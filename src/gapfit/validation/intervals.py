@@ -36,12 +36,11 @@ def draw_intervals(assessment: Assessment, kind: str, outer: int = DRAWS) -> Int
     subject, samples, estimate = assessment.subject, assessment.samples, assessment.estimate
     scorer, count = subject.scorer, len(subject.scorer.names)
     noise = unclustered = np.empty((0, estimate.size))
-    units = np.inf
+    units, sampling = np.inf, Sampling.of(subject)
     if kind == "harrell":
         mixed = samples["training"] - _TEST_WEIGHT * samples["original"]
         draws = estimate - (mixed - mean_of_known(mixed))
     elif kind == "held-out":
-        sampling = Sampling.of(subject)
         rescored = rescore(subject, sampling)
         draws = estimate + (rescored - mean_of_known(rescored))
         noise = refit_noise(subject, sampling, rescored)
@@ -64,8 +63,27 @@ def draw_intervals(assessment: Assessment, kind: str, outer: int = DRAWS) -> Int
         away = np.abs(measured - estimate[scorer.distances])
         away[::2] *= -1
         draws[:, scorer.distances] = estimate[scorer.distances] + away
+    if subject.refits.experiment.pools_ranks and "Slope" in scorer.names:
+        # When a model's effects are near 0, each cluster's own pull is missing from its fit, which
+        # then points the wrong way for it. That makes the slope negative, whatever the truth.
+        slope = scorer.names.index("Slope")
+        if estimate[slope] < 0:
+            draws[:, slope] = np.nan
     ranges = np.array([(measure.low, measure.high) for measure in scorer.measures]).T
     low, high = np.hstack([ranges, np.array(scorer.bounds)[:, None] - subject.grid])
     linked = np.zeros(estimate.size, bool)
     linked[:count] = [measure.linked for measure in scorer.measures]
-    return IntervalDraws(kind, estimate, draws, low, high, linked, noise, unclustered, units)
+    predictions = subject.refits.experiment.apparent[subject.rows[sampling.scored]]
+    return IntervalDraws(
+        kind,
+        estimate,
+        draws,
+        low,
+        high,
+        linked,
+        noise,
+        unclustered,
+        units,
+        sampling.bootstrap.groups,
+        predictions,
+    )

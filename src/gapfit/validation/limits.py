@@ -5,10 +5,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.errors import require_level
 from gapfit.validation.correction import mean_of_known
 
+ENOUGH_CLUSTERS = 100
 _FEWEST_KNOWN = 10
 
 
@@ -25,9 +26,14 @@ class IntervalDraws:
     refit_noise: Matrix  # further deviations, which resampling fixed risks cannot show
     unclustered: Matrix  # deviations if patients were independent; empty if they are
     units: float  # how many independent events, rows or clusters the draws rest on
+    clusters: Indices  # of each scored patient
+    predictions: Vector  # the full fit's, for those patients
 
     def __sub__(self, other: "IntervalDraws") -> "IntervalDraws":
         """Paired differences, for two models on the same resamples."""
+        units = self.units
+        if self.rests_on_few_clusters(other):
+            units = 0
         open_end = np.full(self.estimate.size, np.inf)
         return replace(
             self,
@@ -38,7 +44,21 @@ class IntervalDraws:
             linked=np.zeros_like(self.linked),
             refit_noise=self.refit_noise - other.refit_noise,
             unclustered=self.unclustered - other.unclustered,
+            units=units,
         )
+
+    def rests_on_few_clusters(self, other: "IntervalDraws") -> bool:
+        """Whether two models differ mostly by what a few clusters share, such as a site's size.
+
+        The gain is then like a variance of those few values. Where they happen to lie close, it
+        and its error are both too small, and no resampling of them can show that.
+        """
+        sizes = np.bincount(self.clusters)
+        if self.kind != "held-out" or sizes.size >= ENOUGH_CLUSTERS or sizes.max() == 1:
+            return False
+        difference = self.predictions - other.predictions
+        between = (np.bincount(self.clusters, difference) / sizes)[self.clusters]
+        return bool(between.var() > difference.var() / 2)
 
     def first(self, count: int) -> "IntervalDraws":
         columns = "estimate", "draws", "low", "high", "linked", "refit_noise", "unclustered"

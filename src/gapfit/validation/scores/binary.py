@@ -43,7 +43,8 @@ def _observed_over_expected(y: Vector, risks: Vector) -> float:
 _CORE = (
     Measure("C", 0, 1, pooled=False, linked=True, ranks=True),
     Measure("Brier", 0, 1, linked=True),
-    *(Measure(name, fixed_by_fitting=True) for name in ("Intercept", "Slope", "CITL")),
+    *(Measure(name, fixed_by_fitting=True, ranks=True) for name in ("Intercept", "Slope")),
+    Measure("CITL", fixed_by_fitting=True),
 )
 _OPTIONAL = (
     Measure("Brier_scaled", high=1, function=_scaled_brier),

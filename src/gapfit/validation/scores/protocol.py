@@ -43,7 +43,7 @@ class Measure(NamedTuple):
     pooled: bool = True
     fixed_by_fitting: bool = False  # a regression makes it perfect on its own rows
     linked: bool = False  # its limits are found on the log or logit scale that its bounds give
-    ranks: bool = False  # it depends on the order of the risks alone
+    ranks: bool = False  # clusters are compared in it once their fits' intercepts agree
     function: Callable[[Outcomes, Vector], float] | None = None  # for one that is added on request
 
 

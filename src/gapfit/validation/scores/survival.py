@@ -29,7 +29,7 @@ from gapfit.validation.scores.protocol import (
 _CORE = (
     *(Measure(name, 0, 1, pooled=False, linked=True, ranks=True) for name in ("C", "C_Uno", "AUC")),
     Measure("Brier", 0, 1, linked=True),
-    Measure("Slope", fixed_by_fitting=True),
+    Measure("Slope", fixed_by_fitting=True, ranks=True),
     Measure("O/E", 0, fixed_by_fitting=True, linked=True),
 )
 _KNOTS = 3  # as Austin, Harrell and van Klaveren (2020) found best
