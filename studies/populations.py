@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import expit
 
 import gapfit as gf
+from gapfit.models.families.lookup import scorer_for
 from gapfit.notices import Log
-from gapfit.validation.scores import scorer_for
-from gapfit.validation.scores.protocol import Predictions
+from gapfit.scoring.scorer import Predictions
 
 HORIZON = 1.0
 NEW_ROWS, NEW_SITES = 20_000, 2_000

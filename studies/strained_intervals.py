@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import gapfit as gf
-from gapfit.validation.scores import scorer_for
+from gapfit.models.families.lookup import scorer_for
 from studies.checks import COVERAGE, Check
 from studies.populations import NEW_SITES, Population
 

@@ -43,14 +43,14 @@ if TYPE_CHECKING:
     from gapfit.imputation.options import OnlyIf as OnlyIf
     from gapfit.imputation.pooling import Pooled as Pooled
     from gapfit.models.custom import CustomModel as CustomModel
+    from gapfit.models.families.binary.regression import Logistic as Logistic
+    from gapfit.models.families.continuous.regression import Linear as Linear
+    from gapfit.models.families.survival.regression import Cox as Cox
     from gapfit.models.file.loading import load as load
     from gapfit.models.fitted import Fitted as Fitted
     from gapfit.models.learners.backward import Backward as Backward
-    from gapfit.models.learners.cox import Cox as Cox
     from gapfit.models.learners.estimator import Classifier as Classifier
     from gapfit.models.learners.estimator import Regressor as Regressor
-    from gapfit.models.learners.linear import Linear as Linear
-    from gapfit.models.learners.logistic import Logistic as Logistic
     from gapfit.models.model import Model as Model
     from gapfit.models.strategies.available_case import AvailableCase as AvailableCase
     from gapfit.models.strategies.complete_case import CompleteCase as CompleteCase
@@ -63,10 +63,10 @@ if TYPE_CHECKING:
     from gapfit.models.strategies.regression import RegressionImputation as RegressionImputation
     from gapfit.models.strategies.stacked import StackedImputation as StackedImputation
     from gapfit.notices import Notice as Notice
+    from gapfit.scoring.sample_size import SampleSize as SampleSize
+    from gapfit.scoring.scorer import Score as Score
     from gapfit.trials.simulator import simulate_trial as simulate_trial
     from gapfit.trials.simulator import true_regime_means as true_regime_means
-    from gapfit.validation.sample_size import SampleSize as SampleSize
-    from gapfit.validation.scores.protocol import Score as Score
     from gapfit.validation.stability import Stability as Stability
 
 __version__ = "0.1.0"
@@ -97,10 +97,10 @@ _NAMES_BY_MODULE = {
     "models.file.loading": "load",
     "models.fitted": "Fitted",
     "models.learners.backward": "Backward",
-    "models.learners.cox": "Cox",
+    "models.families.survival.regression": "Cox",
     "models.learners.estimator": "Classifier Regressor",
-    "models.learners.linear": "Linear",
-    "models.learners.logistic": "Logistic",
+    "models.families.continuous.regression": "Linear",
+    "models.families.binary.regression": "Logistic",
     "models.model": "Model",
     "models.strategies.available_case": "AvailableCase",
     "models.strategies.complete_case": "CompleteCase",
@@ -113,8 +113,8 @@ _NAMES_BY_MODULE = {
     "models.strategies.stacked": "StackedImputation",
     "notices": "Notice",
     "trials.simulator": "simulate_trial true_regime_means",
-    "validation.sample_size": "SampleSize",
-    "validation.scores.protocol": "Score",
+    "scoring.sample_size": "SampleSize",
+    "scoring.scorer": "Score",
     "validation.stability": "Stability",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -33,12 +33,12 @@ def noting_warnings(what: str, log: Log) -> Iterator[None]:
 
 
 @contextmanager
-def seeding_numpy(rng: np.random.Generator, built_in: bool) -> Iterator[None]:
+def seeding_numpy(rng: np.random.Generator, runs_in_threads: bool) -> Iterator[None]:
     """Seed NumPy's global generator for a user's code, without advancing rng, and then restore it.
 
     Built-in code never uses that generator, and runs in threads that would share it.
     """
-    if built_in:
+    if runs_in_threads:
         yield
         return
     state = np.random.get_state()  # noqa: NPY002

@@ -12,7 +12,7 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 
 import gapfit as gf
 from gapfit.cli import run
-from gapfit.validation.sample_size import continuous_criteria, survival_criteria
+from gapfit.scoring.sample_size import continuous_criteria, survival_criteria
 from studies import other_outcomes
 from studies.checks import Check
 from tests.support import STRATEGIES, quietly

@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import gapfit as gf
-from gapfit.models.outcomes.survival import SurvivalOutcome
+from gapfit.models.families.survival.outcome import SurvivalOutcome
 from studies import other_outcomes
 from tests.support import notices, reference
 

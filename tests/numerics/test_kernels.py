@@ -58,7 +58,9 @@ def test_multinomial_estimates_and_information_match_statsmodels():
     x = np.vstack([np.ones(500), rng.standard_normal((2, 500))])
     y = rng.multinomial(1, softmax(x.T @ rng.standard_normal((3, 4)), axis=1))
     beta, events = np.zeros((1, 9)), np.ascontiguousarray(y.T[1:], float)
-    factor = np.tril(fit_logistic(x[None], events, np.ones(500), 0.0, 1e-14, beta)[0][0])
+    factor = np.tril(
+        fit_logistic(x[None], np.zeros((1, 500)), events, np.ones(500), 0.0, 1e-14, beta)[0][0]
+    )
     expected = sm.MNLogit(y.argmax(axis=1), x.T).fit(disp=False)
     assert beta[0] == pytest.approx(expected.params.T.ravel(), abs=1e-7)
     assert np.linalg.inv(factor @ factor.T) == pytest.approx(expected.cov_params(), abs=1e-6)
@@ -79,7 +81,9 @@ def test_proportional_odds_estimates_and_errors_match_statsmodels():
 
 
 def test_firth_adds_a_half_to_each_cell_of_a_two_by_two_table():
-    beta = fit_firth(np.array([[1.0, 1], [0, 1]]), np.array([[0.0, 7]]), np.array([12.0, 7]))
+    beta = fit_firth(
+        np.array([[1.0, 1], [0, 1]]), np.zeros(2), np.array([[0.0, 7]]), np.array([12.0, 7])
+    )
     assert expit([beta[0], beta.sum()]) == pytest.approx([0.5 / 13, 7.5 / 8], abs=1e-7)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.data.frames import column_names
+from gapfit.data.column_names import column_names
 from gapfit.data.inference import Declared
 from gapfit.data.table import Table, as_names
 from gapfit.errors import SettingError, require_choice

@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared
-from gapfit.data.schema import is_numeric
 from gapfit.data.table import Table, encode_columns, write_cells
+from gapfit.data.values import is_numeric
 from gapfit.errors import DataError
 from gapfit.models.model import Model
 from gapfit.models.strategies import as_strategy

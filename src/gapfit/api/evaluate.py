@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gapfit.api.validate import Columns, Validation
-from gapfit.data.schema import Level
+from gapfit.data.values import Level
 from gapfit.errors import DataError
 from gapfit.models.fitted import Fitted
 from gapfit.notices import Notice
 from gapfit.report import evaluation as report
 from gapfit.report.page import Page
+from gapfit.scoring.scorer import ExtraScores
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.validation import external
 from gapfit.validation.run import Request, finish
-from gapfit.validation.scores.protocol import ExtraScores
 from gapfit.workers import Workers
 
 if TYPE_CHECKING:

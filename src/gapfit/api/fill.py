@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.api.impute import impute
-from gapfit.data.frames import column_names
+from gapfit.data.column_names import column_names
 from gapfit.data.inference import Declared
 from gapfit.data.table import Table, write_cells
 from gapfit.errors import DataError, SettingError

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pandas as pd
 
-from gapfit.data.frames import column_names
+from gapfit.data.column_names import column_names
 from gapfit.data.inference import Declared
-from gapfit.data.schema import Level, distinct_values
 from gapfit.data.table import Table, write_cells
+from gapfit.data.values import Level, distinct_values
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.imputation import diagnostics
 from gapfit.imputation.delta import tipping_table

@@ -1,7 +1,7 @@
 """`gapfit.sample_size`."""
 
 from gapfit.errors import SettingError, require_count
-from gapfit.validation.sample_size import (
+from gapfit.scoring.sample_size import (
     SampleSize,
     binary_ceiling,
     binary_criteria,

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.frames import as_frame, as_series
-from gapfit.data.schema import Level, locate, to_numbers
+from gapfit.data.schema import to_numbers
+from gapfit.data.values import Level, locate
 from gapfit.errors import DataError, require_choice
-from gapfit.models.outcomes.choice import choose_outcome
+from gapfit.models.families.lookup import FAMILIES, choose_outcome, scorer_for
+from gapfit.models.formula import Response
 from gapfit.notices import Log
-from gapfit.validation.scores import scorer_for
-from gapfit.validation.scores.protocol import ExtraScores, Predictions
+from gapfit.scoring.scorer import ExtraScores, Predictions
 
 
 def score(
@@ -37,7 +38,7 @@ def score(
         scores: More scores, as for `validate`.
         event: The value of y that is the event.
     """
-    require_choice("kind", kind, ["binary", "continuous", None])
+    require_choice("kind", kind, [*FAMILIES, None])
     given, log = as_series(risk, "risk"), Log()
     frame = as_frame(y) if horizon is not None else as_series(y, "y").to_frame("y")
     if frame.shape[1] != 1 + (horizon is not None):
@@ -49,9 +50,8 @@ def score(
         if same_labels and not y.index.equals(risk.index):
             raise DataError("y and risk have their rows in different orders; sort them alike.")
     frame, given = frame.reset_index(drop=True), given.reset_index(drop=True)
-    outcome, outcomes, known = choose_outcome([*map(str, frame)], frame, event, horizon, kind).read(
-        frame
-    )
+    outcome = choose_outcome(Response(tuple(map(str, frame))), frame, event, horizon, kind)
+    outcome, outcomes, known = outcome.read(frame)
     scorer, risks = scorer_for(outcome, curve, scores), to_numbers("risk", given)
     if (outside := (risks < scorer.bounds[0]) | (risks > scorer.bounds[1])).any():
         raise DataError(f"{locate('risk', given, outside)}; give probabilities from 0 to 1.")

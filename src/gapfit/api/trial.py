@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from gapfit.data.schema import Level
 from gapfit.data.table import write_cells
+from gapfit.data.values import Level
 from gapfit.imputation.options import Delta, as_deltas
 from gapfit.notices import Log
 from gapfit.report import trial as report

@@ -9,12 +9,12 @@ from gapfit.data.table import as_names
 from gapfit.models.recipe import Recipe
 from gapfit.report import validation as report
 from gapfit.report.page import Page, Printable
+from gapfit.scoring.scorer import ExtraScores
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.sharing import MIN_CELL
 from gapfit.validation.findings import Findings
 from gapfit.validation.intervals import DRAWS
 from gapfit.validation.run import Request, begin, finish, plan
-from gapfit.validation.scores.protocol import ExtraScores
 from gapfit.workers import Workers
 
 if TYPE_CHECKING:

@@ -83,10 +83,10 @@ class Modelling:
         return {option: setting for option, setting in given.items() if setting[1] is not None}
 
     def _learner(self, outcome: str) -> Any:
-        from gapfit.models.learners.choice import REGRESSIONS
+        from gapfit.models.families.lookup import family_of
 
         if self.learner == "regression":
-            learner = REGRESSIONS[outcome](self.penalty)
+            learner = family_of(outcome).regression(self.penalty)
             return (
                 learner
                 if self.backward is None
@@ -193,7 +193,7 @@ class Reporting:
 
     def check_columns(self, data: "pd.DataFrame") -> None:
         """Refuse now what would otherwise fail after all the resampling."""
-        from gapfit.data.frames import find_column
+        from gapfit.data.column_names import find_column
         from gapfit.validation.curves import as_thresholds
 
         for name in self.group + self.without:

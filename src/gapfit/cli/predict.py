@@ -41,7 +41,7 @@ def predict(
     """
     import pyarrow as pa
 
-    from gapfit.data.frames import loose
+    from gapfit.data.values import loose
     from gapfit.data.verbatim import as_arrow, decimal_of, passed_through
     from gapfit.data.writing import ENDINGS, TableFile
 
@@ -70,7 +70,7 @@ def predict(
 
 def _are_predictions(rows: "Rows", heading: str, predictors: Collection[str]) -> bool:
     """The model's columns, and last the prediction, with more digits than anyone would type."""
-    from gapfit.data.frames import loose
+    from gapfit.data.values import loose
 
     names = [str(name) for name in rows[0]]
     if heading not in names:

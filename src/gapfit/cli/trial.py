@@ -116,7 +116,7 @@ def trial(
 
 def _require_room(file: "TableFile", data: "pd.DataFrame", design: str, imputations: int) -> None:
     from gapfit.api.imputations import require_unlabelled
-    from gapfit.data.frames import find_column
+    from gapfit.data.column_names import find_column
     from gapfit.trials.design import as_design
 
     require_unlabelled(data, [".imp"])

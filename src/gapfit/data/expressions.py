@@ -13,9 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gapfit.arrays import Matrix
-from gapfit.data.frames import find_name
+from gapfit.data.column_names import find_name
 from gapfit.data.names import MaskedText
-from gapfit.data.schema import Column, Level
+from gapfit.data.schema import Column
+from gapfit.data.values import Level
 from gapfit.errors import FormulaError, listed
 
 Lookup: TypeAlias = Callable[[int], Matrix]  # a column's values, by its place

@@ -7,13 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.data.column_names import column_names as column_names
-from gapfit.data.column_names import find_column as find_column
-from gapfit.data.column_names import find_name as find_name
 from gapfit.data.other_frames import to_pandas
 from gapfit.data.reading import read
 from gapfit.data.values import Cells
-from gapfit.data.values import loose as loose
 from gapfit.errors import DataError
 
 

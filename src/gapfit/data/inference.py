@@ -12,19 +12,17 @@ from gapfit.data.cells import is_number
 from gapfit.data.checks import check_numbers
 from gapfit.data.codebook import declaration_of
 from gapfit.data.identifiers import names_an_identifier, numbers_identify
-from gapfit.data.schema import (
-    Column,
-    Kind,
+from gapfit.data.schema import Column, Kind, to_numbers
+from gapfit.data.value_labels import merged_labels
+from gapfit.data.values import (
     Level,
     distinct_values,
     is_numeric,
     level_key,
+    numbers_among,
     parse_number,
     plain,
-    to_numbers,
 )
-from gapfit.data.value_labels import merged_labels
-from gapfit.data.values import numbers_among
 from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.notices import Log
 

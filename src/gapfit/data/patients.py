@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices
-from gapfit.data.frames import column_names, find_column
+from gapfit.data.column_names import column_names, find_column
 from gapfit.data.identifiers import names_a_patient, names_an_identifier
 from gapfit.data.values import distinct_values, is_numeric, level_key
 from gapfit.errors import DataError

@@ -9,14 +9,16 @@ import pandas as pd
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.codebook import NOTHING, Declaration, declaration_of
 from gapfit.data.codes import holds_code, na_option
-from gapfit.data.values import GAPS, Cells
-from gapfit.data.values import Level as Level
-from gapfit.data.values import distinct_values as distinct_values
-from gapfit.data.values import is_numeric as is_numeric
-from gapfit.data.values import level_key as level_key
-from gapfit.data.values import locate as locate
-from gapfit.data.values import parse_number as parse_number
-from gapfit.data.values import plain as plain
+from gapfit.data.values import (
+    GAPS,
+    Cells,
+    Level,
+    distinct_values,
+    is_numeric,
+    level_key,
+    locate,
+    parse_number,
+)
 from gapfit.errors import DataError, listed
 
 Kind: TypeAlias = Literal["continuous", "binary", "unordered", "ordered"]

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Matrix, Vector
-from gapfit.data.frames import as_frame, column_names, find_column, find_name
+from gapfit.data.column_names import column_names, find_column, find_name
+from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared, infer_column, type_column, unusable
-from gapfit.data.schema import Column, is_numeric, level_key, plain
+from gapfit.data.schema import Column
+from gapfit.data.values import is_numeric, level_key, plain
 from gapfit.errors import DataError
 from gapfit.notices import Log
 

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.data.column_names import column_names
 from gapfit.data.expressions import Expression
-from gapfit.data.frames import column_names, loose
-from gapfit.data.schema import Column, level_key
+from gapfit.data.schema import Column
 from gapfit.data.table import Table
+from gapfit.data.values import level_key, loose
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.imputation.options import OnlyIf, Options
 from gapfit.imputation.rules import Agrees, Applies, Rule, Solves

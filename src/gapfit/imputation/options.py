@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
 
-from gapfit.data.schema import Level
+from gapfit.data.values import Level
 from gapfit.errors import SettingError, require_count
 
 

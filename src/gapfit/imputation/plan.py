@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gapfit.arrays import Mask
+from gapfit.data.column_names import column_names, find_column
 from gapfit.data.expressions import Expression
-from gapfit.data.frames import as_series, column_names, find_column
+from gapfit.data.frames import as_series
 from gapfit.data.table import Table, as_names
 from gapfit.errors import DataError, SettingError
 from gapfit.imputation.delta import Shifts

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.codes import na_option
-from gapfit.data.frames import column_names
+from gapfit.data.column_names import column_names
 from gapfit.data.inference import Declared
 from gapfit.data.patients import patients_in
 from gapfit.data.patterns import complete_rows
-from gapfit.data.schema import Column, distinct_values
+from gapfit.data.schema import Column
 from gapfit.data.table import Table
-from gapfit.data.values import Level
+from gapfit.data.values import Level, distinct_values
 from gapfit.errors import listed
 from gapfit.missingness.amounts import flux, is_monotone, patterns_of
 from gapfit.missingness.characteristics import Profile, characteristics

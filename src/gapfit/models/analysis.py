@@ -10,20 +10,19 @@ import pandas as pd
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.inference import Declared
 from gapfit.data.patterns import complete_rows
-from gapfit.data.schema import Column, Level
+from gapfit.data.schema import Column
+from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
-from gapfit.models.formula import Formula
-from gapfit.models.learners import Cases
+from gapfit.models.families.lookup import FAMILIES, choose_outcome
+from gapfit.models.families.outcome import Cases, Outcome
+from gapfit.models.formula import Formula, Response
 from gapfit.models.learners.choice import learner_for
-from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.choice import choose_outcome
-from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import Predictors, choose_predictors
 from gapfit.notices import Log
 
-_KINDS = {"linear": "continuous", "logistic": "binary", "cox": "time-to-event"}
+_KINDS = {each.regression.name.lower(): kind for kind, each in FAMILIES.items()}
 
 
 def analyse(
@@ -52,7 +51,7 @@ def analyse(
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
         values, (found, y, known) = encode(frame), outcome.read(frame)
-        if outcome.kind == "continuous":
+        if not formula.survival and formula.response.steps:
             y = _transformed(formula, outcome.name, frame)
         applies = complete_rows(values) & known
         if not applies.all():
@@ -61,7 +60,11 @@ def analyse(
             raise DataError(f"{rows.size} rows are too few for these terms; use a smaller model.")
         cases = Cases(y[rows], rows, 0, found, values[:0])
         tables = [design.build(values[:, rows])[:, None]]
-        fit = learner_for(outcome, None).learn(tables, design, cases, log).pooled(design.names)
+        fit = (
+            learner_for(outcome, None)
+            .learn(tables, design, cases, log)
+            .pooled(design.estimated_names)
+        )
         assert fit is not None  # only a penalised one has none
         lacking = fit.covariances[0].diagonal() + abs(fit.estimates[0]) == 0
         intercepts = len(fit.terms) - len(design.names)
@@ -81,13 +84,14 @@ def _outcome(
     formula: Formula, frame: pd.DataFrame, family: str | None, event: Level | None
 ) -> Outcome:
     """Hazard ratios need no horizon, and a continuous outcome may be transformed."""
-    if formula.survival and family in (None, "cox"):
-        return SurvivalOutcome(*formula.survival, event, None).read(frame)[0]
-    if formula.survival or family == "cox":
+    if family and bool(formula.survival) != (family == "cox"):
         raise SettingError("A Cox model, and no other, has Surv(time, event) on the left.")
-    kind = _KINDS.get(family or "", "continuous" if formula.response.steps else None)
-    columns = (formula.response.column,) if kind == "continuous" else formula.outcome
-    return choose_outcome(columns, frame, event, None, kind).read(frame)[0]
+    kind = _KINDS.get(family or "")
+    if formula.survival is None and formula.response.steps and kind in (None, "continuous"):
+        response, kind = Response((formula.response.column,)), "continuous"
+    else:
+        response = formula.outcome
+    return choose_outcome(response, frame, event, None, kind).read(frame)[0]
 
 
 def _transformed(formula: Formula, name: str, frame: pd.DataFrame) -> Vector:

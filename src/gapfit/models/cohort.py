@@ -9,7 +9,8 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Outcomes
 from gapfit.data.checks import check_numbers
-from gapfit.data.frames import as_frame, column_names, find_column, find_name
+from gapfit.data.column_names import column_names, find_column, find_name
+from gapfit.data.frames import as_frame
 from gapfit.data.patients import (
     clusters_of,
     patients_in,
@@ -19,7 +20,7 @@ from gapfit.data.patients import (
 )
 from gapfit.data.values import distinct_values, numbers_among
 from gapfit.errors import DataError, SettingError
-from gapfit.models.outcomes import Outcome
+from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.sharing import ONE_ROW_EACH, Patients
 

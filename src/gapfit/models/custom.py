@@ -9,15 +9,16 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask, Vector
-from gapfit.data.frames import as_frame, column_names, loose
-from gapfit.data.schema import Level
+from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.column_names import column_names
+from gapfit.data.frames import as_frame
 from gapfit.data.table import Table
+from gapfit.data.values import Level, loose
 from gapfit.errors import DataError, SettingError, require_choice
 from gapfit.models.cohort import Cohort, gather_cohort
-from gapfit.models.formula import Formula
-from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.choice import choose_outcome
+from gapfit.models.families.lookup import FAMILIES, choose_outcome
+from gapfit.models.families.outcome import Outcome
+from gapfit.models.formula import Response
 from gapfit.models.recipe import fit_in_full
 from gapfit.notices import Log, Notice
 from gapfit.seeds import DEFAULT_SEED
@@ -49,7 +50,7 @@ class CustomModel:
         if not (callable(fit) and callable(predict)):
             raise SettingError("fit and predict must be functions: fit(data), predict(fit, data).")
         self._outcome, self._fit, self._predict, self._event = outcome, fit, predict, event
-        require_choice("kind", kind, ["binary", "continuous", None])
+        require_choice("kind", kind, [*FAMILIES, None])
         self._horizon, self._kind = horizon, kind
 
     def fit(self, data: Any) -> "FittedCustom":
@@ -59,9 +60,9 @@ class CustomModel:
         return development.release(fit_in_full(development, DEFAULT_SEED, log), log)
 
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
-        name, frame = str(self._outcome), as_frame(data)
-        columns = Formula(f"{name} ~ 1").outcome if name.startswith("Surv(") else (name,)
-        outcome = choose_outcome(columns, frame, self._event, self._horizon, self._kind)
+        response, frame = Response.named(self._outcome), as_frame(data)
+        outcome = choose_outcome(response, frame, self._event, self._horizon, self._kind)
+        outcome = outcome.for_prediction()
         cohort = gather_cohort(frame, outcome, cluster, log)
         return _Development(cohort, self._fit, self._predict)
 
@@ -103,7 +104,7 @@ class _Development:
     user_fit: Callable[[pd.DataFrame], Any]
     user_predict: Callable[[Any, pd.DataFrame], Any]
     hidden: str | None = None
-    built_in: ClassVar[bool] = False
+    runs_in_threads: ClassVar[bool] = False
     is_regression: ClassVar[bool] = False
     terms: ClassVar[tuple[str, ...]] = ()
     label: ClassVar[str] = "your own fit and predict functions"
@@ -135,12 +136,12 @@ class _Development:
         training = self.cohort.frame.iloc[rows].reset_index(drop=True)
         return call_noting_warnings("Your fit function", log, self.user_fit, training)
 
-    def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
+    def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
         frame = self.cohort.frame.iloc[rows]
         if self.hidden is not None:
             blank = [name == self.hidden for name in column_names(frame)]
             frame = frame.mask(np.tile(blank, (rows.size, 1)))
-        return self.release(fit, Log()).risks(frame, log)
+        return self.release(fit, Log()).risks(frame, log)[None]
 
     def chosen(self, fit: Any) -> None:
         return None

@@ -111,10 +111,26 @@ class Design:
             for origin in itertools.product(*(basis.parts for basis in term))
         )
 
+    @cached_property
+    def offsets(self) -> list[int]:
+        """The places of the coefficients that are fixed at 1."""
+        spans = zip(self.terms, self.spans, strict=True)
+        return [span[0] for term, span in spans if term[0].factor.is_offset]
+
+    @cached_property
+    def estimated(self) -> list[int]:
+        """The places of all the others."""
+        return [place for place in range(len(self.names)) if place not in self.offsets]
+
+    @cached_property
+    def estimated_names(self) -> list[str]:
+        return [self.names[place] for place in self.estimated]
+
     def explain(self, pooled: Pooled) -> Pooled:
         """The pooled coefficients of this design, each knowing its term and columns."""
-        intercepts = ((),) * (len(pooled.terms) - len(self.names))
-        return replace(pooled, origins=intercepts + self.origins)
+        intercepts = ((),) * (len(pooled.terms) - len(self.estimated))
+        origins = tuple(self.origins[place] for place in self.estimated)
+        return replace(pooled, origins=intercepts + origins)
 
     @cached_property
     def spans(self) -> list[range]:

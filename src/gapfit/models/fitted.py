@@ -1,7 +1,7 @@
 """A fitted model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,8 +17,7 @@ from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.coverage import Coverage
-from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.survival import SurvivalOutcome
+from gapfit.models.families.outcome import Outcome
 from gapfit.models.predictors import Predictors
 from gapfit.models.ranges import listing, ranges
 from gapfit.models.strategies.protocol import Fit
@@ -56,7 +55,7 @@ class Fitted:
     def coefficients(self) -> pd.Series | pd.DataFrame:
         """Pooled over imputations, or for pattern submodels, a row for each pattern."""
         intercept, slope = self.recalibration or (0, 1)
-        coefficients = slope * self._fit.coefficients()
+        coefficients = slope * self._fit.coefficients(self.outcome)
         coefficients["(Intercept)"] += intercept
         return coefficients
 
@@ -93,7 +92,7 @@ class Fitted:
         return said
 
     def predict(
-        self, data: Any, *, horizon: float | None = None, details: bool = False, level: float = 0.95
+        self, data: Any, *, horizon: Any = None, details: bool = False, level: float = 0.95
     ) -> Any:
         """A Series of risks, on the data's index. Only the predictors' columns are read.
 
@@ -102,14 +101,18 @@ class Fitted:
 
         Args:
             data: A frame, a file's path, or one patient as a dict with None for a gap.
-            horizon: For a time to event, another time within follow-up to give the risk by.
+            horizon: For a time to event, another time within follow-up to give the risk by. A
+                list of them gives a frame, with a column for each.
             details: Return a frame that also says what is `missing`, the `lower` and `upper` ends
                 of the risk once that is measured, what to `measure_next`, the share that the range
                 `narrows_by` then, and any `warning`.
             level: The chance that the measured risk will lie in that range.
         """
-        if horizon is not None:
+        if horizon is not None and not np.ndim(horizon):
             return self.at(horizon).predict(data, details=details, level=level)
+        if horizon is not None and details:
+            raise SettingError("details are for one horizon; ask for each in turn.")
+        outcome = self.outcome if horizon is None else self._outcome_at(horizon)
         log = Log()
         if isinstance(data, Mapping):
             index, values = _ONE_ROW, self._predictors.encode_cells(*one_row(data))
@@ -118,12 +121,16 @@ class Fitted:
                 data = open_source(data).with_blank_patients([c.name for c in self.columns]).typed()
             frame = as_frame(data)
             index, values = frame.index, self._predictors.encode(frame.reset_index(drop=True))
-        predictions, name = self.checked_predictions(values, log), self.outcome.heading
-        result = pd.Series(predictions, index, name=name, copy=False)
+        by_output = self.checked_predictions(values, log, outcome=outcome)
+        predictions, name = by_output[0], outcome.heading
+        if horizon is None:
+            result = pd.Series(predictions, index, name=name, copy=False)
+        else:
+            result = pd.DataFrame(by_output.T, index, pd.Index(horizon, name="horizon"))
         if details:
             names = [column.name for column in self.columns]
             gaps = listing(dict(zip(names, np.isnan(values), strict=True)), ", ")
-            more = ranges(self._unknowns, names, values, predictions, self._predict, level)
+            more = ranges(self._unknowns, names, values, predictions, self._predict_one, level)
             doubts = listing(self._coverage.flags(values), "; ")
             result = pd.DataFrame(
                 {name: predictions, "missing": gaps, **more, "warning": doubts}, index
@@ -133,17 +140,19 @@ class Fitted:
 
     def at(self, horizon: float) -> "Fitted":
         """For a time to event, the same model giving risks by another time within follow-up."""
-        if not isinstance(self.outcome, SurvivalOutcome):
-            raise SettingError(f"{self.outcome.name!r} is no time to event, so it has no horizon.")
-        if (outcome := self.outcome.at(horizon)) == self.outcome:
+        if (outcome := self._outcome_at([horizon])) == self.outcome:
             return self
-        if self.recalibration:
+        formula = f"{self.formula.rpartition(', by ')[0]}, by {horizon:g}"
+        return replace(self, formula=formula, outcome=outcome)
+
+    def _outcome_at(self, horizons: Sequence[float]) -> Outcome:
+        outcome = self.outcome.at(horizons)
+        if self.recalibration and outcome != self.outcome:
             raise SettingError(
-                f"This model was recalibrated at {self.outcome.horizon:g}, "
+                f"This model was recalibrated at {self.outcome.horizons[0]:g}, "
                 "and serves no other time."
             )
-        formula = f"{self.formula.rpartition(', by ')[0]}, by {horizon:g}"
-        return replace(self, formula=formula, outcome=outcome, _fit=self._fit.at(float(horizon)))
+        return outcome
 
     @property
     def baseline(self) -> pd.Series:
@@ -160,23 +169,27 @@ class Fitted:
             np.exp(-np.exp(found.intercepts)), pd.Index(found.times, name="time"), name="survival"
         )
 
-    def checked_predictions(self, values: Matrix, log: Log, rows: Any = None) -> Vector:
-        """For encoded (columns, rows). `rows` gives their places in the caller's data."""
-        predictions = self._predict(values, log)
-        scored = ~np.isnan(predictions)
+    def checked_predictions(
+        self, values: Matrix, log: Log, rows: Any = None, outcome: Outcome | None = None
+    ) -> Matrix:
+        """From encoded (columns, rows) to (outputs, rows). `rows` are their places in the data."""
+        predictions = self._predict(values, outcome or self.outcome, log)
+        scored = ~np.isnan(predictions[0])
         self._coverage.check(values, scored, range(scored.size) if rows is None else rows, log)
         if count := np.count_nonzero(~scored):
             name = self.outcome.heading
             log.add("no-risk", f"{count} of {scored.size} rows are incomplete: no {name}.")
         return predictions
 
-    def _predict(self, values: Matrix, log: Log | None = None) -> Vector:
-        predictions = self._fit.predict(values, log or Log())
+    def _predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        predictions = self._fit.predict(values, outcome, log)
         if self.recalibration is None:
             return predictions
-        linear = self.outcome.linear(predictions)
-        mapped = self.outcome.link(linear[None], np.array(self.recalibration))
+        mapped = outcome.link(outcome.linear(predictions[0])[None], np.array(self.recalibration))
         return np.where(np.isnan(predictions), np.nan, mapped)
+
+    def _predict_one(self, values: Matrix) -> Vector:
+        return self._predict(values, self.outcome, Log())[0]
 
     def recalibrated(self, intercept: float, slope: float, notice: Notice) -> "Fitted":
         """A new model whose predictions, on the equation's scale, are put through a line."""

@@ -2,17 +2,30 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from gapfit.data.frames import find_name
+from gapfit.data.column_names import find_name
 from gapfit.data.names import MaskedText
 from gapfit.errors import FormulaError
 from gapfit.models.factors import parse_factor
 from gapfit.models.terms import Factor, Term
 
 MOST_TERMS = 2000
+
+
+class Response(NamedTuple):
+    """The left of a formula: one column, or a time and a status."""
+
+    columns: tuple[str, ...]
+    condition: str = ""  # for the event, with the status called `status`
+
+    @classmethod
+    def named(cls, outcome: Hashable) -> "Response":
+        """From a column's name, or from `Surv(time, status)`."""
+        name = str(outcome)
+        return Formula(f"{name} ~ 1").outcome if name.startswith("Surv(") else cls((name,))
 
 
 class Formula:
@@ -40,9 +53,11 @@ class Formula:
         if not two_sided or not _is_factor(tree.args[0]):
             raise self._no_outcome()
         self._left, self._right = tree.args[0].token, tree.args[1]
-        self.survival: tuple[str, str] | None = None
-        if both := re.fullmatch(r"Surv\((_\d+), ?(_\d+)\)", self._left):
-            self.survival = self._source.unmask(both[1]), self._source.unmask(both[2])
+        self.survival: Response | None = None
+        both = re.fullmatch(r"Surv\((_\d+), ?(_\d+)( ?(?:[=!<>]=|[<>]).+)?\)", self._left)
+        if both and not re.search(r"\b_\d", both[3] or ""):
+            columns = self._source.unmask(both[1]), self._source.unmask(both[2])
+            self.survival = Response(columns, f"status{both[3]}" if both[3] else "")
         elif self._left.startswith("Surv(") or self.response.knots:
             raise self._no_outcome()
 
@@ -51,11 +66,11 @@ class Formula:
         return parse_factor(self._left, self._source.unmask)
 
     @property
-    def outcome(self) -> tuple[str, ...]:
+    def outcome(self) -> Response:
         """The column on the left, which must stand there as it is, or a time and a status."""
         if self.survival is None and self.response.steps:
             raise self._no_outcome()
-        return self.survival or (self.response.column,)
+        return self.survival or Response((self.response.column,))
 
     def _no_outcome(self) -> FormulaError:
         return FormulaError(

@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.data.codebook import NOTHING, codebook_of
-from gapfit.data.frames import as_frame, column_names, find_name
+from gapfit.data.column_names import column_names, find_name
+from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared
-from gapfit.data.schema import Column, Level
+from gapfit.data.schema import Column
 from gapfit.data.table import Table, as_names, encode_columns
+from gapfit.data.values import Level
 from gapfit.errors import DataError, FormulaError
 from gapfit.models import support
 from gapfit.models.cohort import Cohort, gather_cohort
 from gapfit.models.coverage import Coverage
+from gapfit.models.families.lookup import choose_outcome
+from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
-from gapfit.models.learners import Cases, Learner
-from gapfit.models.learners.baseline import last_horizon
+from gapfit.models.learners import Learner
 from gapfit.models.learners.choice import as_learner, learner_for
-from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.choice import choose_outcome
-from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import (
     Predictors,
     choose_predictors,
@@ -97,14 +97,13 @@ class Model:
 
     def outcome_in(self, frame: pd.DataFrame) -> Outcome:
         """Its kind may be declared as a type, or follow from the learner or from its values."""
-        columns, names, learner = (
-            Formula(self.formula).outcome,
-            column_names(frame),
-            self._parts()[1],
-        )
+        response, names = Formula(self.formula).outcome, column_names(frame)
         declared = {find_name(names, name): kind for name, kind in self.types.items()}
-        kind = declared.get(find_name(names, columns[0]), learner and learner.kind)
-        return choose_outcome(columns, frame, self.event, self.horizon, kind)
+        learner = self._parts()[1]
+        kind = declared.get(find_name(names, response.columns[0]), learner and learner.kind)
+        if kind in ("ordered", "unordered") or not isinstance(kind, str | None):
+            kind = "binary"  # the only outcome with levels
+        return choose_outcome(response, frame, self.event, self.horizon, kind).for_prediction()
 
     def develop(
         self, data: Any, cluster: Hashable | None, log: Log, min_cell: int = MIN_CELL
@@ -201,12 +200,12 @@ class _Development:
         return self.predictors.design.labels
 
     @property
-    def built_in(self) -> bool:
-        return self.learner.built_in and self.strategy.built_in
+    def runs_in_threads(self) -> bool:
+        return self.learner.runs_in_threads and self.strategy.runs_in_threads
 
     @property
     def is_regression(self) -> bool:
-        return self.learner.built_in
+        return self.learner.is_regression
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Fit:
         seed, extra = int(rng.integers(2**63)), self.extra.take(rows, axis=1)
@@ -214,14 +213,14 @@ class _Development:
         cases = Cases(y, groups, seed, self.cohort.outcome, extra, self.fewest_rows)
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
-    def predict(self, fit: Fit, rows: Indices, log: Log) -> Vector:
+    def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:
         values = self.values.take(rows, axis=1)
         if self.hidden is not None:
             values[self.hidden] = np.nan
-        return fit.predict(values, log)
+        return fit.predict(values, self.cohort.outcome, log)
 
     def chosen(self, fit: Fit) -> frozenset[str] | None:
-        return fit.chosen() if self.learner.selects else None
+        return fit.chosen(self.cohort.outcome) if self.learner.selects else None
 
     def parameters(self, fit: Fit) -> int:
         return fit.parameters()
@@ -234,10 +233,7 @@ class _Development:
         columns, outcome = self.predictors.columns, self.cohort.outcome
         events = outcome.events(self.cohort.y[self.covered])
         coverage = Coverage.of(columns, self.values[:, self.covered], events, self.fewest_rows)
-        if isinstance(outcome, SurvivalOutcome):
-            y = self.cohort.y[self.covered]
-            end = last_horizon(y["time"], y["event"], outcome.horizon or 0.0, self.fewest_rows)
-            outcome = replace(outcome, follow_up=end)
+        outcome = outcome.as_shared(self.cohort.y[self.covered], self.fewest_rows)
         unknowns = unknowns_of(fit, columns, self.values, self.fewest_rows)
         parts = self.predictors, coverage, fit, unknowns
         declared = (codebook_of(self.cohort.frame).get(name, NOTHING) for name in outcome.columns)

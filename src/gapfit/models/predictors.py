@@ -9,10 +9,10 @@ import pandas as pd
 
 from gapfit.arrays import Matrix
 from gapfit.data.checks import NewValues
-from gapfit.data.frames import column_names, find_column, find_name
+from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.inference import Declared, infer_column, unusable
-from gapfit.data.schema import Column, locate
-from gapfit.data.values import Cells
+from gapfit.data.schema import Column
+from gapfit.data.values import Cells, locate
 from gapfit.errors import DataError, FormulaError, listed
 from gapfit.models.design import Design
 from gapfit.models.formula import MOST_TERMS, Formula

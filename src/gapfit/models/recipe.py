@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask, Vector
+from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.data.table import Table
 from gapfit.models.cohort import Cohort
 from gapfit.notices import Log, Notice
@@ -29,13 +29,13 @@ class Refittable(Protocol):
     def cohort(self) -> Cohort: ...
 
     @property
-    def built_in(self) -> bool:
+    def runs_in_threads(self) -> bool:
         """Whether none of the user's code runs."""
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any: ...
 
-    def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
-        """Risks for rows of the cohort, reached as a new patient's are: without the outcome."""
+    def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
+        """(outputs, rows), reached as a new patient's are: without the outcome."""
 
     def chosen(self, fit: Any) -> frozenset[str] | None:
         """The terms that a fit kept, if it selects among them."""
@@ -84,5 +84,5 @@ class Recipe(Protocol):
 
 
 def fit_in_full(development: Development, seed: int, log: Log) -> Any:
-    with one_library_thread(), seeding_numpy(generator(seed), development.built_in):
+    with one_library_thread(), seeding_numpy(generator(seed), development.runs_in_threads):
         return development.fit(np.arange(development.cohort.y.size), generator(seed), log)

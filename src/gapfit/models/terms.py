@@ -19,6 +19,7 @@ class Factor:
     steps: tuple[Step, ...] = ()
     as_levels: bool = False
     knots: int | tuple[float, ...] = 0  # how many to place, or where they are
+    is_offset: bool = False  # its coefficient is 1
 
     def transform(self, x: Vector) -> Vector:
         for operation, number in self.steps:

@@ -9,7 +9,7 @@ from gapfit.numerics.newton import EXACT, drifting_terms
 
 
 def fit_binary(
-    x: Cube, events: Vector, trials: Vector, ridge: float = 0.0
+    x: Cube, offsets: Matrix, events: Vector, trials: Vector, ridge: float = 0.0
 ) -> tuple[Matrix, Cube, set[int]]:
     """Fit each table, whose first column is the intercept. Separation falls back on Firth.
 
@@ -17,13 +17,19 @@ def fit_binary(
     Cholesky factors of the information; and the columns whose estimate is infinite in some table.
     """
     beta = np.zeros(x.shape[:2])
-    roots, drift, separated = fit_logistic(x, events[None], trials, ridge, EXACT, beta)
+    roots, drift, separated = fit_logistic(x, offsets, events[None], trials, ridge, EXACT, beta)
     if separated.size:
-        beta[separated], roots[separated] = fit_firth_tables(x[separated], events, trials)
+        beta[separated], roots[separated] = fit_firth_tables(
+            x[separated], offsets[separated], events, trials
+        )
     return beta, roots, drifting_terms(drift, separated)
 
 
-def fit_firth_tables(x: Cube, events: Vector, trials: Vector) -> tuple[Matrix, Cube]:
-    beta = np.array([fit_firth(table, events[None], trials) for table in x])
+def fit_firth_tables(
+    x: Cube, offsets: Matrix, events: Vector, trials: Vector
+) -> tuple[Matrix, Cube]:
+    beta = np.array(
+        [fit_firth(*table, events[None], trials) for table in zip(x, offsets, strict=True)]
+    )
     # With no tolerance to meet, the fit stops once it has the information at its start.
-    return beta, fit_logistic(x, events[None], trials, 0.0, np.inf, beta.copy())[0]
+    return beta, fit_logistic(x, offsets, events[None], trials, 0.0, np.inf, beta.copy())[0]

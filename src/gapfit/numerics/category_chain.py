@@ -24,9 +24,10 @@ class Response(NamedTuple):
         self, x: Cube, ridge: float, tolerance: float, start: Matrix | None = None
     ) -> tuple[Matrix, Cube]:
         """Each table's coefficients, and the Cholesky factors of their precision."""
-        tables, size, _ = x.shape
+        tables, size, rows = x.shape
         beta = np.zeros((tables, len(self.events) * size)) if start is None else start.copy()
-        return beta, fit_logistic(x, self.events, self.trials, ridge, tolerance, beta)[0]
+        offsets = np.zeros((tables, rows))
+        return beta, fit_logistic(x, offsets, self.events, self.trials, ridge, tolerance, beta)[0]
 
 
 def split_columns(widths: Indices) -> tuple[Indices, Indices]:

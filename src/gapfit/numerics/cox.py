@@ -13,6 +13,7 @@ from gapfit.numerics.newton import MOST_STEPS, newton_step
 @routine
 def _derivatives(
     x: Matrix,
+    offset: Vector,
     times: Vector,
     events: Vector,
     beta: Vector,
@@ -23,7 +24,7 @@ def _derivatives(
     """The negative log partial likelihood. `hazard` is the baseline's sum up to each row."""
     size, rows = x.shape
     risk, work = np.empty(rows), np.empty(rows)
-    fill(work, 0.0)
+    copy(offset, work)
     for a in range(size):
         add_scaled(x[a], beta[a], work)
     loss = -dot(work, events)
@@ -81,7 +82,13 @@ def _derivatives(
 
 @kernel
 def fit_cox(
-    x: Cube, times: Vector, events: Vector, ridge: float, tolerance: float, beta: Matrix
+    x: Cube,
+    offsets: Matrix,
+    times: Vector,
+    events: Vector,
+    ridge: float,
+    tolerance: float,
+    beta: Matrix,
 ) -> tuple[Cube, Matrix, Vector, Matrix, Indices]:
     """Fit each table from beta, overwriting it. The first column and coefficient are passed over.
 
@@ -108,7 +115,9 @@ def fit_cox(
         fill(step, 0.0)
         length = 0.0 if tolerance == np.inf else np.inf
         for _ in range(MOST_STEPS):
-            losses[t] = _derivatives(table, times, events, own, gradient, hessian, hazards[t])
+            losses[t] = _derivatives(
+                table, offsets[t], times, events, own, gradient, hessian, hazards[t]
+            )
             if length < tolerance:  # one pass more, so that the hazard is that of the final beta
                 break
             best, length = newton_step(losses[t], best, gradient, hessian, penalty, own, step)

@@ -16,21 +16,20 @@ _TOLERANCE = 1e-14
 
 
 @kernel
-def fit_firth(x: Matrix, events: Matrix, trials: Vector) -> Vector:
+def fit_firth(x: Matrix, offset: Vector, events: Matrix, trials: Vector) -> Vector:
     """Each step gives every row its leverage in extra trials, half of them events."""
     size, rows = x.shape
     beta, step, gradient = np.empty(size), np.empty(size), np.empty(size)
     hessian, no_penalty = np.empty((size, size)), np.empty((size, size))
-    no_offset, more_trials = np.empty(rows), np.empty(rows)
+    more_trials = np.empty(rows)
     chance, more_events = np.empty((1, rows)), np.empty((1, rows))
     whitened = np.empty((size, rows))
     fill(beta, 0.0)
-    fill(no_offset, 0.0)
     for a in range(size):
         fill(no_penalty[a], 0.0)
     best, full_rank = np.inf, -1
     for _ in range(_MOST_STEPS):
-        loss = derivatives(x, events, trials, no_offset, beta, chance, gradient, hessian)
+        loss = derivatives(x, events, trials, offset, beta, chance, gradient, hessian)
         rank = cholesky(hessian)
         full_rank = rank if full_rank < 0 else full_rank
         if rank < full_rank:
@@ -50,7 +49,7 @@ def fit_firth(x: Matrix, events: Matrix, trials: Vector) -> Vector:
                 leverage = variance * whitened[a, i] * whitened[a, i]
                 more_trials[i] += leverage
                 more_events[0, i] += 0.5 * leverage
-        derivatives(x, more_events, more_trials, no_offset, beta, chance, gradient, hessian)
+        derivatives(x, more_events, more_trials, offset, beta, chance, gradient, hessian)
         best, length = newton_step(loss, best, gradient, hessian, no_penalty, beta, step)
         if length < _TOLERANCE:
             break

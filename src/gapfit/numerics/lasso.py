@@ -4,7 +4,7 @@ import numpy as np
 
 from gapfit.arrays import Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
-from gapfit.numerics.linalg import add_scaled, copy, dot, fill
+from gapfit.numerics.linalg import add_scaled, copy, dot
 from gapfit.numerics.logistic import derivatives
 from gapfit.numerics.newton import MOST_STEPS
 
@@ -32,16 +32,21 @@ def _descend(
 
 @kernel
 def fit_lasso(
-    x: Matrix, events: Matrix, trials: Vector, strength: float, tolerance: float, beta: Vector
+    x: Matrix,
+    offset: Vector,
+    events: Matrix,
+    trials: Vector,
+    strength: float,
+    tolerance: float,
+    beta: Vector,
 ) -> None:
     """Overwrite beta with the minimum of the loss plus strength times the slopes' sizes."""
     size, rows = x.shape
     gradient, previous, hessian = np.empty(size), np.empty(size), np.empty((size, size))
-    no_offset, chance = np.empty(rows), np.empty((1, rows))
-    fill(no_offset, 0.0)
+    chance = np.empty((1, rows))
     best = np.inf
     for _ in range(MOST_STEPS):
-        loss = derivatives(x, events, trials, no_offset, beta, chance, gradient, hessian)
+        loss = derivatives(x, events, trials, offset, beta, chance, gradient, hessian)
         for a in range(1, size):
             loss += strength * abs(beta[a])
         if loss > best + 1e-11 * (1.0 + abs(best)):  # the step overshot

@@ -16,7 +16,7 @@ from gapfit.numerics.linalg import (
 
 
 @kernel
-def fit_linear(x: Cube, y: Vector, weights: Vector, ridge: float) -> tuple[Matrix, Cube, Matrix]:
+def fit_linear(x: Cube, y: Matrix, weights: Vector, ridge: float) -> tuple[Matrix, Cube, Matrix]:
     """Each table's coefficients, Cholesky factor and residuals. The ridge spares column 0."""
     tables, size, rows = x.shape
     beta, roots, residuals = (
@@ -25,9 +25,9 @@ def fit_linear(x: Cube, y: Vector, weights: Vector, ridge: float) -> tuple[Matri
         np.empty((tables, rows)),
     )
     weighted = np.empty(rows)
-    for i in range(rows):
-        weighted[i] = weights[i] * y[i]
     for t in range(tables):
+        for i in range(rows):
+            weighted[i] = weights[i] * y[t, i]
         cross_products(x[t], weights, roots[t])
         for a in range(size):
             roots[t, a, a] += ridge if a else 0.0
@@ -35,7 +35,7 @@ def fit_linear(x: Cube, y: Vector, weights: Vector, ridge: float) -> tuple[Matri
         cholesky(roots[t])
         solve_lower(roots[t], beta[t])
         solve_upper(roots[t], beta[t])
-        copy(y, residuals[t])
+        copy(y[t], residuals[t])
         for a in range(size):
             add_scaled(x[t, a], -beta[t, a], residuals[t])
     return beta, roots, residuals

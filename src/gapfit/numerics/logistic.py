@@ -109,7 +109,13 @@ def still_drifting(x: Matrix, beta: Vector, factor: Matrix, loss: float, step: V
 
 @kernel
 def fit_logistic(
-    x: Cube, events: Matrix, trials: Vector, ridge: float, tolerance: float, beta: Matrix
+    x: Cube,
+    offsets: Matrix,
+    events: Matrix,
+    trials: Vector,
+    ridge: float,
+    tolerance: float,
+    beta: Matrix,
 ) -> tuple[Cube, Matrix, Indices]:
     """Fit one model to each table of x, starting from beta and overwriting it.
 
@@ -119,16 +125,15 @@ def fit_logistic(
     tables, size, rows = x.shape
     count = beta.shape[1]
     factors, drift = np.empty((tables, count, count)), np.empty((tables, count))
-    chance, no_offset = np.empty((events.shape[0], rows)), np.empty(rows)
+    chance = np.empty((events.shape[0], rows))
     penalty, separated, found = np.empty((count, count)), np.empty(tables, np.int64), 0
-    fill(no_offset, 0.0)
     for a in range(count):
         fill(penalty[a], 0.0)
         penalty[a, a] = ridge if a % size else 0.0
     for t in range(tables):
         table, step, factor = x[t], drift[t], factors[t]
         loss = maximise(
-            table, events, trials, no_offset, penalty, tolerance, beta[t], step, chance, factor
+            table, events, trials, offsets[t], penalty, tolerance, beta[t], step, chance, factor
         )
         if ridge == 0.0 and still_drifting(table, beta[t], factor, loss, step):
             separated[found] = t

@@ -24,7 +24,7 @@ def coefficient_blocks(fitted: Fitted, min_cell: int = 1) -> list[Facts | Cells 
     except SettingError:
         table = pd.DataFrame(fitted.coefficients.T)  # a column for each submodel
     if isinstance(fitted._fit, Submodels):
-        table = table[fitted._fit.coefficients(min_cell).index]
+        table = table[fitted._fit.coefficients(fitted.outcome, min_cell).index]
     firsts = range(0, min(table.shape[1], _MOST_SUBMODELS), _SIDE_BY_SIDE)
     parts = (table.iloc[:, first : first + _SIDE_BY_SIDE] for first in firsts)
     rest = [f"These are {_MOST_SUBMODELS} of {table.shape[1]:,} submodels."]

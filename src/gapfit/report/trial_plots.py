@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gapfit.data.frames import find_name
+from gapfit.data.column_names import find_name
 from gapfit.errors import SettingError, require_count
 from gapfit.report.forest_plot import plot_forest
 from gapfit.report.style import BLUE, IMPUTED, NEUTRAL, OBSERVED, ORANGE, short, styled_figure

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Cube, Matrix
-from gapfit.data.frames import find_name
-from gapfit.data.schema import Level
+from gapfit.data.column_names import find_name
+from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError, listed, require_choice, require_count, some
 from gapfit.imputation.delta import Shift, tipping_table
 from gapfit.imputation.options import Delta, as_deltas

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
+from gapfit.data.column_names import find_name
 from gapfit.data.expressions import Expression
-from gapfit.data.frames import find_name
 from gapfit.errors import SettingError, require_level
 from gapfit.imputation.pooling import Pooled
 from gapfit.trials import paths

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.expressions import Expression
-from gapfit.data.frames import as_frame, column_names, find_column, find_name
+from gapfit.data.frames import as_frame
 from gapfit.data.inference import infer_column, unusable
-from gapfit.data.schema import Column, Level, distinct_values, parse_number, plain, to_numbers
+from gapfit.data.schema import Column, to_numbers
+from gapfit.data.values import Level, distinct_values, parse_number, plain
 from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
 from gapfit.trials import design as declared

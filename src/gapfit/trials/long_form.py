@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gapfit.data.frames import find_column
-from gapfit.data.schema import distinct_values, locate, plain, to_numbers
+from gapfit.data.column_names import find_column
+from gapfit.data.schema import to_numbers
+from gapfit.data.values import distinct_values, locate, plain
 from gapfit.errors import DataError
 from gapfit.notices import Log
 from gapfit.trials.design import Design

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Mask, Matrix
-from gapfit.data.frames import find_column
+from gapfit.data.column_names import find_column
 from gapfit.trials.layout import Layout, Lookup, Stage
 
 

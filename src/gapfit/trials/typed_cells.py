@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from gapfit.data.frames import find_column
-from gapfit.data.schema import distinct_values, to_numbers
+from gapfit.data.column_names import find_column
+from gapfit.data.schema import to_numbers
+from gapfit.data.values import distinct_values
 from gapfit.trials.layout import Layout
 from gapfit.trials.long_form import wide_name
 

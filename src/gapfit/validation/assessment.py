@@ -12,11 +12,11 @@ import numpy as np
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.errors import GapfitError
 from gapfit.notices import Log
+from gapfit.scoring.scorer import Curve, Predictions, Scored, Scorer
 from gapfit.seeds import generator
 from gapfit.validation.correction import Correction, Samples, correct, risk_grid
 from gapfit.validation.pooled_ranks import aligned_risks
 from gapfit.validation.refits import Refits, Tally
-from gapfit.validation.scores.protocol import Curve, Predictions, Scored, Scorer
 from gapfit.validation.splits import Folds, informative_rows
 
 Result = TypeVar("Result")

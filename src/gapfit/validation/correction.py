@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.scoring.scorer import Curve, Scorer
 from gapfit.validation.methods import Method, overfitting
-from gapfit.validation.scores.protocol import Curve, Scorer
 
 # By the sample that was scored: a row for each resample, or for `pooled`, each repeat.
 Samples: TypeAlias = Mapping[str, Matrix]

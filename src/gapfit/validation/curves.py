@@ -7,13 +7,13 @@ import pandas as pd
 
 from gapfit.arrays import Vector
 from gapfit.errors import SettingError
-from gapfit.models.outcomes import Outcome
+from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
+from gapfit.scoring.scorer import Scorer
 from gapfit.validation.assessment import Assessment, assess
 from gapfit.validation.intervals import cheap_kind, draw_intervals
 from gapfit.validation.limits import IntervalDraws
-from gapfit.validation.scores.protocol import Scorer
-from gapfit.validation.scores.thresholds import NetBenefit, Sensitivity
+from gapfit.validation.thresholds import NetBenefit, Sensitivity
 
 _POINTS = 100
 

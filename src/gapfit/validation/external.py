@@ -7,22 +7,24 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.data.checks import check_numbers
 from gapfit.data.codebook import attach, codebook_of
 from gapfit.data.codes import likely_codes
 from gapfit.data.column_names import find_column
 from gapfit.data.frames import as_frame
-from gapfit.data.schema import Column, Level, without_codes
+from gapfit.data.schema import Column, without_codes
 from gapfit.data.table import Table
+from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError
 from gapfit.missingness.characteristics import Profile
 from gapfit.models.cohort import Cohort, gather_cohort
+from gapfit.models.families.lookup import scorer_for
 from gapfit.models.fitted import Fitted
+from gapfit.models.formula import Response
 from gapfit.notices import Log
 from gapfit.validation.methods import Method
 from gapfit.validation.run import Plan, Request, Start
-from gapfit.validation.scores import scorer_for
 
 PLAN = Plan(Method("external", "external validation", None), None, None, "held-out")
 
@@ -35,7 +37,7 @@ class _Deployed:
     cohort: Cohort
     values: Matrix
     covered: Mask
-    built_in: ClassVar[bool] = True
+    runs_in_threads: ClassVar[bool] = True
     terms: ClassVar[Sequence[str]] = ()
 
     @property
@@ -64,7 +66,7 @@ class _Deployed:
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> None:
         return None
 
-    def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
+    def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
         return self.fitted.checked_predictions(self.values.take(rows, axis=1), log)
 
     def chosen(self, fit: Any) -> None:
@@ -90,7 +92,7 @@ def deploy(
             "returns, or give any other model's predictions to gapfit.score."
         )
     log = Log()
-    here = fitted.outcome.elsewhere(outcome, event)
+    here = fitted.outcome.elsewhere(None if outcome is None else Response.named(outcome), event)
     frame = as_frame(data).copy(deep=False)
     codebook = dict(codebook_of(frame))
     for wanted, declared in zip(here.columns, fitted._outcome_declared, strict=False):
@@ -105,7 +107,7 @@ def deploy(
         doubtful = [c for c in likely_codes(numbers) if not column.low <= float(c) <= column.high]
         if doubtful and not column.levels:
             check_numbers(column.name, find_column(cohort.frame, column.name), numbers)
-    risks = fitted.checked_predictions(values, log, cohort.frame.index)
+    risks = fitted.checked_predictions(values, log, cohort.frame.index)[0]
     covered = ~np.isnan(risks)
     if not cohort.outcome.effective_events(cohort.y[covered]):
         raise DataError("Too few patients get a prediction to be scored; use a larger cohort.")

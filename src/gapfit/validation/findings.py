@@ -11,13 +11,13 @@ import pandas as pd
 from gapfit.errors import SettingError
 from gapfit.models.recipe import Development, FittedModel
 from gapfit.notices import Notice
+from gapfit.scoring.sample_size import SampleSize
+from gapfit.scoring.scorer import Scorer
 from gapfit.validation import curves, subgroups
 from gapfit.validation.assessment import Assessment
 from gapfit.validation.intervals import draw_intervals
 from gapfit.validation.limits import IntervalDraws
 from gapfit.validation.refits import Refits
-from gapfit.validation.sample_size import SampleSize
-from gapfit.validation.scores.protocol import Scorer
 from gapfit.validation.stability import Stability, bootstrap_refits, measure_stability
 
 

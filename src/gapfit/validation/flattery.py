@@ -3,9 +3,9 @@
 import numpy as np
 
 from gapfit.notices import Log
+from gapfit.scoring.scorer import Predictions
 from gapfit.validation.assessment import Assessment
 from gapfit.validation.correction import mean_of_known
-from gapfit.validation.scores.protocol import Predictions
 from gapfit.validation.splits import Bootstrap
 
 _REFITS = 20  # enough for a gap of this size

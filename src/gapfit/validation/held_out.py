@@ -9,10 +9,10 @@ import numpy as np
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.errors import UserCodeError
 from gapfit.notices import Log
+from gapfit.scoring.scorer import Predictions, Scorer
 from gapfit.seeds import generator
 from gapfit.validation.assessment import Subject
 from gapfit.validation.correction import mean_of_known
-from gapfit.validation.scores.protocol import Predictions, Scorer
 from gapfit.validation.splits import Bootstrap, Folds, informative_rows
 
 DRAWS = 200

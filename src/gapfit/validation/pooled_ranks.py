@@ -3,7 +3,7 @@
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.models.outcomes import Outcome
+from gapfit.models.families.outcome import Outcome
 
 _NEAREST_TO_CERTAIN = 1e-12
 _DECIMALS = 9  # so that rounding error breaks no tie

@@ -125,7 +125,12 @@ def refit(experiment: Experiment) -> Refits:
     task = partial(_refit, development, experiment.method, experiment.splits, experiment.seed)
     cells = shape[1] * min(development.cohort.frame.shape[1], 50)  # a model seldom uses more
     results = experiment.workers.run(
-        task, experiment.count, experiment.seconds_each, development.built_in, "Resampling", cells
+        task,
+        experiment.count,
+        experiment.seconds_each,
+        development.runs_in_threads,
+        "Resampling",
+        cells,
     )
     with closing(results):
         for number, result in enumerate(results):
@@ -149,9 +154,9 @@ def _refit(
     everyone = method.paired or not method.uses_folds or _pools_ranks(development, method)
     rows = np.arange(size) if everyone else np.flatnonzero(counts == 0)
     try:
-        with seeding_numpy(rng, development.built_in):
+        with seeding_numpy(rng, development.runs_in_threads):
             fit = development.fit(training, rng, log)
-            risks[rows] = development.predict(fit, rows, log)
+            risks[rows] = development.predict(fit, rows, log)[0]
     except GapfitError as error:
         return _Refit(risks, counts, None, log, str(error))
     return _Refit(risks, counts, development.chosen(fit), log, None)

@@ -9,8 +9,10 @@ import numpy as np
 
 from gapfit.arrays import Mask, Vector
 from gapfit.errors import SettingError, require_choice, require_count
+from gapfit.models.families.lookup import scorer_for
 from gapfit.models.recipe import Development, FittedModel, Recipe, fit_in_full
 from gapfit.notices import Log
+from gapfit.scoring.scorer import ExtraScores, Scorer
 from gapfit.seeds import generator
 from gapfit.user_code import seeding_numpy
 from gapfit.validation.assessment import assess
@@ -19,8 +21,6 @@ from gapfit.validation.flattery import notice_flattery
 from gapfit.validation.intervals import DRAWS, KINDS, choose_kind, draw_intervals
 from gapfit.validation.methods import METHODS, Method, default_method
 from gapfit.validation.refits import Experiment, refit
-from gapfit.validation.scores import scorer_for
-from gapfit.validation.scores.protocol import ExtraScores, Scorer
 from gapfit.validation.splits import Bootstrap, Folds, is_count
 from gapfit.workers import Workers, one_library_thread
 
@@ -86,10 +86,12 @@ def begin(recipe: Recipe, data: Any, request: Request) -> Start:
     log = Log()
     development = recipe.develop(data, request.cluster, log)
     scorer = scorer_for(development.cohort.outcome, request.curve, request.scores)
-    with one_library_thread(), seeding_numpy(generator(request.seed), development.built_in):
+    with one_library_thread(), seeding_numpy(generator(request.seed), development.runs_in_threads):
         started = time.perf_counter()
         fit = fit_in_full(development, request.seed, log)
-        risks = development.predict(fit, np.arange(development.cohort.y.size), predicting := Log())
+        risks = development.predict(fit, np.arange(development.cohort.y.size), predicting := Log())[
+            0
+        ]
         seconds = time.perf_counter() - started
         fitted = development.release(fit, log)
         log.extend(predicting)

@@ -12,7 +12,7 @@ from gapfit.arrays import Indices, Mask, Outcomes
 from gapfit.data.folds import deal_folds
 from gapfit.errors import DataError, SettingError, require_count
 from gapfit.models.cohort import Cohort
-from gapfit.models.outcomes import Outcome
+from gapfit.models.families.outcome import Outcome
 from gapfit.seeds import generator
 
 DEFAULT_BOOTSTRAPS = 200

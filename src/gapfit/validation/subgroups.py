@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices, Vector
-from gapfit.data.frames import column_names, find_column, find_name
+from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.inference import infer_column
 from gapfit.data.patterns import split_by_pattern
 from gapfit.data.table import Table, as_names
@@ -106,7 +106,7 @@ def assess_without(
     usual, found = draw_intervals(assess(refits, scorer), cheap_kind(kind)), {}
     for name in [find_name(names, column) for column in as_names(columns)] or names:
         blind = development.hiding(name)
-        risks = blind.predict(fit, everyone, Log())
+        risks = blind.predict(fit, everyone, Log())[0]
         if np.isnan(risks).all():
             raise SettingError(f"With {development.label}, nobody without {name!r} gets a risk.")
         again = refit(replace(refits.experiment, development=blind, apparent=risks))

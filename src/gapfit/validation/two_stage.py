@@ -12,11 +12,11 @@ from gapfit.errors import GapfitError
 from gapfit.models.cohort import Cohort
 from gapfit.models.recipe import Refittable
 from gapfit.notices import Log
+from gapfit.scoring.scorer import Scorer
 from gapfit.seeds import generator
 from gapfit.user_code import seeding_numpy
 from gapfit.validation.assessment import Subject, assess
 from gapfit.validation.refits import Experiment, Tally, refit
-from gapfit.validation.scores.protocol import Scorer
 from gapfit.validation.splits import Bootstrap, Folds
 from gapfit.workers import Workers
 
@@ -30,14 +30,14 @@ class _Sample:
     whole: Refittable
     rows: Indices
     cohort: Cohort
-    built_in: bool
+    runs_in_threads: bool
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any:
         return self.whole.fit(self.rows[rows], rng, log)
 
-    def predict(self, fit: Any, rows: Indices, log: Log) -> Vector:
+    def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
         distinct, places = np.unique(self.rows[rows], return_inverse=True)
-        return self.whole.predict(fit, distinct, log)[places]
+        return self.whole.predict(fit, distinct, log)[:, places]
 
     def chosen(self, fit: Any) -> None:
         return None
@@ -51,7 +51,7 @@ def two_stage(subject: Subject, outer: int) -> Matrix:
     task = partial(_validate_sample, replace(experiment, workers=Workers(1, False)), scorer, scored)
     seconds, compiled = (
         experiment.seconds_each * experiment.count,
-        experiment.development.built_in and not scorer.extra,
+        experiment.development.runs_in_threads and not scorer.extra,
     )
     draws, tally = np.full((outer, len(full.names) + subject.grid.size), np.nan), Tally(outer)
     places = [full.names.index(name) for name in scorer.names]
@@ -73,13 +73,13 @@ def _validate_sample(
         groups = groups * rows.size + np.arange(rows.size) - np.searchsorted(rows, rows)
     groups = np.unique(groups, return_inverse=True)[1]
     cohort = replace(whole.cohort, y=whole.cohort.y[rows], groups=groups)
-    sample, everyone = _Sample(whole, rows, cohort, whole.built_in), np.arange(rows.size)
+    sample, everyone = _Sample(whole, rows, cohort, whole.runs_in_threads), np.arange(rows.size)
     try:
         splits: Bootstrap | Folds = Bootstrap.plan(cohort, experiment.count)
         if isinstance(given := experiment.splits, Folds):
             splits = Folds.plan(cohort, scored[rows], given.folds, given.repeats, None, seed)
-        with seeding_numpy(rng, whole.built_in):
-            apparent = sample.predict(sample.fit(everyone, rng, Log()), everyone, Log())
+        with seeding_numpy(rng, whole.runs_in_threads):
+            apparent = sample.predict(sample.fit(everyone, rng, Log()), everyone, Log())[0]
         inner = replace(experiment, development=sample, splits=splits, seed=seed, apparent=apparent)
         return assess(refit(inner), scorer, np.flatnonzero(scored[rows])).estimate, None
     except GapfitError as error:

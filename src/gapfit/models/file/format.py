@@ -4,12 +4,16 @@ They are kept apart from the classes that predict, so that those can change and 
 Columns and terms are referred to by their places, counted from 0.
 """
 
+import operator
+from functools import reduce
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from gapfit.data.codebook import Declaration
+from gapfit.models.families.lookup import FAMILIES
 
+AnyOutcome = reduce(operator.or_, (family.outcome for family in FAMILIES.values()))
 NAME = "gapfit-model"
 VERSION = 2
 MOST_BYTES = 256 << 20
@@ -176,29 +180,6 @@ class Patterns(Record, tag="patterns"):
     submodels: Annotated[list[Submodel], Meta(min_length=1)]
 
 
-class Binary(Record, tag="binary"):
-    """The risk is the inverse logit of the equation."""
-
-    name: str
-    event: Level | None
-
-
-class Survival(Record, tag="time-to-event"):
-    """The risk by the horizon is 1 - exp(-exp(the equation))."""
-
-    time: str
-    status: str
-    event: Level | None
-    horizon: Annotated[float, Meta(gt=0)]
-    follow_up: float
-
-
-class Continuous(Record, tag="continuous"):
-    """The prediction is the equation."""
-
-    name: str
-
-
 class Development(Record):
     rows: Annotated[int, Meta(ge=1)]
     events: Count | None
@@ -215,7 +196,7 @@ class ModelFile(Record):
     min_cell: Annotated[int, Meta(ge=1)]
     formula: str
     recipe: str
-    outcome: Binary | Survival | Continuous
+    outcome: AnyOutcome  # type: ignore[valid-type]
     columns: Annotated[list[Column], Meta(min_length=1)]
     terms: list[Annotated[list[Factor], Meta(min_length=1)]]
     strategy: Averaged | Constants | Expected | Complete | Patterns

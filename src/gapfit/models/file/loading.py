@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -20,15 +20,12 @@ from gapfit.imputation.stored import StoredImputer
 from gapfit.missingness.characteristics import Profile
 from gapfit.models.coverage import Coverage
 from gapfit.models.design import Basis, Design
+from gapfit.models.families.baseline import Baseline
+from gapfit.models.families.fitted_regression import KnownErrors, Regression
+from gapfit.models.families.outcome import Outcome
 from gapfit.models.file import format as stored
 from gapfit.models.file.migrations import migrate
 from gapfit.models.fitted import Fitted
-from gapfit.models.learners.baseline import Baseline
-from gapfit.models.learners.regression import KnownErrors, Regression
-from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.binary import BinaryOutcome
-from gapfit.models.outcomes.continuous import ContinuousOutcome
-from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.predictors import Predictors
 from gapfit.models.strategies.averaging import AveragingFit, Imputer
 from gapfit.models.strategies.complete_case import CompleteFit
@@ -103,17 +100,9 @@ def _column(record: stored.Column) -> Column:
     return Column(record.name, record.type, levels, record.low, record.high, record.declared)
 
 
-def _outcome(record: stored.Binary | stored.Survival | stored.Continuous) -> Outcome:
-    if isinstance(record, stored.Survival):
-        return SurvivalOutcome(*msgspec.structs.astuple(record))
-    if isinstance(record, stored.Continuous):
-        return ContinuousOutcome(record.name)
-    return BinaryOutcome(record.name, record.event)
-
-
 class _Reader:
     def __init__(self, file: stored.ModelFile) -> None:
-        self.file, self.outcome = file, _outcome(file.outcome)
+        self.file, self.outcome = file, cast(Outcome, file.outcome).for_prediction()
         self.columns = tuple(map(_column, file.columns))
         self.added = tuple(map(_column, getattr(file.strategy, "added", ())))
         names = {*self.outcome.columns, *(column.name for column in self.columns)}
@@ -175,11 +164,11 @@ class _Reader:
             known = KnownErrors(
                 Pooled((*errors.terms,), estimates, covariance, errors.df, errors.ratio)
             )
-        timed = isinstance(self.outcome, SurvivalOutcome)
+        timed = bool(self.outcome.horizons)
         _require(timed == (record.baseline is not None), "a baseline is wrong")
         times, intercepts, gradual = np.reshape(record.baseline or [], (-1, 3)).T
         baseline = Baseline(times, intercepts, gradual == 1) if timed else None
-        return Equation(design, Regression(coefficients, self.outcome.link, known, baseline))
+        return Equation(design, Regression(coefficients, known, baseline))
 
     def fit(self, record: Any) -> Fit:
         if isinstance(record, stored.Patterns):

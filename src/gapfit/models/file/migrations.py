@@ -15,6 +15,9 @@ Content = dict[str, Any]
 def _from_version_1(content: Content) -> None:
     """Version 1 kept single patients' values, and a Cox baseline that rose only in steps."""
     content["min_cell"] = 1
+    match content.get("outcome"):
+        case {"horizon": _}:
+            content["outcome"]["horizons"] = [content["outcome"].pop("horizon")]
     match content.get("strategy"):
         case {"submodels": list(submodels)}:
             holders = submodels

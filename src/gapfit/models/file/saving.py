@@ -8,15 +8,13 @@ import msgspec
 import numpy as np
 
 from gapfit.data.outputs import MODEL
-from gapfit.data.schema import Column, plain
+from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.methods.linear import Linear
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.design import Basis, Design
+from gapfit.models.families.fitted_regression import Regression
 from gapfit.models.file import format as stored
-from gapfit.models.learners.regression import Regression
-from gapfit.models.outcomes import Outcome
-from gapfit.models.outcomes.survival import SurvivalOutcome
 from gapfit.models.strategies.averaging import AveragingFit
 from gapfit.models.strategies.complete_case import CompleteFit
 from gapfit.models.strategies.em import Marginal
@@ -92,7 +90,7 @@ class _Writer:
             min_cell,
             fitted.formula,
             fitted.label,
-            _outcome(fitted.outcome),
+            fitted.outcome,
             [*map(self.column, fitted.columns)],
             [[*map(_factor, term)] for term in self.terms],
             strategy,
@@ -182,19 +180,6 @@ class _Writer:
                     records.append(stored.Submodel(missing, own, *parts))
         developed = min(len(fit.common(self.fewest_rows)), len(patterns))
         return stored.Patterns(self.places(fit.design), max(developed, 1), records)
-
-
-def _outcome(outcome: Outcome) -> Any:
-    event = None if (given := getattr(outcome, "event", None)) is None else plain(given)
-    if isinstance(outcome, SurvivalOutcome):
-        return stored.Survival(
-            outcome.time, outcome.status, event, float(outcome.horizon or 0), outcome.follow_up
-        )
-    return (
-        stored.Binary(outcome.name, event)
-        if outcome.has_events
-        else stored.Continuous(outcome.name)
-    )
 
 
 def _factor(basis: Basis) -> stored.Factor:

@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gapfit.arrays import Cube
-from gapfit.data.frames import loose
 from gapfit.data.table import as_names
+from gapfit.data.values import loose
 from gapfit.errors import SettingError
 from gapfit.models.design import Basis, Design
-from gapfit.models.learners import Cases
-from gapfit.models.learners.regression import Regression
+from gapfit.models.families.fitted_regression import Regression
+from gapfit.models.families.outcome import Cases
 from gapfit.notices import Log
 
 
@@ -33,7 +33,9 @@ class Backward:
     _: KW_ONLY
     keep: Sequence[Hashable] = ()
     learner: Any = None
-    built_in: ClassVar[bool] = True
+    runs_in_threads: ClassVar[bool] = True
+    is_regression: ClassVar[bool] = True
+    takes_gaps: ClassVar[bool] = False
     selects: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -62,19 +64,20 @@ class Backward:
             f"over any imputations, had p above {self.p:g} (Wood 2008){kept}"
         )
 
-    def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
-        batches, forced = list(tables), {loose(str(name)) for name in as_names(self.keep)}
+    def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
+        batches, forced = list(batches), {loose(str(name)) for name in as_names(self.keep)}
         kept = dict(zip(design.terms, design.spans, strict=True))
         while True:
             smaller, step_log = Design(tuple(kept)), Log()
             columns = [place for span in kept.values() for place in span]
             fit = self.learner.learn((b[columns] for b in batches), smaller, cases, step_log)
-            pooled = fit.pooled(smaller.names)
-            first = len(pooled.terms) - len(smaller.names)  # past any intercept
+            pooled = fit.pooled(smaller.estimated_names)
+            first = len(pooled.terms) - len(smaller.estimated)  # past any intercept
             p_values = {
-                term: pooled.p_value([first + place for place in span])
+                term: pooled.p_value([first + smaller.estimated.index(place) for place in span])
                 for term, span in zip(smaller.terms, smaller.spans, strict=True)
-                if not any(_holds(other, term) for other in kept if other != term)
+                if not term[0].factor.is_offset
+                and not any(_holds(other, term) for other in kept if other != term)
                 and not {loose(basis.column.name) for basis in term} <= forced
             }
             if not p_values or max(p_values.values()) <= self.p:

@@ -4,15 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from gapfit.errors import SettingError
+from gapfit.models.families.lookup import family_of
+from gapfit.models.families.outcome import Outcome
 from gapfit.models.learners import Learner
 from gapfit.models.learners.backward import Backward
-from gapfit.models.learners.cox import Cox
 from gapfit.models.learners.estimator import Classifier, Regressor
-from gapfit.models.learners.linear import Linear
-from gapfit.models.learners.logistic import Logistic
-from gapfit.models.outcomes import Outcome
-
-REGRESSIONS: dict[str, Any] = {"binary": Logistic, "time-to-event": Cox, "continuous": Linear}
 
 
 def as_learner(given: Any) -> Learner | None:
@@ -29,7 +25,7 @@ def as_learner(given: Any) -> Learner | None:
 
 
 def learner_for(outcome: Outcome, given: Learner | None) -> Learner:
-    usual = REGRESSIONS[outcome.kind]
+    usual = family_of(outcome.kind).regression
     if isinstance(given, Backward):
         return replace(given, learner=learner_for(outcome, given.learner))
     if given is not None and given.kind != outcome.kind:

@@ -10,10 +10,10 @@ import pandas as pd
 from gapfit.arrays import Cube, Matrix
 from gapfit.errors import SettingError
 from gapfit.models.design import Design
-from gapfit.models.learners import Cases, Predictor
+from gapfit.models.families.lookup import family_of
+from gapfit.models.families.outcome import Cases, Outcome
+from gapfit.models.learners import Predictor
 from gapfit.models.learners.inner_folds import keep_groups_together
-from gapfit.models.learners.linear import Linear
-from gapfit.models.learners.logistic import Logistic
 from gapfit.notices import Log
 from gapfit.user_code import call_noting_warnings, checked_predictions, seeded_clone
 
@@ -26,7 +26,9 @@ class _Estimator:
     _: KW_ONLY
     labels: bool | None = None
     kind: ClassVar[str]
-    built_in: ClassVar[bool] = False
+    runs_in_threads: ClassVar[bool] = False
+    is_regression: ClassVar[bool] = False
+    takes_gaps: ClassVar[bool] = True
     selects: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -49,18 +51,20 @@ class _Estimator:
     def account(self) -> str:
         return f"scikit-learn's {' '.join(repr(self.estimator).split())} (Pedregosa 2011)"
 
-    def learn(self, tables: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
+    def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
+        if design.offsets:
+            raise SettingError(f"{self.label} takes no offset; use a built-in regression.")
         risks = cases.outcome.has_events
         if not design.names or cases.y.min() == cases.y.max():
             log.add("rate-only", "With no predictor or one class only, the mean outcome was used.")
             flat = np.zeros((len(design.names), 1, cases.y.size))
-            return (Logistic() if risks else Linear()).learn([flat], design, cases, Log())
+            return family_of(self.kind).regression().learn([flat], design, cases, Log())
         settings = self.estimator.get_params()
         encodes = any(type(value).__name__ in _ENCODERS for value in settings.values())
         labels = encodes if self.labels is None else self.labels
         has_groups = np.unique(cases.groups).size < cases.groups.size
         rng, members = np.random.default_rng(cases.seed), []
-        for batch in tables:
+        for batch in batches:
             for matrix in batch.transpose(1, 0, 2):
                 member = seeded_clone(self.estimator, rng)
                 frame = _frame(matrix, design, labels)
@@ -98,12 +102,14 @@ class _Ensemble:
     design: Design
     labels: bool
     risks: bool
-    coefficients: ClassVar[None] = None
+
+    def coefficients_for(self, outcome: Outcome) -> None:
+        return None
 
     def pooled(self, names: Sequence[str]) -> None:
         return None
 
-    def predict(self, matrix: Matrix, log: Log) -> Matrix:
+    def predict(self, matrix: Matrix, outcome: Outcome, log: Log) -> Cube:
         risks = np.empty((len(self.members), matrix.shape[1]))
         for row, member in zip(risks, self.members, strict=True):
             frame = _frame(matrix, self.design, self.labels)  # afresh: a step may change it
@@ -112,7 +118,7 @@ class _Ensemble:
             row[:] = checked_predictions(
                 self.label, found[..., -1] if self.risks else found, row.size, self.risks
             )
-        return risks
+        return risks[:, None]
 
 
 def _frame(matrix: Matrix, design: Design, labels: bool) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import pandas as pd
 from gapfit.arrays import Indices
 from gapfit.data.folds import deal_folds
 from gapfit.errors import SettingError
-from gapfit.models.learners import Cases
+from gapfit.models.families.outcome import Cases
 from gapfit.user_code import nested_parts
 
 _ROW = "gapfit_row"  # the name of the frame's index, by which a subset of its rows is recognised

@@ -8,7 +8,8 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.patterns import complete_rows
-from gapfit.models.outcomes.binary import logit
+from gapfit.models.families.binary.outcome import logit
+from gapfit.models.families.outcome import Outcome
 from gapfit.models.strategies.protocol import OneEquation
 from gapfit.notices import Log
 
@@ -42,21 +43,23 @@ class AveragingFit(OneEquation):
     imputer: Imputer
     average: str
 
-    def predict(self, values: Matrix, log: Log) -> Vector:
-        risks, complete = np.empty(values.shape[1]), complete_rows(values)
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        risks, complete = np.empty((outcome.outputs, values.shape[1])), complete_rows(values)
         width = max(len(values), len(self.equation.design.names))
         for rows in _chunks(complete, _CELLS_PER_CHUNK // width):
-            risks[rows] = self._averaged(values.take(rows, axis=1)[:, :, None], log)
+            risks[:, rows] = self._averaged(values.take(rows, axis=1)[:, :, None], outcome, log)
         for rows in chunks_to_complete(~complete, self.imputer, width):
-            risks[rows] = self._averaged(self.imputer.complete(values.take(rows, axis=1)), log)
+            completed = self.imputer.complete(values.take(rows, axis=1))
+            risks[:, rows] = self._averaged(completed, outcome, log)
         return risks
 
-    def _averaged(self, completed: Cube, log: Log) -> Vector:
+    def _averaged(self, completed: Cube, outcome: Outcome, log: Log) -> Matrix:
         columns, rows, draws = completed.shape
         to_scale, from_scale = AVERAGES[self.average]
-        first, *others = to_scale(self.equation.predict(completed.reshape(columns, -1), log))
+        members = self.equation.predict(completed.reshape(columns, -1), outcome, log)
+        first, *others = to_scale(members)
         # Members are added one by one, so that rounding is the same for a batch of any size.
-        total = sum(others, first).reshape(rows, draws).sum(axis=1)
+        total = sum(others, first).reshape(-1, rows, draws).sum(axis=2)
         return from_scale(total / (draws * (1 + len(others))))
 
 

@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
-from gapfit.data.frames import find_name
+from gapfit.data.column_names import find_name
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count
 from gapfit.imputation.methods import Method, choose_method, describe_method
 from gapfit.imputation.sampler import Sampler
-from gapfit.models.learners import Cases
+from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.averaging import AVERAGES, AveragingFit, Imputer
 from gapfit.models.strategies.filling import Expected
 from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
@@ -42,7 +42,7 @@ class ChainedStrategy(Strategy):
         require_choice("average", self.average, AVERAGES)
 
     @property
-    def built_in(self) -> bool:
+    def runs_in_threads(self) -> bool:
         return all(isinstance(method, str) for method in self.methods.values())
 
     @property

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.arrays import Mask, Matrix
 from gapfit.data.patterns import complete_rows
 from gapfit.errors import DataError
-from gapfit.models.learners import Cases
+from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.strategies.protocol import (
     Blueprint,
     Fit,
@@ -49,8 +49,8 @@ def _fit(
 
 @dataclass(frozen=True)
 class CompleteFit(OneEquation):
-    def predict(self, values: Matrix, log: Log) -> Vector:
-        risks, complete = np.full(values.shape[1], np.nan), complete_rows(values)
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        risks, complete = np.full((outcome.outputs, values.shape[1]), np.nan), complete_rows(values)
         if complete.any():
-            risks[complete] = self.equation.predict(values[:, complete], log)[0]
+            risks[:, complete] = self.equation.predict(values[:, complete], outcome, log)[0]
         return risks

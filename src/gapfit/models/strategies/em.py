@@ -13,7 +13,7 @@ from gapfit.data.schema import Column
 from gapfit.errors import require_count
 from gapfit.imputation.joint import fit_joint
 from gapfit.imputation.stored import StoredImputer
-from gapfit.models.learners import Cases
+from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.averaging import AveragingFit, chunks_to_complete
 from gapfit.models.strategies.filling import Expected
 from gapfit.models.strategies.protocol import Blueprint, Equation, Filler, Fit, Fitter, Strategy

@@ -12,7 +12,7 @@ from gapfit.arrays import Matrix, Vector
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
 from gapfit.models.design import Design
-from gapfit.models.learners import Cases
+from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.strategies.averaging import Imputer, chunks_to_complete
 from gapfit.models.strategies.protocol import Blueprint, Filler, Fit, Fitter, OneEquation, Strategy
 from gapfit.models.terms import Factor
@@ -44,8 +44,10 @@ class FillingStrategy(Strategy):
 class FilledFit(OneEquation):
     filler: Filler
 
-    def predict(self, values: Matrix, log: Log) -> Vector:
-        return self.equation.predict(self.filler.fill(values), log)[0] if values.size else values[0]
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        if not values.size:
+            return np.empty((outcome.outputs, 0))
+        return self.equation.predict(self.filler.fill(values), outcome, log)[0]
 
 
 def typical(column: Column, values: Matrix) -> Vector:

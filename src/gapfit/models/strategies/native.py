@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Vector
+from gapfit.arrays import Matrix
 from gapfit.errors import SettingError
-from gapfit.models.learners import Cases
+from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, OneEquation, Strategy
 from gapfit.notices import Log
 
@@ -21,7 +21,7 @@ class NativeMissing(Strategy):
     account: ClassVar[str] = "Missing predictors were passed to the learner as they were."
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
-        if blueprint.learner.built_in:
+        if not blueprint.learner.takes_gaps:
             raise SettingError(
                 "A built-in regression cannot take gaps; use another strategy, or a learner that "
                 "can, such as HistGradientBoostingClassifier (--learner boosting)."
@@ -37,5 +37,7 @@ def _fit(
 
 
 class _NativeFit(OneEquation):
-    def predict(self, values: Matrix, log: Log) -> Vector:
-        return self.equation.predict(values, log)[0] if values.size else values[0]
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        if not values.size:
+            return np.empty((outcome.outputs, 0))
+        return self.equation.predict(values, outcome, log)[0]

@@ -10,13 +10,13 @@ from typing import ClassVar
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix
-from gapfit.data.frames import find_name
+from gapfit.data.column_names import find_name
 from gapfit.data.patterns import complete_rows, split_by_pattern
 from gapfit.data.table import as_names
 from gapfit.errors import DataError, FormulaError, SettingError, listed
 from gapfit.models.design import Design
+from gapfit.models.families.outcome import Cases
 from gapfit.models.formula import Formula
-from gapfit.models.learners import Cases
 from gapfit.models.strategies.protocol import Blueprint, Fitter, Strategy
 from gapfit.models.strategies.submodels import MOST_STORED, Pattern, Submodel, Submodels
 from gapfit.models.support import Support, of_terms

@@ -1,20 +1,19 @@
 """What a strategy for missing data is."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeAlias, runtime_checkable
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.arrays import Cube, Mask, Matrix, Vector
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
-from gapfit.models.learners import Cases, Learner, Predictor
-from gapfit.models.learners.regression import Regression
-from gapfit.models.outcomes import Outcome
+from gapfit.models.families.outcome import Cases, Outcome
+from gapfit.models.learners import Learner, Predictor
 from gapfit.notices import Log
 
 
@@ -41,27 +40,27 @@ class Equation:
     design: Design
     predictor: Predictor
 
-    def predict(self, values: Matrix, log: Log) -> Matrix:
-        """Risks shaped (members, rows)."""
-        return self.predictor.predict(self.design.build(values), log)
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Cube:
+        """Shaped (members, outputs, rows)."""
+        return self.predictor.predict(self.design.build(values), outcome, log)
 
-    def coefficients(self) -> pd.Series:
-        if self.predictor.coefficients is None:
+    def coefficients(self, outcome: Outcome) -> pd.Series:
+        """For the first output."""
+        names = ["(Intercept)", *self.design.names]
+        return pd.Series(self._coefficients(outcome), names, name="coefficient", copy=True)
+
+    def chosen(self, outcome: Outcome) -> frozenset[str]:
+        """The terms that have an effect."""
+        slopes = self._coefficients(outcome)[1:]
+        spans = zip(self.design.labels, self.design.spans, strict=True)
+        return frozenset(label for label, span in spans if slopes[span].any())
+
+    def _coefficients(self, outcome: Outcome) -> Vector:
+        if (by_output := self.predictor.coefficients_for(outcome)) is None:
             raise SettingError(
                 "This learner has no coefficients; only the built-in regressions have."
             )
-        names = ["(Intercept)", *self.design.names]
-        return pd.Series(self.predictor.coefficients, names, name="coefficient", copy=True)
-
-    def at(self, horizon: float) -> "Equation":
-        assert isinstance(self.predictor, Regression)  # the only built-in learner of times
-        return Equation(self.design, self.predictor.at(horizon))
-
-    def chosen(self) -> frozenset[str]:
-        """The terms that have an effect."""
-        slopes, design = self.coefficients().to_numpy()[1:], self.design
-        spans = zip(design.labels, design.spans, strict=True)
-        return frozenset(label for label, span in spans if slopes[span].any())
+        return by_output[0]
 
 
 class Fit(Protocol):
@@ -69,22 +68,19 @@ class Fit(Protocol):
     def design(self) -> Design:
         """The terms for a complete patient, with their knots."""
 
-    def predict(self, values: Matrix, log: Log) -> Vector:
-        """Each row's risk, or NaN if it has none. It depends on that row alone."""
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        """Shaped (outputs, rows), and NaN for a row without any. Each depends on its row alone."""
 
     def finish(self, log: Log) -> None:
         """Do any fitting that a resample would put off, so that its notices are known."""
 
-    def coefficients(self) -> pd.Series | pd.DataFrame: ...
+    def coefficients(self, outcome: Outcome) -> pd.Series | pd.DataFrame: ...
 
     def pooled(self) -> Pooled | None:
         """The coefficients with their standard errors, if it has honest ones."""
 
-    def chosen(self) -> frozenset[str]:
+    def chosen(self, outcome: Outcome) -> frozenset[str]:
         """The terms that have an effect on some patient."""
-
-    def at(self, horizon: float) -> "Fit":
-        """For a time to event, the same fit giving risks by another time."""
 
     def parameters(self) -> int:
         """How many coefficients it estimates, beside one intercept."""
@@ -103,23 +99,20 @@ class OneEquation:
 
     def pooled(self) -> Pooled | None:
         design = self.equation.design
-        pooled = self.equation.predictor.pooled(design.names) if self.has_errors else None
+        pooled = self.equation.predictor.pooled(design.estimated_names) if self.has_errors else None
         return None if pooled is None else design.explain(pooled)
 
     def finish(self, log: Log) -> None:
         pass
 
-    def coefficients(self) -> pd.Series:
-        return self.equation.coefficients()
+    def coefficients(self, outcome: Outcome) -> pd.Series:
+        return self.equation.coefficients(outcome)
 
-    def chosen(self) -> frozenset[str]:
-        return self.equation.chosen()
-
-    def at(self, horizon: float) -> Self:
-        return replace(self, equation=self.equation.at(horizon))
+    def chosen(self, outcome: Outcome) -> frozenset[str]:
+        return self.equation.chosen(outcome)
 
     def parameters(self) -> int:
-        return len(self.equation.design.names)
+        return len(self.equation.design.estimated)
 
 
 Fitter: TypeAlias = Callable[[Matrix, Cases, np.random.Generator, Log], Fit]
@@ -146,7 +139,7 @@ class Strategy(Protocol):
         return f"Missing predictors were handled by {self.label}."
 
     @property
-    def built_in(self) -> bool:
+    def runs_in_threads(self) -> bool:
         """Whether none of the user's code runs."""
         return True
 

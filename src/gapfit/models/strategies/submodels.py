@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Indices, Matrix
 from gapfit.data.patterns import split_by_pattern
 from gapfit.data.schema import Column
 from gapfit.models.design import Design
+from gapfit.models.families.outcome import Outcome
 from gapfit.models.strategies.protocol import Equation
 from gapfit.models.support import Support
 from gapfit.notices import Log
@@ -52,10 +53,10 @@ class Submodels:
     def worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
         return list(dict.fromkeys(pattern for pattern, _ in self.submodels))
 
-    def predict(self, values: Matrix, log: Log) -> Vector:
-        risks = np.full(values.shape[1], np.nan)
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        risks = np.full((outcome.outputs, values.shape[1]), np.nan)
         for pattern, rows in split_by_pattern(np.isnan(values)).items():
-            submodel = self._apply(pattern, pattern in self.own, values, rows, risks, log)
+            submodel = self._apply(pattern, pattern in self.own, values, rows, risks, outcome, log)
             # A level that the submodel never saw would be taken for the reference.
             if submodel and submodel.unseen_levels:
                 unseen = [values[place, rows] == code for place, code in submodel.unseen_levels]
@@ -64,17 +65,24 @@ class Submodels:
                         "A level absent from a pattern's own rows was scored from all usable rows."
                     )
                     log.add("pattern-level", message)
-                    self._apply(pattern, False, values, strangers, risks, log)
+                    self._apply(pattern, False, values, strangers, risks, outcome, log)
         return risks
 
     def _apply(
-        self, pattern: Pattern, own: bool, values: Matrix, rows: Indices, risks: Vector, log: Log
+        self,
+        pattern: Pattern,
+        own: bool,
+        values: Matrix,
+        rows: Indices,
+        risks: Matrix,
+        outcome: Outcome,
+        log: Log,
     ) -> Submodel | None:
         if submodel := self.submodel(pattern, own):
-            risks[rows] = submodel.equation.predict(values.take(rows, axis=1), log)[0]
+            risks[:, rows] = submodel.equation.predict(values.take(rows, axis=1), outcome, log)[0]
             log.extend(submodel.log)
         else:
-            risks[rows] = np.nan
+            risks[:, rows] = np.nan
             message = "The file has no submodel for some patterns; 'multiple' serves them all."
             log.add("pattern-not-stored", message)
         return submodel
@@ -87,39 +95,24 @@ class Submodels:
         for submodel in self._in_use().values():
             log.extend(submodel.log)
 
-    def coefficients(self, min_cell: int = 1) -> pd.DataFrame:
+    def coefficients(self, outcome: Outcome, min_cell: int = 1) -> pd.DataFrame:
         """A row for each pattern that so many patients had at development."""
         names, table = [column.name for column in self.columns], {}
         for pattern, submodel in self._in_use(min_cell).items():
             lacks = ", ".join(itertools.compress(names, pattern))
-            table[f"without {lacks}" if lacks else "complete"] = submodel.equation.coefficients()
+            table[f"without {lacks}" if lacks else "complete"] = submodel.equation.coefficients(
+                outcome
+            )
         order = dict.fromkeys(name for row in table.values() for name in row.index)
         return pd.DataFrame(table, list(order)).T
 
     def pooled(self) -> None:
         return None
 
-    def chosen(self) -> frozenset[str]:
-        return frozenset().union(*(each.equation.chosen() for each in self._in_use().values()))
+    def chosen(self, outcome: Outcome) -> frozenset[str]:
+        return frozenset().union(
+            *(each.equation.chosen(outcome) for each in self._in_use().values())
+        )
 
     def parameters(self) -> int:
-        return sum(1 + len(each.equation.design.names) for each in self._in_use().values()) - 1
-
-    def at(self, horizon: float) -> "Submodels":
-        return _AtHorizon(self, horizon)
-
-
-class _AtHorizon(Submodels):
-    def __init__(self, source: Submodels, horizon: float) -> None:
-        super().__init__(source.columns, source.design, source.developed, source.own, {})
-        self.source, self.horizon = source, horizon
-
-    def submodel(self, pattern: Pattern, own: bool) -> Submodel | None:
-        found = self.source.submodel(pattern, own)
-        return found and found._replace(equation=found.equation.at(self.horizon))
-
-    def common(self, min_cell: int) -> list[Pattern]:
-        return self.source.common(min_cell)
-
-    def worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
-        return self.source.worth_storing(min_cell, log)
+        return sum(1 + len(each.equation.design.estimated) for each in self._in_use().values()) - 1

@@ -1,19 +1,26 @@
 """The time to an event, under censoring. A prediction is the risk of the event by a horizon."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+import dataclasses
 from numbers import Real
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
+from pandas.api.types import is_list_like
 
 from gapfit.arrays import Indices, Mask, Matrix, Outcomes, Vector
-from gapfit.data.frames import column_names, find_column, find_name
-from gapfit.data.schema import Column, Level, distinct_values, level_key, locate, to_numbers
+from gapfit.data.column_names import column_names, find_column, find_name
+from gapfit.data.expressions import Expression
+from gapfit.data.inference import type_column
+from gapfit.data.schema import Column, to_numbers
+from gapfit.data.values import Level, distinct_values, level_key, locate, plain
 from gapfit.errors import DataError, SettingError, listed
-from gapfit.models.formula import Formula
-from gapfit.models.outcomes.binary import read_binary
+from gapfit.models.families.baseline import last_horizon
+from gapfit.models.families.binary.outcome import read_binary
+from gapfit.models.families.outcome import Outcome
+from gapfit.models.formula import Response
+from gapfit.notices import Log
 from gapfit.numerics.censoring import censoring_weights
 from gapfit.numerics.logistic import sum_of_terms
 
@@ -26,31 +33,57 @@ def longest_first(y: Outcomes) -> tuple[Indices, Vector, Vector]:
     return order, y["time"][order], y["event"][order]
 
 
-@dataclass(frozen=True)
-class SurvivalOutcome:
+class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
+    """The risk by each horizon is 1 - exp(-exp(the equation)).
+
+    Any `condition`, on a column called `status`, says which rows had the event.
+    """
+
     time: str
     status: str
-    event: Level | None
-    horizon: float | None  # None stands for the end of follow-up, where no risk is wanted
-    follow_up: float = np.inf  # the longest at development
+    event: bool | int | float | str | None
+    horizons: tuple[float, ...] = ()  # type: ignore[misc]
+    follow_up: float | None = None  # the longest at development
+    condition: str = ""
+
     kind: ClassVar[str] = "time-to-event"
     in_imputation: ClassVar[str] = "and the event with its Nelson-Aalen hazard (White 2009)"
+    heading: ClassVar[str] = "risk"
+    quantity: ClassVar[str] = "risk"
+    bounds: ClassVar[tuple[float, float]] = (0.0, 1.0)
     has_events: ClassVar[bool] = True
     counted: ClassVar[str] = "events"
-    quantity: ClassVar[str] = "risk"
-    heading: ClassVar[str] = "risk"
+
+    @classmethod
+    def named(cls, response: Response, event: Level | None) -> Self:
+        if response.condition and event is not None:
+            raise SettingError("The formula already says which rows had the event; drop event=.")
+        time, status = response.columns
+        return cls(
+            time, status, None if event is None else plain(event), condition=response.condition
+        )
 
     @property
-    def name(self) -> str:
-        return f"Surv({self.time}, {self.status})"
+    def name(self) -> str:  # type: ignore[override]
+        return f"Surv({self.time}, {self._event_in_words or self.status})"
+
+    @property
+    def _event_in_words(self) -> str:
+        return self.condition.replace("status", self.status, 1)
+
+    @property
+    def horizon(self) -> float:
+        """The first, which development and scoring are for."""
+        return self.horizons[0]
 
     @property
     def target(self) -> str:
         event = f" = {self.event}" if self.event is not None else ""
-        return f"the risk of {self.status!r}{event} by {self.time} = {self.horizon:g}"
+        happened = self._event_in_words or self.status
+        return f"the risk of {happened!r}{event} by {self.time} = {self.horizon:g}"
 
     @property
-    def equation(self) -> str:
+    def equation(self) -> str:  # type: ignore[override]
         return (
             f"risk by {self.horizon:g} is 1 - exp(-exp(sum)), so the intercept is the log of the "
             "baseline's cumulative hazard then"
@@ -70,28 +103,41 @@ class SurvivalOutcome:
         steps = np.bincount(place, y["event"]) / np.cumsum(counts[::-1])[::-1]
         return np.array([y["event"], np.cumsum(steps)[place]])
 
-    def elsewhere(self, name: Hashable | None, event: Level | None) -> "SurvivalOutcome":
-        columns = self.columns if name is None else Formula(f"{name} ~ 1").survival
-        if columns is None:
-            raise SettingError(f"outcome cannot be {name!r}; write it like {self.name!r}.")
-        return SurvivalOutcome(
-            columns[0], columns[1], self.event if event is None else event, self.horizon
-        )
+    def elsewhere(self, response: Response | None, event: Level | None) -> Self:
+        if response is None:
+            response = Response(self.columns, self.condition if event is None else "")
+        if event is None and not response.condition:
+            event, response = self.event, response._replace(condition=self.condition)
+        return super().elsewhere(response, event).at(self.horizons)
 
-    def at(self, horizon: object) -> "SurvivalOutcome":
-        if isinstance(horizon, bool) or not (isinstance(horizon, Real) and float(horizon) > 0):
+    def at(self, horizon: Any) -> Self:
+        horizons = list(horizon) if is_list_like(horizon) else [horizon]
+        for each in horizons or [horizon]:
+            if isinstance(each, bool) or not (isinstance(each, Real) and 0 < float(each) < np.inf):
+                raise SettingError(
+                    f"horizon cannot be {each!r}; give a positive time, "
+                    f"in the units of {self.time!r}."
+                )
+            if self.follow_up is not None and float(each) > self.follow_up:
+                raise DataError(
+                    f"The horizon {float(each):g} is beyond follow-up, which ends at {self.time} = "
+                    f"{self.follow_up:g}; choose an earlier one, in the same units."
+                )
+        return replace(self, horizons=tuple(map(float, horizons)))
+
+    def for_prediction(self) -> Self:
+        if not self.horizons:
             raise SettingError(
-                f"horizon cannot be {horizon!r}; give a positive time, "
-                f"in the units of {self.time!r}."
+                f"{self.name} needs the time to predict the risk by; give horizon= (--horizon)."
             )
-        if float(horizon) > self.follow_up:
-            raise DataError(
-                f"The horizon {float(horizon):g} is beyond follow-up, which ends at {self.time} = "
-                f"{self.follow_up:g}; choose an earlier one, in the same units."
-            )
-        return replace(self, horizon=float(horizon))
+        return self.at(self.horizons)
 
-    def read(self, frame: pd.DataFrame) -> tuple["SurvivalOutcome", Outcomes, Mask]:
+    def as_shared(self, y: Outcomes, fewest_rows: int) -> Self:
+        end = last_horizon(y["time"], y["event"], self.horizon, fewest_rows)
+        return replace(self, follow_up=end)
+
+    def read(self, frame: pd.DataFrame) -> tuple[Self, Outcomes, Mask]:
+        """Without a horizon, as for hazard ratios alone, it takes the end of follow-up."""
         time, status = (find_name(column_names(frame), name) for name in self.columns)
         y, times = np.empty(len(frame), TIME_AND_EVENT), find_column(frame, time)
         if times.dtype.kind in "mM":
@@ -110,7 +156,7 @@ class SurvivalOutcome:
         found = replace(
             self, time=time, status=status, follow_up=float(y["time"][known].max(initial=0))
         )
-        found = found.at(found.follow_up if self.horizon is None else self.horizon)
+        found = found.at(self.horizons or found.follow_up)
         if not found.effective_events(y[known]):
             raise DataError(
                 f"Nobody has the event by {time} = {found.horizon:g}; choose a later horizon."
@@ -118,6 +164,12 @@ class SurvivalOutcome:
         return found, y, known
 
     def _read_events(self, name: str, series: pd.Series) -> Vector:
+        if self.condition:
+            column = type_column(name, series, None, Log())
+            holds = Expression.condition(
+                self.condition, [dataclasses.replace(column, name="status")]
+            )
+            return holds(lambda _: column.encode(series))
         codes, distinct = distinct_values(series)
         if len(keys := {level_key(value) for value in distinct}) > 2:
             raise DataError(
@@ -162,5 +214,5 @@ class SurvivalOutcome:
         """Those censored before the horizon pass their weight to those who were followed on."""
         order, times, events = longest_first(y)
         weights = np.empty((3, y.size))
-        weights[:, order] = censoring_weights(times, events, counts[order], self.horizon or 0.0)
+        weights[:, order] = censoring_weights(times, events, counts[order], self.horizon)
         return weights[0], weights[1]

@@ -12,8 +12,8 @@ from gapfit.arrays import Indices, Matrix, Outcomes, Vector
 from gapfit.errors import SettingError, UserCodeError, listed
 from gapfit.notices import Log
 from gapfit.numerics.ranks import summarise_gaps
+from gapfit.scoring.sample_size import SampleSize
 from gapfit.user_code import call
-from gapfit.validation.sample_size import SampleSize
 
 _PERMUTATIONS = 50
 
@@ -44,6 +44,8 @@ class Measure(NamedTuple):
     fixed_by_fitting: bool = False  # a regression makes it perfect on its own rows
     linked: bool = False  # its limits are found on the log or logit scale that its bounds give
     ranks: bool = False  # clusters are compared in it once their fits' intercepts agree
+    lower_is_better: bool = False
+    sentence: str = ""  # for a report's opening, with {} for the value
     function: Callable[[Outcomes, Vector], float] | None = None  # for one that is added on request
 
 

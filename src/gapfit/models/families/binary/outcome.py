@@ -1,17 +1,19 @@
 """An event that did or did not happen, coded 1 or 0."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.codebook import Declaration, declaration_of
-from gapfit.data.frames import column_names, find_column, find_name
-from gapfit.data.schema import Column, Level, distinct_values, level_key, plain
+from gapfit.data.column_names import column_names, find_column, find_name
+from gapfit.data.schema import Column
+from gapfit.data.values import Level, distinct_values, level_key, plain
 from gapfit.errors import DataError, listed
+from gapfit.models.families.outcome import Outcome
+from gapfit.models.formula import Response
 from gapfit.numerics.logistic import logistic_risks
 
 _EVENT_OF_PAIR: dict[frozenset[str | float], str | float] = {
@@ -20,31 +22,32 @@ _EVENT_OF_PAIR: dict[frozenset[str | float], str | float] = {
 }
 
 
-@dataclass(frozen=True)
-class BinaryOutcome:
-    name: str
-    event: Level | None = None
+class BinaryOutcome(Outcome, frozen=True, tag="binary"):
+    """The risk is the inverse logit of the equation."""
+
+    name: str  # type: ignore[misc]
+    event: bool | int | float | str | None
+
     kind: ClassVar[str] = "binary"
+    equation: ClassVar[str] = "risk is 1 / (1 + exp(-sum))"
     heading: ClassVar[str] = "risk"
-    in_imputation: ClassVar[str] = "and the outcome"
+    quantity: ClassVar[str] = "risk"
+    bounds: ClassVar[tuple[float, float]] = (0.0, 1.0)
     has_events: ClassVar[bool] = True
     counted: ClassVar[str] = "events"
-    quantity: ClassVar[str] = "risk"
-    equation: ClassVar[str] = "risk is 1 / (1 + exp(-sum))"
+
+    @classmethod
+    def named(cls, response: Response, event: Level | None) -> Self:
+        return cls(response.columns[0], None if event is None else plain(event))
 
     @property
     def target(self) -> str:
         return f"the risk of {self.name}" + (f" = {self.event}" if self.event is not None else "")
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.name,)
+    def elsewhere(self, response: Response | None, event: Level | None) -> Self:
+        return super().elsewhere(response, self.event if event is None else event)
 
-    def elsewhere(self, name: Hashable | None, event: Level | None) -> "BinaryOutcome":
-        renamed = self.name if name is None else str(name)
-        return BinaryOutcome(renamed, self.event if event is None else event)
-
-    def read(self, frame: pd.DataFrame) -> tuple["BinaryOutcome", Vector, Mask]:
+    def read(self, frame: pd.DataFrame) -> tuple[Self, Vector, Mask]:
         name = find_name(column_names(frame), self.name)
         y = read_binary(name, find_column(frame, name), self.event)
         return replace(self, name=name), y, ~np.isnan(y)
@@ -67,9 +70,6 @@ class BinaryOutcome:
     @property
     def auxiliaries(self) -> tuple[Column, ...]:
         return (Column(self.name, "binary", (0, 1)),)
-
-    def auxiliary_values(self, y: Vector) -> Matrix:
-        return y[None]
 
     def strata(self, y: Vector) -> Indices:
         return y.astype(np.int64)

@@ -39,7 +39,8 @@ def _rcs(groups: Groups) -> Vector:
     logits = groups.x[1]
     knots = place_knots(np.repeat(logits, groups.trials.astype(np.int64)), _KNOTS)
     x = standardize(restricted_cubic(logits, knots)[:, None])[0]
-    return logistic_risks(x[0, 1:], fit_binary(x, groups.events, groups.trials)[0][0])
+    beta, *_ = fit_binary(x, np.zeros((1, logits.size)), groups.events, groups.trials)
+    return logistic_risks(x[0, 1:], beta[0])
 
 
 def _lowess(groups: Groups) -> Vector:

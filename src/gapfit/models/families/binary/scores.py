@@ -7,12 +7,13 @@ import numpy as np
 
 from gapfit.arrays import Vector
 from gapfit.errors import require_choice
+from gapfit.models.families.binary.curves import BASIS_SIZE, CURVE_WORDS, CURVES, Groups
+from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.numerics.firth import fit_firth
 from gapfit.numerics.recalibration import NEAREST_TO_CERTAIN, recalibrate
-from gapfit.validation.sample_size import SampleSize, binary_criteria, r_squared_from_c
-from gapfit.validation.scores.curves import BASIS_SIZE, CURVE_WORDS, CURVES, Groups
-from gapfit.validation.scores.protocol import (
+from gapfit.scoring.sample_size import SampleSize, binary_criteria, r_squared_from_c
+from gapfit.scoring.scorer import (
     DISTANCE_KEY,
     Curve,
     ExtraScores,
@@ -62,7 +63,8 @@ class BinaryScorer(Scorer):
         "with the slope held at 1. " + DISTANCE_KEY
     )
 
-    def __init__(self, curve: str, extra: ExtraScores) -> None:
+    def __init__(self, outcome: Outcome, curve: str | None, extra: ExtraScores) -> None:
+        curve = curve or "gam"
         super().__init__(_CORE, True, choose_extra(extra, _CORE, _OPTIONAL))
         require_choice("curve", curve, CURVES)
         self._smooth = CURVES[curve]
@@ -86,7 +88,7 @@ class BinaryScorer(Scorer):
         if separated:
             message = "Risks separated the outcomes perfectly; Firth's penalty kept Slope finite."
             log.add("risks-separate", message)
-            line = fit_firth(x, events[None], trials)
+            line = fit_firth(x, np.zeros(trials.size), events[None], trials)
         if factor:
             values[2:4] = line[0] - line[1] * factor * mean, line[1] * factor
         else:

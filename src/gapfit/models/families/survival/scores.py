@@ -7,15 +7,15 @@ import numpy as np
 
 from gapfit.arrays import Matrix, Outcomes, Vector
 from gapfit.errors import require_choice
-from gapfit.models.learners.cox import fit_finite, log_hazard_by
-from gapfit.models.outcomes.survival import SurvivalOutcome, longest_first
+from gapfit.models.families.survival.outcome import SurvivalOutcome, longest_first
+from gapfit.models.families.survival.regression import fit_finite, log_hazard_by
 from gapfit.notices import Log
 from gapfit.numerics.censoring import censoring_weights, score_survival
 from gapfit.numerics.cox import fit_cox
 from gapfit.numerics.logistic import standardize
 from gapfit.numerics.splines import place_knots, restricted_cubic
-from gapfit.validation.sample_size import SampleSize, survival_criteria, survival_r_squared
-from gapfit.validation.scores.protocol import (
+from gapfit.scoring.sample_size import SampleSize, survival_criteria, survival_r_squared
+from gapfit.scoring.scorer import (
     DISTANCE_KEY,
     Curve,
     ExtraScores,
@@ -49,7 +49,7 @@ class SurvivalScorer(Scorer):
     def __init__(self, outcome: SurvivalOutcome, curve: str | None, extra: ExtraScores) -> None:
         super().__init__(_CORE, True, choose_extra(extra, _CORE, ()))
         require_choice("A time to event's curve", curve, ["rcs", None])
-        self.outcome, self.horizon = outcome, float(outcome.horizon or 0)
+        self.outcome, self.horizon = outcome, outcome.horizon
         self.account = (
             f"Risks were for {outcome.time} = {self.horizon:g}, "
             "and scores at that time were weighted by the inverse "
@@ -100,7 +100,7 @@ class SurvivalScorer(Scorer):
     def _fit(self, terms: Matrix, times: Vector, events: Vector) -> Vector:
         """The log cumulative hazard at the horizon when every term is 0, and then the slopes."""
         x, (means,), (factors,) = standardize(terms[:, None])
-        (beta,), _, hazards, _ = fit_finite(x, times, events)
+        (beta,), _, hazards, _ = fit_finite(x, np.zeros((1, times.size)), times, events)
         beta[1:] *= factors
         beta[0] = log_hazard_by(times, hazards, self.horizon).item() - beta[1:] @ means
         return beta
@@ -111,8 +111,10 @@ class SurvivalScorer(Scorer):
         linear = self._linear(predictions.risks[rows][order])
         if slope:
             return tuple(self._fit(linear[None], times, events).tolist())
-        x = np.array([[linear**0, linear]])
-        hazards = fit_cox(x, times, events, 0.0, np.inf, np.ones((1, 2)))[1]
+        only_intercept = np.ones((1, 1, linear.size))
+        hazards = fit_cox(
+            only_intercept, linear[None], times, events, 0.0, np.inf, np.zeros((1, 1))
+        )[1]
         return log_hazard_by(times, hazards, self.horizon).item(), 1.0
 
     def sample_size(self, parameters: int, y: Outcomes, scores: Mapping[str, float]) -> SampleSize:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gapfit.arrays import Vector
-from gapfit.models.outcomes import Outcome
+from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
-from gapfit.validation.scores.protocol import Measure, Predictions, Scored, Scorer
+from gapfit.scoring.scorer import Measure, Predictions, Scored, Scorer
 
 
 class _OverThresholds(Scorer):

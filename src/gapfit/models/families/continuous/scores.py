@@ -7,13 +7,14 @@ import numpy as np
 
 from gapfit.arrays import Vector
 from gapfit.errors import require_choice
+from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.numerics.least_squares import fit_linear
 from gapfit.numerics.logistic import standardize
 from gapfit.numerics.lowess import lowess
 from gapfit.numerics.splines import place_knots, restricted_cubic
-from gapfit.validation.sample_size import SampleSize, continuous_criteria
-from gapfit.validation.scores.protocol import (
+from gapfit.scoring.sample_size import SampleSize, continuous_criteria
+from gapfit.scoring.scorer import (
     DISTANCE_KEY,
     Curve,
     ExtraScores,
@@ -44,7 +45,7 @@ class ContinuousScorer(Scorer):
         "are from regressing the outcome on them, and CITL is the mean of outcome less prediction. "
     ) + DISTANCE_KEY
 
-    def __init__(self, curve: str | None, extra: ExtraScores) -> None:
+    def __init__(self, outcome: Outcome, curve: str | None, extra: ExtraScores) -> None:
         super().__init__(_CORE, True, choose_extra(extra, _CORE, ()))
         require_choice("A continuous outcome's curve", curve, [*_CURVES, None])
         self._curve = curve or "rcs"
@@ -80,7 +81,8 @@ class ContinuousScorer(Scorer):
             gaps = lowess(distinct, sums, patients)
         else:
             x = standardize(restricted_cubic(distinct, place_knots(predicted, _KNOTS))[:, None])[0]
-            gaps = sums / patients - fit_linear(x, sums / patients, patients, 0.0)[2][0]
+            means = sums / patients
+            gaps = means - fit_linear(x, means[None], patients, 0.0)[2][0]
         return Scored(values, Curve(distinct, gaps, patients))
 
     def sample_size(self, parameters: int, y: Vector, scores: Mapping[str, float]) -> SampleSize:

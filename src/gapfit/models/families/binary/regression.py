@@ -1,0 +1,75 @@
+"""Logistic regression: plain, or with a ridge, lasso or Firth's penalty."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Vector
+from gapfit.models.families.likelihood import (
+    ROUGHLY,
+    Estimates,
+    Likelihood,
+    Parameters,
+    Penalty,
+    Tables,
+)
+from gapfit.models.families.regression import RegressionLearner
+from gapfit.numerics.binary_fit import fit_binary, fit_firth_tables
+from gapfit.numerics.lasso import fit_lasso
+from gapfit.numerics.logistic import fit_logistic
+from gapfit.numerics.newton import EXACT
+
+
+class BernoulliLikelihood(Likelihood):
+    ratio = "odds_ratio"
+    rescue = "The outcome was perfectly predicted by {}; Firth's penalty was used."
+
+    def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
+        trials, infinite = np.full(self.y.size, 1 / self.copies), set[int]()
+        if penalty.name == "lasso":
+            beta, roots = np.zeros(tables.x.shape[:2]), tables.x[:, :0]
+            self.improve(tables, penalty, trials, beta, EXACT)
+        elif penalty.name == "firth":
+            beta, roots = fit_firth_tables(*tables, self.y, trials)
+        else:
+            beta, roots, infinite = fit_binary(*tables, self.y, trials, penalty.strength)
+        return Estimates(Parameters(beta, beta[:, :0]), roots, infinite)
+
+    def improve(
+        self,
+        tables: Tables,
+        penalty: Penalty,
+        weights: Vector,
+        beta: Matrix,
+        tolerance: float = ROUGHLY,
+    ) -> None:
+        (x, offsets), events = tables, (self.y * weights)[None]
+        if penalty.name == "lasso":
+            fit_lasso(x[0], offsets[0], events, weights, penalty.strength, tolerance, beta[0])
+        else:
+            fit_logistic(x, offsets, events, weights, penalty.strength, tolerance, beta)
+
+    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
+        logits = tables.linear(parameters.beta)
+        return self.y * logits - np.logaddexp(0.0, logits)
+
+    def strengths(self, tables: Tables, penalty: str | None) -> Vector:
+        if penalty != "lasso":
+            return super().strengths(tables, penalty)
+        keeps_none = np.abs(tables.x[0] @ (self.y - self.y.mean())).max() / self.copies + 1e-9
+        return keeps_none * np.geomspace(1.001, 1e-3, 30)
+
+
+class Logistic(RegressionLearner):
+    """Logistic regression.
+
+    Args:
+        penalty: None for maximum likelihood, `"ridge"`, `"lasso"` or `"firth"`.
+        strength: What the log-likelihood loses for each standardised coefficient: this times half
+            its square (ridge), or times its size (lasso). By default it is tuned in every fit.
+    """
+
+    kind: ClassVar[str] = "binary"
+    name = "logistic"
+    likelihood = BernoulliLikelihood
+    penalties = ("ridge", "lasso", "firth")

@@ -1,0 +1,57 @@
+"""Linear regression, plain or with a ridge."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Matrix, Vector
+from gapfit.models.families.likelihood import Estimates, Likelihood, Parameters, Penalty, Tables
+from gapfit.models.families.regression import RegressionLearner
+from gapfit.numerics.least_squares import fit_linear
+
+
+class NormalLikelihood(Likelihood):
+    """The nuisance is the residual standard deviation."""
+
+    def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
+        beta, roots, residuals = self._least_squares(tables, penalty, tables.x[0, 0])
+        df = self.degrees_of_freedom(beta.shape[1] - 1)
+        spreads = np.sqrt((residuals**2).sum(axis=1, keepdims=True) / df).clip(1e-150)
+        return Estimates(Parameters(beta, spreads), roots / spreads[:, None], set())
+
+    def improve(self, tables: Tables, penalty: Penalty, weights: Vector, beta: Matrix) -> None:
+        beta[:] = self._least_squares(tables, penalty, weights)[0]
+
+    def _least_squares(
+        self, tables: Tables, penalty: Penalty, weights: Vector
+    ) -> tuple[Matrix, Matrix, Matrix]:
+        centre = self.y.mean()  # taken out first, so that a large one costs no digits
+        responses = self.y - centre - tables.offsets
+        beta, roots, residuals = fit_linear(tables.x, responses, weights, penalty.strength)
+        beta[:, 0] += centre
+        return beta, roots, residuals
+
+    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
+        return -0.5 * ((self.y - tables.linear(parameters.beta)) / parameters.nuisance) ** 2
+
+    def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
+        """From the exact posterior: the spread, and then the coefficients given it."""
+        beta, spreads = estimates.parameters
+        df = self.degrees_of_freedom(beta.shape[1] - 1)
+        widening = np.sqrt(df / rng.chisquare(df, spreads.shape))
+        drawn = super().draw(tables, estimates, rng).beta
+        return Parameters(beta + widening * (drawn - beta), widening * spreads)
+
+
+class Linear(RegressionLearner):
+    """Linear regression.
+
+    Args:
+        penalty: None for least squares, or `"ridge"`.
+        strength: This times each squared standardised coefficient is added to the sum of squares.
+            By default it is tuned in every fit.
+    """
+
+    kind: ClassVar[str] = "continuous"
+    name = "linear"
+    likelihood = NormalLikelihood

@@ -1,0 +1,91 @@
+"""What the regression driver, and imputation, need from a family's likelihood."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from gapfit.arrays import Cube, Mask, Matrix, Vector
+from gapfit.models.families.baseline import Baseline
+from gapfit.models.families.outcome import Cases
+from gapfit.numerics.chains import perturb
+
+ROUGHLY = 1e-3  # the tolerance of fits that only rank penalties
+_RIDGES_PER_ROW = np.geomspace(10, 1e-5, 25)
+
+
+class Tables(NamedTuple):
+    """The same rows' terms in several imputations."""
+
+    x: Cube  # (tables, the intercept and the standardised terms, rows)
+    offsets: Matrix  # (tables, rows)
+
+    def linear(self, beta: Matrix) -> Matrix:
+        return self.offsets + np.einsum("tj,tji->ti", beta, self.x)
+
+
+class Penalty(NamedTuple):
+    name: str | None = None
+    strength: float = 0.0
+
+
+class Parameters(NamedTuple):
+    """A row for each table."""
+
+    beta: Matrix
+    nuisance: Matrix  # whatever else the density needs, such as a residual spread
+
+
+class Estimates(NamedTuple):
+    parameters: Parameters
+    roots: Cube  # Cholesky factors of the information
+    infinite: set[int]  # the columns of x whose estimates had to be rescued
+
+
+class Likelihood:
+    """Of some cases' outcomes. With `copies`, each table holds that many imputations end to end."""
+
+    ratio: ClassVar[str | None] = None  # what the exponent of a coefficient is called
+    has_intercept: ClassVar[bool] = True  # as a parameter with a standard error
+    rescue: ClassVar[str] = ""  # the notice about infinite estimates
+
+    def __init__(self, cases: Cases, copies: int = 1) -> None:
+        self.cases = cases
+        self.copies = copies
+        self.y = np.tile(cases.y, copies) if copies > 1 else cases.y
+
+    def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
+        """Each table's maximum, with finite coefficients whatever the data."""
+        raise NotImplementedError
+
+    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
+        """Of each row's outcome in each table, up to what does not depend on its predictors."""
+        raise NotImplementedError
+
+    def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
+        """From the normal approximation to each table's posterior."""
+        beta, nuisance = estimates.parameters
+        return Parameters(perturb(beta, estimates.roots, rng.standard_normal(beta.shape)), nuisance)
+
+    def improve(self, tables: Tables, penalty: Penalty, weights: Vector, beta: Matrix) -> None:
+        """Move beta roughly to the maximum for weighted rows."""
+        raise NotImplementedError
+
+    def held_out_loss(
+        self, tables: Tables, penalty: Penalty, held_out: Mask, beta: Matrix
+    ) -> float:
+        """How badly some cases are predicted from the rest. The fit starts at beta, and stays."""
+        rows = np.tile(held_out, self.copies)
+        self.improve(tables, penalty, ~rows / self.copies, beta)
+        densities = self.log_density(tables, Parameters(beta, np.ones((len(beta), 1))))
+        return -float(densities[:, rows].sum())
+
+    def strengths(self, tables: Tables, penalty: str | None) -> Vector:
+        """Those worth trying, from the strongest down."""
+        return self.cases.y.size * _RIDGES_PER_ROW
+
+    def degrees_of_freedom(self, terms: int) -> int:
+        return max(self.cases.y.size - terms - 1, 1)
+
+    def baseline(self, parameters: Parameters, intercept: float) -> Baseline | None:
+        """How the pooled intercept varies with the horizon, if it does."""
+        return None

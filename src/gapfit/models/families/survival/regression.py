@@ -1,0 +1,118 @@
+"""Cox regression, plain or with a ridge."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.models.families.baseline import Baseline, place_knots
+from gapfit.models.families.likelihood import (
+    ROUGHLY,
+    Estimates,
+    Likelihood,
+    Parameters,
+    Penalty,
+    Tables,
+)
+from gapfit.models.families.regression import RegressionLearner
+from gapfit.models.families.survival.outcome import longest_first
+from gapfit.numerics.cox import fit_cox
+from gapfit.numerics.newton import EXACT, drifting_terms
+
+
+def fit_finite(
+    x: Cube, offsets: Matrix, times: Vector, events: Vector, ridge: float = 0.0
+) -> tuple[Matrix, Cube, Matrix, set[int]]:
+    """Coefficients, their information's factors, cumulative hazards, and the terms that would
+    have been infinite. For those tables, a weak prior stands in.
+    """
+    beta = np.zeros(x.shape[:2])
+    roots, hazards, _, drift, endless = fit_cox(x, offsets, times, events, ridge, EXACT, beta)
+    if endless.size:
+        again = np.zeros((endless.size, x.shape[1]))
+        roots[endless], hazards[endless], *_ = fit_cox(
+            x[endless], offsets[endless], times, events, PRIOR_PRECISION, EXACT, again
+        )
+        beta[endless] = again
+    return beta, roots, hazards, drifting_terms(drift, endless)
+
+
+def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> Matrix:
+    """From each table's sum up to each row, for rows from the longest time down."""
+    rows = np.searchsorted(-times, -np.atleast_1d(horizons))
+    found = np.where(rows < times.size, hazards[:, np.minimum(rows, times.size - 1)], 0.0)
+    return np.log(np.maximum(found, 1e-300))
+
+
+class PartialLikelihood(Likelihood):
+    """The intercept is the log cumulative hazard at the horizon. The nuisance is the cumulative
+    hazard at each row's time, from the longest down, when every standardised term is 0.
+    """
+
+    ratio = "hazard_ratio"
+    has_intercept = False
+    rescue = "The hazard ratio of {} would be infinite; a weak ridge was used."
+
+    @cached_property
+    def _sorted(self) -> tuple[Indices, Vector, Vector]:
+        return longest_first(self.y)
+
+    def _arguments(
+        self, tables: Tables, rows: Mask | None = None
+    ) -> tuple[Cube, Matrix, Vector, Vector]:
+        """What the kernels take, for all rows or some."""
+        order, times, events = self._sorted
+        if rows is not None:
+            kept = rows[order]
+            order, times, events = order[kept], times[kept], events[kept]
+        return tables.x.take(order, axis=2), tables.offsets.take(order, axis=1), times, events
+
+    def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
+        beta, roots, hazards, infinite = fit_finite(*self._arguments(tables), penalty.strength)
+        beta[:, :1] = log_hazard_by(self._sorted[1], hazards, self.cases.outcome.horizons[0])
+        return Estimates(Parameters(beta, hazards), roots, {term + 1 for term in infinite})
+
+    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
+        linear = tables.linear(parameters.beta) - parameters.beta[:, :1]
+        hazards = parameters.nuisance[:, np.argsort(self._sorted[0])]
+        return self.y["event"] * linear - hazards * np.exp(linear)
+
+    def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
+        """The baseline is estimated again, given the drawn coefficients (Bartlett et al. 2015)."""
+        beta = super().draw(tables, estimates, rng).beta
+        return Parameters(beta, fit_cox(*self._arguments(tables), 0.0, np.inf, beta)[1])
+
+    def held_out_loss(
+        self, tables: Tables, penalty: Penalty, held_out: Mask, beta: Matrix
+    ) -> float:
+        """What the cases add to the partial likelihood (Verweij and van Houwelingen 1993)."""
+        own = fit_cox(*self._arguments(tables, ~held_out), penalty.strength, ROUGHLY, beta)[2]
+        whole = fit_cox(*self._arguments(tables), penalty.strength, np.inf, beta)[2]
+        return float((whole - own).sum())
+
+    def degrees_of_freedom(self, terms: int) -> int:
+        return max(int(self._sorted[2].sum()) - terms, 1)
+
+    def baseline(self, parameters: Parameters, intercept: float) -> Baseline:
+        _, times, events = self._sorted
+        knots, gradual = place_knots(
+            times, events, self.cases.outcome.horizons[0], self.cases.fewest_rows
+        )
+        relative = log_hazard_by(times, parameters.nuisance, knots) - parameters.beta[:, :1]
+        return Baseline(knots, intercept + relative.mean(axis=0), gradual)
+
+
+class Cox(RegressionLearner):
+    """Cox regression, with Efron's handling of ties.
+
+    Args:
+        penalty: None for the partial likelihood as it is, or `"ridge"`.
+        strength: As for `Logistic`.
+    """
+
+    kind: ClassVar[str] = "time-to-event"
+    name = "Cox"
+    likelihood = PartialLikelihood
+    detail = " with Efron's ties"
