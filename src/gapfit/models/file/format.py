@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from gapfit.data.codebook import Declaration
 from gapfit.models.families.lookup import FAMILIES
+from gapfit.models.file.terms import Factor
 
 AnyOutcome = reduce(operator.or_, (family.outcome for family in FAMILIES.values()))
 NAME = "gapfit-model"
@@ -53,16 +54,6 @@ class Profile(Record):
     missing: Count | None
     quartiles: list[float]
     counts: list[Count | None]
-
-
-class Factor(Record):
-    """A column put through some steps. It gives a value, a spline, or its levels' indicators."""
-
-    column: Place
-    label: str
-    steps: list[tuple[Literal["add", "multiply", "power", "log", "exp"], float]]
-    knots: list[float]
-    first_level: Literal[0, 1] | None
 
 
 class Errors(Record):

@@ -1,6 +1,5 @@
 """From a file to a fitted model. Compiled code trusts shapes, so every one is checked here."""
 
-import itertools
 import math
 import os
 from collections.abc import Sequence
@@ -19,12 +18,13 @@ from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import StoredImputer
 from gapfit.missingness.characteristics import Profile
 from gapfit.models.coverage import Coverage
-from gapfit.models.design import Basis, Design
+from gapfit.models.design import Design
 from gapfit.models.families.baseline import Baseline
 from gapfit.models.families.fitted_regression import KnownErrors, Regression
 from gapfit.models.families.outcome import Outcome
 from gapfit.models.file import format as stored
 from gapfit.models.file.migrations import migrate
+from gapfit.models.file.terms import read_factor
 from gapfit.models.fitted import Fitted
 from gapfit.models.predictors import Predictors
 from gapfit.models.strategies.averaging import AveragingFit, Imputer
@@ -36,7 +36,6 @@ from gapfit.models.strategies.protocol import Equation, Fit
 from gapfit.models.strategies.stacked import Stack
 from gapfit.models.strategies.submodels import Submodel, Submodels
 from gapfit.models.support import Support
-from gapfit.models.terms import Factor
 from gapfit.notices import Log, Notice
 
 _MOST_DRAWS = 100_000
@@ -109,7 +108,9 @@ class _Reader:
         _require(
             len(names) == len(self.columns + self.outcome.auxiliaries), "a column is named twice"
         )
-        self.terms = [tuple(map(self.basis, term)) for term in file.terms]
+        self.terms = [
+            tuple(read_factor(f, self.columns + self.added) for f in term) for term in file.terms
+        ]
 
     def model(self) -> Fitted:
         file, fit = self.file, self.fit(self.file.strategy)
@@ -137,18 +138,6 @@ class _Reader:
             Profile(record.rows, p.missing, (*p.quartiles,), (*p.counts,)) for p in record.profiles
         )
         return Coverage(self.columns, tuple(profiles), record.events, record.any_lacked_all)
-
-    def basis(self, record: stored.Factor) -> Basis:
-        columns, knots = self.columns + self.added, tuple(record.knots)
-        column = columns[_places([record.column], len(columns), "a term")[0]]
-        numeric = not column.levels or column.has_numeric_levels
-        _require(
-            numeric if record.first_level is None else column.levels, "a term has the wrong type"
-        )
-        rising = all(a < b for a, b in itertools.pairwise(knots))
-        _require(rising and len(knots) not in (1, 2), "knots are wrong")
-        factor = Factor(column.name, record.label, tuple(record.steps), knots=knots or 0)
-        return Basis(factor, column, record.column, record.first_level, knots)
 
     def design(self, places: Sequence[int]) -> Design:
         return Design(tuple(self.terms[p] for p in _places(places, len(self.terms), "an equation")))

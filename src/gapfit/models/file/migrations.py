@@ -7,6 +7,7 @@ checks of the current version.
 from collections.abc import Callable
 from typing import Any
 
+from gapfit.models.file import terms
 from gapfit.models.file.format import VERSION
 
 Content = dict[str, Any]
@@ -14,6 +15,7 @@ Content = dict[str, Any]
 
 def _from_version_1(content: Content) -> None:
     """Version 1 kept single patients' values, and a Cox baseline that rose only in steps."""
+    terms.from_version_1(content)
     content["min_cell"] = 1
     match content.get("outcome"):
         case {"horizon": _}:

@@ -15,6 +15,7 @@ from gapfit.imputation.stored import StoredImputer
 from gapfit.models.design import Basis, Design
 from gapfit.models.families.fitted_regression import Regression
 from gapfit.models.file import format as stored
+from gapfit.models.file.terms import write_factor
 from gapfit.models.strategies.averaging import AveragingFit
 from gapfit.models.strategies.complete_case import CompleteFit
 from gapfit.models.strategies.em import Marginal
@@ -92,7 +93,7 @@ class _Writer:
             fitted.label,
             fitted.outcome,
             [*map(self.column, fitted.columns)],
-            [[*map(_factor, term)] for term in self.terms],
+            [[*map(write_factor, term)] for term in self.terms],
             strategy,
             _errors(fitted._fit, few(coverage.incomplete, self.fewest_rows)),
             fitted.recalibration,
@@ -180,12 +181,6 @@ class _Writer:
                     records.append(stored.Submodel(missing, own, *parts))
         developed = min(len(fit.common(self.fewest_rows)), len(patterns))
         return stored.Patterns(self.places(fit.design), max(developed, 1), records)
-
-
-def _factor(basis: Basis) -> stored.Factor:
-    factor = basis.factor
-    first: Any = basis.first_level
-    return stored.Factor(basis.place, factor.label, [*factor.steps], [*basis.knots], first)
 
 
 def _errors(fit: Fit, few_imputed: bool) -> stored.Errors | None:
