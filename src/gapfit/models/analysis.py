@@ -56,7 +56,7 @@ def analyse(
         applies = complete_rows(values) & known
         if not applies.all():
             log.add("rows-not-applicable", "Rows where a column does not apply were left out.")
-        if (rows := np.flatnonzero(applies)).size <= len(design.names) + 1:
+        if (rows := np.flatnonzero(applies)).size <= len(design.estimated) + 1:
             raise DataError(f"{rows.size} rows are too few for these terms; use a smaller model.")
         cases = Cases(y[rows], rows, 0, found, values[:0])
         tables = [design.build(values[:, rows])[:, None]]
@@ -67,8 +67,8 @@ def analyse(
         )
         assert fit is not None  # only a penalised one has none
         lacking = fit.covariances[0].diagonal() + abs(fit.estimates[0]) == 0
-        intercepts = len(fit.terms) - len(design.names)
-        if unused := list(compress(design.names, lacking[intercepts:])):
+        intercepts = len(fit.terms) - len(design.estimated)
+        if unused := list(compress(design.estimated_names, lacking[intercepts:])):
             raise DataError(f"{listed(unused)} is constant or repeats other terms; remove it.")
         fits.append(fit)
     return replace(

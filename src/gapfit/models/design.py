@@ -29,6 +29,11 @@ class Basis:
     first_level: int | None  # None for numbers; 1 when level 0 is the reference; otherwise 0
     knots: tuple[float, ...] = ()
 
+    @property
+    def places(self) -> tuple[int, ...]:
+        """All the columns that it uses."""
+        return (self.place,)
+
     def numbers(self, values: Vector) -> Vector:
         return self.factor.transform(self.column.numbers(values))
 

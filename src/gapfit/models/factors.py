@@ -32,6 +32,9 @@ def parse_factor(code: str, column_of: Callable[[str], str]) -> Factor:
         match ast.parse(code, mode="eval").body:
             case ast.Call(ast.Name("C" | "factor"), [ast.Name(word)], []):
                 return Factor(column_of(word), column_of(word), as_levels=True)
+            case ast.Call(ast.Name("offset"), [inner], []):
+                word, steps = _steps(inner)
+                return Factor(column_of(word), label, steps, is_offset=True)
             case ast.Call(ast.Name("rcs"), [inner, *rest], keywords):
                 given = rest + [keyword.value for keyword in keywords]
                 if len(given) > 1 or any(k.arg not in ("knots", "parms") for k in keywords):

@@ -58,7 +58,7 @@ class Formula:
         if both and not re.search(r"\b_\d", both[3] or ""):
             columns = self._source.unmask(both[1]), self._source.unmask(both[2])
             self.survival = Response(columns, f"status{both[3]}" if both[3] else "")
-        elif self._left.startswith("Surv(") or self.response.knots:
+        elif self._left.startswith("Surv(") or self.response.knots or self.response.is_offset:
             raise self._no_outcome()
 
     @property
@@ -123,7 +123,10 @@ class Formula:
                 "+ - : or *, wrap arithmetic in I(), and put `backticks` around odd names."
             )
 
-        return sorted(expand(self._right), key=len)
+        terms = sorted(expand(self._right), key=len)
+        if any(factor.is_offset for term in terms if len(term) > 1 for factor in term):
+            raise FormulaError("An offset cannot be in an interaction; add it with + alone.")
+        return terms
 
 
 def _outside_calls(code: str) -> str:
@@ -203,8 +206,8 @@ def _subtract(terms: list[Term], unwanted: list[Term]) -> list[Term]:
 
 def _raised(factor: Factor, exponent: str) -> Factor:
     """`x^2` is the square of x."""
-    if factor.knots or factor.as_levels:
-        raise FormulaError(f"Cannot raise a spline or C() to the power {exponent}; remove the ^.")
+    if factor.knots or factor.as_levels or factor.is_offset:
+        raise FormulaError(f"Cannot raise rcs(), C() or offset() to a power; remove ^{exponent}.")
     steps = (*factor.steps, ("power", float(exponent)))
     return replace(factor, steps=steps, label=f"{factor.label}^{exponent}")
 

@@ -38,7 +38,7 @@ class Factor:
 
     @property
     def needs_numbers(self) -> bool:
-        return bool(self.steps or self.knots)
+        return bool(self.steps or self.knots or self.is_offset)
 
 
 Term: TypeAlias = tuple[Factor, ...]  # the product of its factors

@@ -93,7 +93,7 @@ def _holds(larger: tuple[Basis, ...], term: tuple[Basis, ...]) -> bool:
     """Whether a term is a margin of another: part of its interaction, or a lower power."""
 
     def within(basis: Basis, other: Basis) -> bool:
-        if basis.place != other.place:
+        if basis.place != other.place or other.factor.is_offset:
             return False
         steps, others = basis.factor.steps, other.factor.steps
         if steps == others:
