@@ -53,12 +53,18 @@ def score(
     outcome = choose_outcome(Response(tuple(map(str, frame))), frame, event, horizon, kind)
     outcome, outcomes, known = outcome.read(frame)
     scorer, risks = scorer_for(outcome, curve, scores), to_numbers("risk", given)
-    if (outside := (risks < scorer.bounds[0]) | (risks > scorer.bounds[1])).any():
-        raise DataError(f"{locate('risk', given, outside)}; give probabilities from 0 to 1.")
+    low, high = outcome.bounds
+    if (outside := (risks < low) | (risks > high)).any():
+        wanted = "probabilities" if outcome.has_events else "predictions"
+        span = f"from {low:g} up" if np.isinf(high) else f"from {low:g} to {high:g}"
+        raise DataError(f"{locate('risk', given, outside)}; give {wanted} {span}.")
 
     paired = known & ~np.isnan(risks)
     if not outcome.effective_events(outcomes[paired]):
-        raise DataError("The rows that have a risk do not hold both outcomes; score more rows.")
+        wanted = "both" if outcome.has_events else "different"
+        raise DataError(
+            f"The rows that have a risk do not hold {wanted} outcomes; score more rows."
+        )
     if left_out := np.count_nonzero(~paired):
         log.add("rows-not-scored", f"Left out {left_out} rows that lack an outcome or a risk.")
     predictions = Predictions.of(outcomes[paired], risks[paired])

@@ -25,7 +25,11 @@ def _sets_of_patients(contrasts: Contrasts) -> dict[str, str]:
 
 def _tables(contrasts: Contrasts, patients: str) -> list[Cells]:
     scorer, summary = contrasts.first.scorer, contrasts.summary(patients)
-    shown = [*scorer.headline, "Eavg", *(measure.name for measure in scorer.extra)]
+    shown = [
+        *scorer.headline,
+        *scorer.names[scorer.distances][:1],
+        *(measure.name for measure in scorer.extra),
+    ]
     tables = [cells(summary[shown].map(number, digits=4), {})]
     if len(summary) > 1:
         differences = contrasts.differences(patients=patients)
@@ -79,16 +83,17 @@ def plot(contrasts: Contrasts, reference: str | None, patients: str) -> "Figure"
 
 
 def _verdict(contrasts: Contrasts, patients: str, heading: str) -> str:
-    score = contrasts.first.scorer.headline[0]
-    values = contrasts.summary(patients)[score]
-    best = str(values.idxmax())
-    text = f"{heading}, {best} has the highest {score}, {number(values[best])}."
+    measure = contrasts.first.scorer.leading
+    values = contrasts.summary(patients)[measure.name]
+    best = str(values.idxmin() if measure.lower_is_better else values.idxmax())
+    extreme = "lowest" if measure.lower_is_better else "highest"
+    text = f"{heading}, {best} has the {extreme} {measure.name}, {number(values[best])}."
     if len(values) > 1:
-        behind: pd.Series = (
-            contrasts.differences(best, patients).xs(score, level="score")["upper"] < 0
-        )
+        limits = contrasts.differences(best, patients).xs(measure.name, level="score")
+        behind: pd.Series = limits["lower"] > 0 if measure.lower_is_better else limits["upper"] < 0
         for names, verb in ((behind[behind], "clearly"), (behind[~behind], "not clearly")):
-            text += f" It is {verb} ahead of {', '.join(names.index)}." * bool(len(names))
+            if len(names):
+                text += f" It is {verb} ahead of {', '.join(names.index)}."
     return text
 
 

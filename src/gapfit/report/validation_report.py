@@ -6,6 +6,7 @@ import numpy as np
 
 from gapfit.arrays import Mask
 from gapfit.data.patterns import complete_rows
+from gapfit.errors import SettingError
 from gapfit.missingness.amounts import patterns_of
 from gapfit.missingness.characteristics import characteristics
 from gapfit.models.fitted import Fitted
@@ -19,6 +20,7 @@ from gapfit.report.profiles import EVERYONE, Profiles, cohort_cells, key, rare_l
 from gapfit.report.stability_plots import in_groups, plot_stability
 from gapfit.report.tables import WITHHELD, group_cells
 from gapfit.report.validation import score_cells, without_cells
+from gapfit.scoring.sample_size import SampleSize
 from gapfit.sharing import MIN_CELL, few, require_enough, shared_notices, splits_off_few, withheld
 from gapfit.validation import subgroups
 from gapfit.validation.findings import Findings
@@ -45,8 +47,7 @@ def document(
         said.append("Clinical usefulness was assessed by net benefit (Vickers 2006).")
     # The sample size needed follows from the share of events.
     few_events = splits_off_few(findings.events or 0, findings.rows_covered, fewest_rows)
-    if findings.development.terms and not few_events:
-        size = findings.sample_size()
+    if findings.development.terms and not few_events and (size := _sample_size(findings)):
         table = [["Criterion", "Rows"], *([name, f"{n:,}"] for name, n in size.criteria.items())]
         note = "The criteria count every row as complete, so with gaps more are needed."
         sections.append(Section("Enough data?", "10", [size.verdict, table, note]))
@@ -77,6 +78,13 @@ def document(
         findings.seed,
     )
     return Document(title, findings.title, lead, sections, *closing)
+
+
+def _sample_size(findings: Findings) -> SampleSize | None:
+    try:
+        return findings.sample_size()
+    except SettingError:  # not every kind of outcome has criteria
+        return None
 
 
 def notices(found: Sequence[Notice], about: Iterable[Findings], min_cell: int) -> Sequence[Notice]:
@@ -141,7 +149,8 @@ def _flow(findings: Findings, min_cell: int) -> Cells:
         ("Given a prediction, and scored", findings.rows_covered, False),
         *zip((f"    {name}" for name in by_outcome), sizes, withheld(sizes, min_cell), strict=True),
     ]
-    return [["", "Patients"], *([name, WITHHELD if hide else f"{n:,}"] for name, n, hide in lines)]
+    heading = "Rows" if cohort.patients.repeats else "Patients"
+    return [["", heading], *([name, WITHHELD if hide else f"{n:,}"] for name, n, hide in lines)]
 
 
 def the_model(findings: Findings, min_cell: int) -> Section:

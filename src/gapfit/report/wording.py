@@ -26,11 +26,6 @@ _INTERVALS = {
     "shifted": "location-shifted bootstrap intervals (Noma 2021)",
     "two-stage": "from a two-stage bootstrap with {draws} outer samples (Noma 2021)",
 }
-_SCORES = {
-    "C": "C, the chance of ranking two patients in the order of their outcomes, is {}.",
-    "R2": "R-squared, the share of the variation that it explains, is {}.",
-    "Slope": "The calibration slope is {}, where 1 is ideal and less means too extreme.",
-}
 
 
 def estimates(findings: Findings) -> pd.DataFrame:
@@ -48,12 +43,13 @@ def result(findings: Findings, min_cell: int) -> list[str]:
         findings.method, "These figures are corrected for overfitting, for new patients like them."
     )
     said = [
-        text.format(interval(*table.loc[n], digits=2))
-        for n, text in _SCORES.items()
-        if n in findings.scorer.headline
+        measure.sentence.format(interval(*table.loc[measure.name], digits=2))
+        for measure in findings.scorer.measures
+        if measure.sentence
     ]
-    average = number(table.iloc[:, 0]["Eavg"])
-    said.append(f"On average, the calibration curve is {average} from the ideal line.")
+    if findings.scorer.curved:
+        average = number(table.iloc[:, 0]["Eavg"])
+        said.append(f"On average, the calibration curve is {average} from the ideal line.")
     if table["lower"].notna().any():
         basis += " Brackets hold 95% intervals."
     lead = [

@@ -43,13 +43,31 @@ class Measure(NamedTuple):
     pooled: bool = True
     fixed_by_fitting: bool = False  # a regression makes it perfect on its own rows
     linked: bool = False  # its limits are found on the log or logit scale that its bounds give
-    ranks: bool = False  # clusters are compared in it once their fits' intercepts agree
+    aligned: bool = False  # with folds of clusters, risks are pooled once their intercepts agree
     lower_is_better: bool = False
     sentence: str = ""  # for a report's opening, with {} for the value
     function: Callable[[Outcomes, Vector], float] | None = None  # for one that is added on request
 
 
-DISTANCES = tuple(Measure(name, 0) for name in ("Eavg", "E50", "E90", "Emax", "ECI"))
+CONCORDANCE = Measure(
+    "C",
+    low=0,
+    high=1,
+    pooled=False,
+    linked=True,
+    aligned=True,
+    sentence="C, the chance of ranking two patients in the order of their outcomes, is {}.",
+)
+SLOPE = Measure(
+    "Slope",
+    fixed_by_fitting=True,
+    aligned=True,
+    sentence="The calibration slope is {}, where 1 is ideal and less means too extreme.",
+)
+BRIER = Measure("Brier", 0, 1, linked=True, lower_is_better=True)
+DISTANCES = tuple(
+    Measure(name, 0, lower_is_better=True) for name in ("Eavg", "E50", "E90", "Emax", "ECI")
+)
 DISTANCE_KEY = (
     "Eavg, E50, E90 and Emax are the mean, median, 90th percentile and largest distance from the "
     "calibration curve, and ECI is 100 times the mean squared distance."
@@ -96,34 +114,52 @@ class Scorer:
 
     key = ""  # what the scores mean, for a report
     account = ""  # how they are computed, for its methods
-    headline: tuple[str, ...] = ()  # the scores for tables that have no room for all
-    loss = 0  # the place of the score that says how overfitted the curve is
-    bounds = 0.0, 1.0  # of a prediction
+    headline: tuple[str, ...] = ()  # for tables with no room for all; the first ranks models
+    loss = 0  # the index of the score that says how overfitted the curve is
     smooth = True  # a small change of the risks moves the scores in proportion
 
-    def __init__(self, core: Sequence[Measure], curved: bool, extra: Sequence[Measure]) -> None:
-        self.measures = (*core, *DISTANCES * curved, *extra)
+    def __init__(
+        self,
+        core: Sequence[Measure],
+        curved: bool,
+        extra: Sequence[Measure],
+        bounds: tuple[float, float],
+    ) -> None:
+        self.measures = (*core, *(DISTANCES if curved else ()), *extra)
         self.names = tuple(measure.name for measure in self.measures)
-        self.curved, self.extra = curved, extra
+        self.curved = curved
+        self.extra = extra
+        self.bounds = bounds  # of a prediction
         self.distances = slice(len(core), len(self.measures) - len(extra))
+
+    @property
+    def leading(self) -> Measure:
+        """The score by which one model is said to be better than another."""
+        return self.measures[self.names.index(self.headline[0])]
 
     def without_curve(self) -> Self:
         brief = copy(self)
-        Scorer.__init__(brief, self.measures[: self.distances.start], False, self.extra)
+        Scorer.__init__(
+            brief, self.measures[: self.distances.start], False, self.extra, self.bounds
+        )
         return brief
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         """The core scores, with each row counted so many times, and if wanted the curve."""
         raise NotImplementedError
 
-    def sample_size(self, parameters: int, y: Outcomes, scores: Mapping[str, float]) -> SampleSize:
-        """What a model with these scores needs."""
-        raise NotImplementedError
+    def sample_size(
+        self, parameters: int, y: Outcomes, scores: Mapping[str, float]
+    ) -> SampleSize | None:
+        """What a model with these scores needs, if there are criteria for its kind of outcome."""
+        return None
 
     def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
         """The line that would calibrate the predictions, on the scale of the model's equation."""
         values = self.compute(predictions, np.ones(predictions.y.size), False, Log()).values
         scores = dict(zip(self.names, values.tolist(), strict=False))
+        if not {"Intercept", "Slope", "CITL"} <= scores.keys():
+            raise SettingError("This kind of model cannot be recalibrated; fit it again instead.")
         return (scores["Intercept"], scores["Slope"]) if slope else (scores["CITL"], 1.0)
 
     def score(self, predictions: Predictions, counts: Vector, log: Log) -> Scored:
@@ -160,7 +196,7 @@ class Scorer:
     ) -> Vector:
         values = np.full(len(self.names), np.nan)
         values[: core.size] = core
-        for place, measure in enumerate(self.extra, self.distances.stop):
+        for index, measure in enumerate(self.extra, self.distances.stop):
             name, function = measure.name, measure.function
             if function and (pooled_too or not measure.pooled):
                 repeats = counts.astype(np.int64) * ~np.isnan(predictions.risks)
@@ -168,7 +204,7 @@ class Scorer:
                 value = call(f"The score {name!r}", function, y, risks) if y.size else np.nan
                 if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
                     raise UserCodeError(f"The score {name!r} must return one number.")
-                values[place] = value if np.isfinite(value) else np.nan
+                values[index] = value if np.isfinite(value) else np.nan
         return values
 
 
@@ -189,8 +225,8 @@ def choose_extra(
         elif isinstance(score, str) and score in offered and name not in taken:
             chosen.append(offered[score]._replace(name=name))
         else:
-            raise SettingError(
-                f"scores must {f'list any of {listed(offered)}, or ' * bool(offered)}map new "
-                "names to functions: {'mine': function(y, risk)}."
-            )
+            remedy = "map new names to functions: {'mine': function(y, risk)}"
+            if offered:
+                remedy = f"list any of {listed(offered)}, or {remedy}"
+            raise SettingError(f"scores must {remedy}.")
     return chosen

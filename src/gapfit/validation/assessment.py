@@ -148,7 +148,7 @@ def _score_pooled(subject: Subject, risks: Matrix, fold_of_row: Indices, log: Lo
     if experiment.pools_ranks:
         aligned = aligned_risks(experiment.development.cohort.outcome, risks, experiment.apparent)
         scored = scorer.compute(subject.predictions(aligned[held_out]), once, False, Log())
-        ranks = np.flatnonzero([measure.ranks for measure in scorer.measures])
+        ranks = np.flatnonzero([measure.aligned for measure in scorer.measures])
         vector[ranks] = scored.values[ranks]
     return vector
 

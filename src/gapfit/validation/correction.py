@@ -88,7 +88,7 @@ def _independent_estimates(
 
     pooled = np.ones(tested.shape[1], bool)
     pooled[: len(scorer.names)] = [
-        measure.pooled or (measure.ranks and pools_ranks) for measure in scorer.measures
+        measure.pooled or (measure.aligned and pools_ranks) for measure in scorer.measures
     ]
     weights = by_fold(fold_weights[:, None] * np.isfinite(tested))
     with np.errstate(invalid="ignore"):

@@ -68,7 +68,7 @@ def as_thresholds(given: Any) -> Vector:
 def _with_events(assessment: Assessment) -> Outcome:
     outcome = assessment.subject.refits.experiment.development.cohort.outcome
     if not outcome.has_events:
-        raise SettingError(f"{outcome.name!r} is continuous, so it has no thresholds of risk.")
+        raise SettingError(f"{outcome.name!r} is {outcome.kind}, so it has no thresholds of risk.")
     return outcome
 
 

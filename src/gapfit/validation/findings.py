@@ -13,6 +13,7 @@ from gapfit.models.recipe import Development, FittedModel
 from gapfit.notices import Notice
 from gapfit.scoring.sample_size import SampleSize
 from gapfit.scoring.scorer import Scorer
+from gapfit.sharing import MIN_CELL
 from gapfit.validation import curves, subgroups
 from gapfit.validation.assessment import Assessment
 from gapfit.validation.intervals import draw_intervals
@@ -151,7 +152,8 @@ class Findings:
 
     def by_group(self, column: Hashable, level: float = 0.95) -> pd.DataFrame:
         """Corrected scores within each level of any column, or each quarter of a continuous one."""
-        name, groups = subgroups.levels(self.development.cohort.frame, column)
+        cohort = self.development.cohort
+        name, groups = subgroups.levels(cohort.frame, column, cohort.patients.fewest_rows(MIN_CELL))
         return subgroups.assess_groups(self._assessment, self.interval, groups, name, level)
 
     def without(
@@ -182,4 +184,9 @@ class Findings:
             raise SettingError("Your own model's size is unknown; give its count of parameters.")
         estimates = dict(zip(self.scorer.names, self._assessment.estimate, strict=False))
         y = self.development.cohort.y[self.development.covered]
-        return replace(self.scorer.sample_size(parameters, y, estimates), clusters=self.clusters)
+        if (size := self.scorer.sample_size(parameters, y, estimates)) is None:
+            kind = self.development.cohort.outcome.kind
+            raise SettingError(
+                f"A {kind} outcome has no criteria for sample size; see stability()."
+            )
+        return replace(size, clusters=self.clusters)

@@ -24,12 +24,16 @@ def notice_flattery(assessment: Assessment, log: Log) -> None:
     for risks, counts in zip(refits.risks[:_REFITS], refits.counts, strict=False):
         unseen = Predictions.of(y[counts == 0], risks[counts == 0])
         scores.append(scorer.compute(unseen, np.ones(unseen.y.size), False, Log()).values)
-    # The first score is C or R2, and either is at best 1.
-    corrected, left_out = assessment.estimate[0], mean_of_known(np.array(scores))[0]
-    if corrected - left_out > max(_LEAST_GAP, _LEAST_SHARE * (1 - left_out)):
+    measure = scorer.leading
+    index = scorer.names.index(measure.name)
+    corrected, left_out = assessment.estimate[index], mean_of_known(np.array(scores))[index]
+    gap, room = corrected - left_out, measure.high - left_out
+    if measure.lower_is_better:
+        gap, room = -gap, left_out - measure.low
+    if gap > max(_LEAST_GAP, _LEAST_SHARE * room):
         log.add(
             "flattered",
-            f"The {experiment.method.label} flatters this model: its corrected {scorer.names[0]} "
+            f"The {experiment.method.label} flatters this model: its corrected {measure.name} "
             f"is {corrected:.2f}, but patients left out of each sample give {left_out:.2f}. "
             "Use method='cv_average' (--method cv_average).",
         )

@@ -26,7 +26,7 @@ def is_count(value: Any) -> bool:
 
 
 def informative_rows(outcome: Outcome, y: Outcomes) -> Mask:
-    """Those that limit a score's precision: the rarer outcome, or for a continuous one all."""
+    """Those that limit a score's precision: the rarer outcome, or without events all."""
     if not outcome.has_events:
         return np.ones(y.size, bool)
     events = outcome.strata(y) > 0
@@ -80,7 +80,8 @@ class Folds:
             return cls(*_given_folds(cohort, folds), given=True)
         folds, repeats = _fold_counts(folds, repeats, resamples, cohort.clusters)
         events = cohort.outcome.effective_events(cohort.y[covered])
-        for count, what in ((events, "cases of the rarer outcome"), (cohort.clusters, "clusters")):
+        counted = "cases of the rarer outcome" if cohort.outcome.has_events else "rows"
+        for count, what in ((events, counted), (cohort.clusters, "clusters")):
             if count < folds:
                 raise DataError(
                     f"{count} {what} are too few for {folds} folds; "

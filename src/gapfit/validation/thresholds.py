@@ -11,9 +11,9 @@ from gapfit.scoring.scorer import Measure, Predictions, Scored, Scorer
 class _OverThresholds(Scorer):
     smooth = False
 
-    def __init__(self, outcome: Outcome, points: Vector, low: float, ranks: bool) -> None:
-        measures = [Measure(str(point), low, 1, ranks=ranks) for point in points]
-        super().__init__(measures, False, ())
+    def __init__(self, outcome: Outcome, points: Vector, low: float, aligned: bool) -> None:
+        measures = [Measure(str(point), low, 1, aligned=aligned) for point in points]
+        super().__init__(measures, False, (), outcome.bounds)
         self.outcome, self.points = outcome, points
 
     def _above(self, predictions: Predictions, counts: Vector) -> tuple[Vector, Vector, Vector]:
@@ -30,7 +30,7 @@ class NetBenefit(_OverThresholds):
     """True positives less false positives weighted by the threshold's odds (Vickers 2006)."""
 
     def __init__(self, outcome: Outcome, thresholds: Vector) -> None:
-        super().__init__(outcome, thresholds, -np.inf, ranks=False)
+        super().__init__(outcome, thresholds, -np.inf, aligned=False)
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)
@@ -42,7 +42,7 @@ class Sensitivity(_OverThresholds):
     """The ROC curve's height at each false-positive rate."""
 
     def __init__(self, outcome: Outcome, rates: Vector) -> None:
-        super().__init__(outcome, rates, 0, ranks=True)
+        super().__init__(outcome, rates, 0, aligned=True)
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)

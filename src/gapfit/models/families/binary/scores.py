@@ -14,7 +14,10 @@ from gapfit.numerics.firth import fit_firth
 from gapfit.numerics.recalibration import NEAREST_TO_CERTAIN, recalibrate
 from gapfit.scoring.sample_size import SampleSize, binary_criteria, r_squared_from_c
 from gapfit.scoring.scorer import (
+    BRIER,
+    CONCORDANCE,
     DISTANCE_KEY,
+    SLOPE,
     Curve,
     ExtraScores,
     Measure,
@@ -42,9 +45,10 @@ def _observed_over_expected(y: Vector, risks: Vector) -> float:
 
 
 _CORE = (
-    Measure("C", 0, 1, pooled=False, linked=True, ranks=True),
-    Measure("Brier", 0, 1, linked=True),
-    *(Measure(name, fixed_by_fitting=True, ranks=True) for name in ("Intercept", "Slope")),
+    CONCORDANCE,
+    BRIER,
+    Measure("Intercept", fixed_by_fitting=True, aligned=True),
+    SLOPE,
     Measure("CITL", fixed_by_fitting=True),
 )
 _OPTIONAL = (
@@ -65,7 +69,7 @@ class BinaryScorer(Scorer):
 
     def __init__(self, outcome: Outcome, curve: str | None, extra: ExtraScores) -> None:
         curve = curve or "gam"
-        super().__init__(_CORE, True, choose_extra(extra, _CORE, _OPTIONAL))
+        super().__init__(_CORE, True, choose_extra(extra, _CORE, _OPTIONAL), outcome.bounds)
         require_choice("curve", curve, CURVES)
         self._smooth = CURVES[curve]
         self.account = (

@@ -16,6 +16,7 @@ from gapfit.numerics.splines import place_knots, restricted_cubic
 from gapfit.scoring.sample_size import SampleSize, continuous_criteria
 from gapfit.scoring.scorer import (
     DISTANCE_KEY,
+    SLOPE,
     Curve,
     ExtraScores,
     Measure,
@@ -25,11 +26,14 @@ from gapfit.scoring.scorer import (
     choose_extra,
 )
 
+_R2_SENTENCE = "R-squared, the share of the variation that it explains, is {}."
 _CORE = (
-    Measure("R2", high=1, linked=True),
-    Measure("RMSE", 0, linked=True),
-    Measure("MAE", 0, linked=True),
-    *(Measure(name, fixed_by_fitting=True) for name in ("Intercept", "Slope", "CITL")),
+    Measure("R2", high=1, linked=True, sentence=_R2_SENTENCE),
+    Measure("RMSE", 0, linked=True, lower_is_better=True),
+    Measure("MAE", 0, linked=True, lower_is_better=True),
+    Measure("Intercept", fixed_by_fitting=True),
+    SLOPE,
+    Measure("CITL", fixed_by_fitting=True),
 )
 _KNOTS = 5
 _CURVES = {"rcs": "a restricted cubic spline with five knots", "lowess": "a lowess smooth"}
@@ -38,7 +42,6 @@ _CURVES = {"rcs": "a restricted cubic spline with five knots", "lowess": "a lowe
 class ContinuousScorer(Scorer):
     headline = "R2", "RMSE", "Slope", "CITL"
     loss = 1
-    bounds = -math.inf, math.inf
     key = (
         "R2 is the share of variance that the predictions explain as they are. RMSE and MAE are "
         "their root mean squared and mean absolute errors. Intercept and Slope, ideally 0 and 1, "
@@ -46,7 +49,7 @@ class ContinuousScorer(Scorer):
     ) + DISTANCE_KEY
 
     def __init__(self, outcome: Outcome, curve: str | None, extra: ExtraScores) -> None:
-        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()))
+        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()), outcome.bounds)
         require_choice("A continuous outcome's curve", curve, [*_CURVES, None])
         self._curve = curve or "rcs"
         self.account = (

@@ -16,7 +16,10 @@ from gapfit.numerics.logistic import standardize
 from gapfit.numerics.splines import place_knots, restricted_cubic
 from gapfit.scoring.sample_size import SampleSize, survival_criteria, survival_r_squared
 from gapfit.scoring.scorer import (
+    BRIER,
+    CONCORDANCE,
     DISTANCE_KEY,
+    SLOPE,
     Curve,
     ExtraScores,
     Measure,
@@ -27,9 +30,10 @@ from gapfit.scoring.scorer import (
 )
 
 _CORE = (
-    *(Measure(name, 0, 1, pooled=False, linked=True, ranks=True) for name in ("C", "C_Uno", "AUC")),
-    Measure("Brier", 0, 1, linked=True),
-    Measure("Slope", fixed_by_fitting=True, ranks=True),
+    CONCORDANCE,
+    *(CONCORDANCE._replace(name=name, sentence="") for name in ("C_Uno", "AUC")),
+    BRIER,
+    SLOPE,
     Measure("O/E", 0, fixed_by_fitting=True, linked=True),
 )
 _KNOTS = 3  # as Austin, Harrell and van Klaveren (2020) found best
@@ -47,7 +51,7 @@ class SurvivalScorer(Scorer):
     ) + DISTANCE_KEY
 
     def __init__(self, outcome: SurvivalOutcome, curve: str | None, extra: ExtraScores) -> None:
-        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()))
+        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()), outcome.bounds)
         require_choice("A time to event's curve", curve, ["rcs", None])
         self.outcome, self.horizon = outcome, outcome.horizon
         self.account = (
@@ -118,10 +122,8 @@ class SurvivalScorer(Scorer):
         return log_hazard_by(times, hazards, self.horizon).item(), 1.0
 
     def sample_size(self, parameters: int, y: Outcomes, scores: Mapping[str, float]) -> SampleSize:
-        events, cases = (
-            self.outcome.events(y),
-            self.outcome.cases_and_controls(y, np.ones(y.size))[0],
-        )
+        events = self.outcome.events(y)
+        cases, _ = self.outcome.cases_and_controls(y, np.ones(y.size))
         r_squared = survival_r_squared(scores["C"], events / y.size)
         criteria = survival_criteria(parameters, r_squared, events / y.size, float(cases.var()))
         return SampleSize(parameters, r_squared, criteria, y.size, events)
