@@ -1,9 +1,13 @@
 """Slips and unusual surroundings give our own errors, or the usual results."""
 
+import platform
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import matplotlib
+import numba
 import pytest
 
 import gapfit as gf
@@ -55,11 +59,44 @@ def double(number):
 @pytest.mark.parametrize("kind", ["nbi", "nbc"])
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_truncated_cache_file_is_compiled_again_and_mended(kind, kept, tmp_path, monkeypatch):
-    monkeypatch.setattr(compiler, "_CACHE_FOLDER", str(tmp_path))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     assert compiler.kernel(double)(2) == 4
     (file,) = tmp_path.rglob(f"*.{kind}")
     file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
     assert compiler.kernel(double)(3) == 6
+    assert compiler.kernel(double)(3) == 6  # which saves it again
     cached = compiler.kernel(double)
     assert cached(4) == 8
-    assert sum(cached.stats.cache_hits.values()) == 1
+    assert sum(cached.dispatcher.stats.cache_hits.values()) == 1
+
+
+def test_a_change_to_any_kernels_source_is_compiled_afresh(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    compiler.kernel(double)(2)
+    monkeypatch.setattr(compiler, "_DIGEST", "changed")
+    changed = compiler.kernel(double)
+    assert changed(2) == 4
+    assert not changed.dispatcher.stats.cache_hits
+
+
+def test_helpers_get_no_entry_point_for_python():
+    helper = compiler.helper(double)
+    helper.compile("int64(int64)")
+    (code,) = helper.inspect_llvm().values()
+    assert "PyArg_UnpackTuple" not in code
+    assert "cfunc" not in code
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators differ")
+def test_a_resamples_freed_arrays_are_not_faulted_in_again():
+    program = """
+import resource, numpy as np
+from gapfit.workers import Workers
+def task(number):
+    arrays = [np.ones(50_000) for _ in range(10)]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+faults = list(Workers(1).run(task, 50, 1.0, True, ""))
+print(faults[-1] - faults[1])
+"""
+    # Each task touches a thousand pages.
+    assert int(subprocess.check_output([sys.executable, "-c", program])) < 1000

@@ -1,16 +1,19 @@
 """Running numbered tasks in threads, in processes or on a cluster, in order."""
 
+import ctypes
 import pickle
+import platform
 import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache
 from typing import Any, TypeVar
 
-import numpy as np
+import numpy  # noqa: F401 (its BLAS must be loaded before it can be found)
+from threadpoolctl import ThreadpoolController
 
 from gapfit.errors import GapfitError, SettingError, require_count
 
@@ -22,6 +25,7 @@ _SECONDS_PER_PARCEL = 0.5  # the same, for a batch that goes to another process
 _WORTH_PROCESSES = 6.0  # seconds of work that repay starting them
 _SECONDS_TO_CONNECT = 10
 _CELLS_AT_ONCE = 10_000_000  # so that many cores do not multiply a large table's memory
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 @dataclass(frozen=True)
@@ -58,11 +62,9 @@ class Workers:
         Compiled tasks release the GIL, and share threads. A user's code may hold it, so a long run
         of that goes to processes. Each works on its own copies of a table of `cells` values.
         """
-        # Freeing one large block teaches glibc to keep smaller ones. Otherwise it returns each
-        # resample's arrays to the system, and faulting them back in takes a quarter of the time.
-        np.empty(30 << 20, np.uint8)
+        _keep_freed_memory()
         with ExitStack() as stack:
-            stack.enter_context(one_library_thread())
+            stack.enter_context(one_library_thread(compiled))
             finished = stack.enter_context(
                 closing(self._batches(task, count, seconds_each, compiled, cells))
             )
@@ -117,17 +119,26 @@ class Workers:
         return self.progress
 
 
-def one_library_thread() -> Any:
-    """Hold BLAS and OpenMP to one thread, since their rounding depends on how many they have."""
-    return _libraries(len(sys.modules)).limit(limits=1)
+@cache
+def _keep_freed_memory() -> None:
+    """glibc would return each resample's arrays to the system, and faulting them back in takes a
+    quarter of the time. These are the limits that it reaches by itself once it frees a large block.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 30 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 60 << 20)
 
 
-@lru_cache(1)
-def _libraries(imported: int) -> Any:
-    """Finding them takes milliseconds, and only an import can add one."""
-    from threadpoolctl import ThreadpoolController
+def one_library_thread(compiled: bool = False) -> Any:
+    """Hold BLAS and OpenMP to one thread, since their rounding depends on how many they have.
 
-    return ThreadpoolController()
+    Finding them takes milliseconds. Our `compiled` tasks use only NumPy's, which is found once.
+    """
+    return (_numpys_libraries() if compiled else ThreadpoolController()).limit(limits=1)
+
+
+_numpys_libraries = cache(ThreadpoolController)
 
 
 def _run_batch(task: Callable[[int], Result], numbers: range) -> list[Result]:

@@ -3,8 +3,6 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from numba.core.dispatcher import Dispatcher
-
 import gapfit as gf
 from tests.support import PBC_FORMULA, STRATEGIES, quietly
 
@@ -15,14 +13,13 @@ def signatures_after_use(pbc):
         model = gf.Model(PBC_FORMULA, missing=missing, learner=learner, types={"stage": "ordered"})
         result = gf.validate(model, pbc, method=".632+", resamples=2, curve=curve)
         quietly(result.fitted.predict, pbc[:1])
-    kernels = [
-        value
+    return {
+        value.__name__: len(value.dispatcher.signatures)
         for name, module in sys.modules.items()
         if name.startswith("gapfit.numerics.")
         for value in vars(module).values()
-        if isinstance(value, Dispatcher) and value.targetoptions.get("nogil") and value.signatures
-    ]
-    return {kernel.__name__: len(kernel.signatures) for kernel in kernels}
+        if hasattr(value, "dispatcher") and value.dispatcher.signatures
+    }
 
 
 def test_each_kernel_compiles_for_one_signature(pbc):

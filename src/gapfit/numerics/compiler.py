@@ -3,73 +3,64 @@
 Kernels are written as plain loops: array expressions, slice assignment and `np.linalg` each add
 seconds of compilation. Callers pass writable, contiguous float64 and int64 arrays, so that each
 kernel compiles for one signature.
+
+Numba does not document three things that are used here, so pyproject.toml bounds its version and
+the tests check them: the options `no_cpython_wrapper` and `no_cfunc_wrapper`, which skip compiling
+entry points that nothing calls, and how it names the files of its cache.
 """
 
 import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": {"contract"}}
 
 
-def _cache_folder() -> str:
-    # Numba checks only a kernel's own file, and would reuse code with a stale helper inside.
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or user_cache_path("gapfit"), digest[:16]))
-
-
-_CACHE_FOLDER = _cache_folder()
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """A cache only saves time, so a damaged file or a full disk must not stop the work."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # unpickling damaged bytes can raise anything
-            try:
-                self.flush()
-            except OSError:
-                self.disable()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(sig, data)
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()[:12]
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
-    try:
-        with suppress(RuntimeError):  # no folder can be written to
-            dispatcher._cache = _Cache(function)  # as cache=True does, with Numba's own class
-    finally:
-        numba.config.CACHE_DIR = others
-    return dispatcher
+    """Compile a function that only Python calls. It releases the GIL, and is cached on disk."""
+    # Numba checks only a kernel's own file, and would reuse code with a stale helper inside. It
+    # names its cache files after the function, so the name holds a hash of all the source.
+    function.__qualname__ = f"{function.__name__}_{_DIGEST}"
+    compiled = uncached = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written to
+        compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
 
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        try:
+            return compiled(*arguments)
+        except Exception as error:  # unpickling a damaged file can raise anything
+            if compiled is uncached or isinstance(error, MemoryError):
+                raise
+            # A cache only saves time, so neither that nor a full disk may stop the work.
+            with suppress(OSError, TypeError):
+                for file in Path(compiled.stats.cache_path).glob(f"*.{function.__qualname__}-*"):
+                    file.unlink()
+            compiled = uncached
+            return uncached(*arguments)
 
-def routine(function: Function) -> Function:
-    """Compile a function that only kernels call, and that makes arrays of its own."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    call.__qualname__ = function.__name__  # so that pickle can find it
+    call.dispatcher = compiled  # type: ignore[attr-defined]
+    return cast(Function, call)
 
 
 def helper(function: Function, **options: Any) -> Function:
-    """Compile a routine that makes no array, and so can go without reference counting."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS | options)(function)
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS | options)(function)
 
 
 def reduction(function: Function) -> Function:

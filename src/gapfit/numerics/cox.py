@@ -3,14 +3,14 @@
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
-from gapfit.numerics.compiler import kernel, routine
+from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.elementary import exp, log
 from gapfit.numerics.linalg import add_scaled, cholesky, copy, cross_products, dot, fill
 from gapfit.numerics.logistic import still_drifting
 from gapfit.numerics.newton import MOST_STEPS, newton_step
 
 
-@routine
+@helper
 def _derivatives(
     x: Matrix,
     offset: Vector,

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
-from gapfit.numerics.compiler import helper, kernel, routine
+from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.elementary import LARGEST_EXPONENT, exp, expit, log
 from gapfit.numerics.linalg import add_scaled, copy, cross_products, dot, fill
 from gapfit.numerics.newton import MOST_STEPS, newton_step
@@ -18,7 +18,7 @@ from gapfit.numerics.newton import MOST_STEPS, newton_step
 _STILL_DRIFTING = 0.5
 
 
-@routine
+@helper
 def derivatives(
     x: Matrix,
     events: Matrix,
@@ -65,7 +65,7 @@ def derivatives(
     return loss
 
 
-@routine
+@helper
 def maximise(
     x: Matrix,
     events: Matrix,
@@ -186,8 +186,8 @@ def add_in_original_units(beta: Matrix, means: Matrix, factors: Matrix, total: V
     return unused
 
 
-@kernel
-def sum_of_terms(design: Matrix, coefficients: Vector) -> Vector:
+@helper
+def _sum_of_terms(design: Matrix, coefficients: Vector) -> Vector:
     """Each row's arithmetic is its own, so its sum is the same to the bit in any batch."""
     sums = np.empty(design.shape[1])
     fill(sums, coefficients[0])
@@ -197,8 +197,13 @@ def sum_of_terms(design: Matrix, coefficients: Vector) -> Vector:
 
 
 @kernel
+def sum_of_terms(design: Matrix, coefficients: Vector) -> Vector:
+    return _sum_of_terms(design, coefficients)
+
+
+@kernel
 def logistic_risks(design: Matrix, coefficients: Vector) -> Vector:
-    risks = sum_of_terms(design, coefficients)
+    risks = _sum_of_terms(design, coefficients)
     for i in range(risks.size):
         risks[i] = expit(risks[i])
     return risks

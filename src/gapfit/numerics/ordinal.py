@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
-from gapfit.numerics.compiler import kernel, routine
+from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.linalg import add_scaled, copy, cross_products, dot, fill
 from gapfit.numerics.newton import MOST_STEPS, newton_step
 
 
-@routine
+@helper
 def _derivatives(
     x: Matrix, level: Indices, beta: Vector, gradient: Vector, hessian: Matrix
 ) -> float:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.numerics.compiler import helper, kernel, routine
+from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.elementary import expit
 from gapfit.numerics.linalg import (
     add_scaled,
@@ -53,7 +53,7 @@ def _weigh(unit: Matrix, rho: float, penalty: Matrix) -> None:
         add_scaled(unit[a], math.exp(rho), penalty[a])
 
 
-@routine
+@helper
 def _starting_rho(basis: Matrix, unit: Matrix, weights: Vector) -> float:
     size = basis.shape[0]
     information, factor = np.empty((size, size)), np.empty((size, size))
@@ -71,7 +71,7 @@ def _starting_rho(basis: Matrix, unit: Matrix, weights: Vector) -> float:
     return rho
 
 
-@routine
+@helper
 def _slope_of_aic(
     basis: Matrix,
     trials: Vector,

@@ -3,12 +3,12 @@
 import numpy as np
 
 from gapfit.arrays import Indices, Vector
-from gapfit.numerics.compiler import routine
+from gapfit.numerics.compiler import helper
 
 _NEARLY_SORTED = 24  # buckets up to this size are left to the closing insertion sort
 
 
-@routine
+@helper
 def sort_with_order(keys: Vector, order: Indices) -> None:
     """Sort finite keys in place, stably, and write where each came from into `order`."""
     size = keys.size

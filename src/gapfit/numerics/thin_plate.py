@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.numerics.compiler import helper, routine
+from gapfit.numerics.compiler import helper
 from gapfit.numerics.linalg import add_scaled, dot, fill
 
 _LANCZOS_STEPS = 18  # eigenvalues fall as the fourth power of their rank, so ten settle quickly
@@ -61,7 +61,7 @@ def _diagonalise(a: Matrix, vectors: Matrix) -> None:
             break
 
 
-@routine
+@helper
 def leading_eigenvectors(x: Vector, wanted: int) -> tuple[Vector, Matrix]:
     """The kernel's largest eigenvalues and their vectors; fewer if the points allow no more."""
     rows = x.size
@@ -107,7 +107,7 @@ def leading_eigenvectors(x: Vector, wanted: int) -> tuple[Vector, Matrix]:
     return values, vectors
 
 
-@routine
+@helper
 def spline_basis(x: Vector, values: Vector, vectors: Matrix) -> tuple[Matrix, Matrix]:
     """Columns 1, x and the curved ones, with the penalty on their coefficients.
 
