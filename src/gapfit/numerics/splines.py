@@ -1,5 +1,7 @@
 """Restricted cubic splines, with the knots and scaling of Harrell's rms."""
 
+from functools import cache
+
 import numpy as np
 
 from gapfit.arrays import Mask, Matrix, Vector
@@ -14,15 +16,17 @@ def place_knots(values: Vector, count: int) -> Vector:
     Where rms finds under three and gives up, they go at quantiles of the distinct values.
     """
     ordered = np.sort(values)
-    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
-    distinct = ordered[starts]
+    if ordered.size < 3:
+        return values[:0]
+    edges = np.concatenate(([True], ordered[1:] > ordered[:-1], [True])).nonzero()[0]
+    distinct = ordered[edges[:-1]]
     if distinct.size < 3:
         return values[:0]
     outer = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
     if distinct.size <= count + 2:
         knots = distinct[1:-1]
     else:
-        tied = np.diff(starts, append=ordered.size) / ordered.size >= _TIED_SHARE
+        tied = (edges[1:] - edges[:-1]) / ordered.size >= _TIED_SHARE
         knots = _by_quantile(ordered, distinct, tied, count, outer)
     if knots.size >= 3:
         return knots
@@ -54,9 +58,11 @@ def _by_quantile(ordered: Vector, distinct: Vector, tied: Mask, count: int, oute
 def _distinct(knots: Vector) -> Vector:
     """In order, without those that differ from the last only by rounding error."""
     knots = np.sort(knots)
-    return knots[np.diff(knots, prepend=-np.inf) > 1e-12 * (knots[-1] - knots[0])]
+    apart = knots[1:] - knots[:-1] > 1e-12 * (knots[-1] - knots[0])
+    return knots[np.concatenate(([True], apart))]
 
 
+@cache
 def _levels(count: int, outer: float) -> Vector:
     if count < 3:
         return np.array([0.5, 1 - outer][:count])
