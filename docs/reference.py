@@ -34,9 +34,22 @@ def call(name, function):
 
 
 def prose(thing):
-    text, _, arguments = inspect.getdoc(thing).partition("\n\nArgs:\n")
-    items = re.sub(r"^    (\w+):", r"- `\1`:", arguments, flags=re.M).replace(8 * " ", "  ")
-    return f"{text}\n\n{items}".strip()
+    """The docstring, with its sections as Markdown."""
+    text, *sections = re.split(r"\n\n(Args|Attributes|Returns|Example):\n", inspect.getdoc(thing))
+    parts = [text]
+    for heading, section in zip(sections[::2], sections[1::2], strict=True):
+        body, *after = re.split(r"\n\n(?=\S)", section, maxsplit=1)
+        body = textwrap.dedent(body)
+        if heading == "Example":
+            parts.append(f"```pycon\n{body}\n```")
+        elif heading == "Returns":
+            parts.append(f"Returns {body[0].lower()}{body[1:]}")
+        else:
+            parts.append(
+                re.sub(r"^(\*{0,2}\w+):", r"- `\1`:", body, flags=re.M).replace("    ", "  ")
+            )
+        parts += after
+    return "\n\n".join(parts)
 
 
 def members(kind):

@@ -21,7 +21,9 @@ def folder_with_the_cohort(tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::gapfit.GapfitWarning")
-@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if "```" in text])
+@pytest.mark.parametrize(
+    "page", [name for name, text in TEXTS.items() if re.search("```(python|sh)", text)]
+)
 def test_examples_run_in_their_order(page):
     names, ran = {}, 0
     for language, block in re.findall(r"```(python|sh)\n(.*?)```", TEXTS[page], re.DOTALL):

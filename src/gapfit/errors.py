@@ -19,27 +19,82 @@ MOST = {
 
 
 class GapfitError(Exception):
-    """The root of every error that gapfit raises on purpose."""
+    """The root of every error that gapfit raises on purpose.
+
+    Example:
+        >>> import gapfit as gf
+        >>> try:
+        ...     gf.read("absent.csv")
+        ... except gf.GapfitError as error:
+        ...     print(type(error).__name__)
+        DataError
+    """
 
 
 class DataError(GapfitError, ValueError):
-    """The data cannot be read or used as they are."""
+    """The data cannot be read or used as they are.
+
+    Example:
+        >>> import gapfit as gf
+        >>> try:
+        ...     gf.Model("died ~ weight").fit(gf.example("pbc"))
+        ... except gf.DataError as error:
+        ...     print(type(error).__name__)
+        DataError
+    """
 
 
 class FormulaError(GapfitError, ValueError):
-    """The formula cannot be understood, or does not fit the data."""
+    """The formula cannot be understood, or does not fit the data.
+
+    Example:
+        >>> import gapfit as gf
+        >>> try:
+        ...     gf.Model("died ~ age +* sex").fit(gf.example("pbc"))
+        ... except gf.FormulaError as error:
+        ...     print(type(error).__name__)
+        FormulaError
+    """
 
 
 class SettingError(GapfitError, ValueError):
-    """An option has a value that it cannot take."""
+    """An option has a value that it cannot take.
+
+    Example:
+        >>> import gapfit as gf
+        >>> try:
+        ...     gf.MultipleImputation(m=0)
+        ... except gf.SettingError as error:
+        ...     print(type(error).__name__)
+        SettingError
+    """
 
 
 class UserCodeError(GapfitError):
-    """A caller's own function or estimator failed, or returned something unusable."""
+    """A caller's own function or estimator failed, or returned something unusable.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.CustomModel(outcome="died", fit=lambda data: 1 / 0, predict=max)
+        >>> try:
+        ...     model.fit(gf.example("pbc"))
+        ... except gf.UserCodeError as error:
+        ...     print(type(error).__name__)
+        UserCodeError
+    """
 
 
 class GapfitWarning(UserWarning):
-    """A notice about a plain value, such as a Series of risks, which has nowhere to print it."""
+    """A notice about a plain value, such as a Series of risks, which has nowhere to print it.
+
+    Example:
+        >>> import gapfit as gf
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="ignore", category=gf.GapfitWarning):
+        ...     filled = gf.fill(gf.example("pbc"), "mean")
+        >>> filled.attrs["notices"][0].code
+        'column-left-out'
+    """
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:

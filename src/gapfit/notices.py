@@ -10,11 +10,27 @@ from gapfit.errors import GapfitWarning, listed
 
 @dataclass(frozen=True)
 class Notice:
+    """Something that gapfit inferred, dropped or rescued. `str` gives it in words.
+
+    Attributes:
+        code: Its kind, which stays the same between releases where the wording may not.
+        message: What happened.
+        subjects: The columns or terms that it is about.
+        in_full_data: Whether it arose in the fit to all the data.
+        resamples: How many resamples it arose in.
+
+    Example:
+        >>> import gapfit as gf
+        >>> fitted = gf.Model("dead_4y ~ age").fit(gf.example("pbc"))
+        >>> fitted.notices[0].message
+        "Removed 73 of 418 rows, which have no 'dead_4y'."
+    """
+
     code: str
     message: str
-    subjects: tuple[str, ...] = ()  # the columns or terms that it is about
+    subjects: tuple[str, ...] = ()
     in_full_data: bool = True
-    resamples: int = 0  # how many resamples it arose in
+    resamples: int = 0
 
     def __str__(self) -> str:
         if not self.resamples:

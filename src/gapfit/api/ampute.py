@@ -42,6 +42,16 @@ def ampute(
         direction: Whether `"high"`, `"low"`, `"tails"` or `"middle"` scores lose their values.
         types: As for `Model`. Levels count as their codes.
         seed: The same seed deletes the same values.
+
+    Returns:
+        A frame like the data, with gaps in the deleted cells.
+
+    Example:
+        >>> import gapfit as gf
+        >>> complete = gf.example("airquality").dropna()
+        >>> gappy = gf.ampute(complete, 0.3, patterns=["Ozone"], weights={"Temp": 1})
+        >>> gappy.columns[gappy.isna().any()].tolist()
+        ['Ozone']
     """
     mechanism = mechanism.upper() if isinstance(mechanism, str) else mechanism
     require_choice("mechanism", mechanism, MECHANISMS)

@@ -16,7 +16,25 @@ if TYPE_CHECKING:
 
 
 class Description(Printable, Overview):
-    """Amounts and patterns of missing data, and the evidence on why they are missing."""
+    """Amounts and patterns of missing data, and the evidence on why they are missing.
+
+    Attributes:
+        columns: A frame of each column's type, count and share missing, influx and outflux.
+        rows: The number of gaps in each row.
+        patterns: A frame of the patterns, commonest first and indexed by their counts.
+        monotone: Whether the columns can be ordered so that after a row's first gap, all are gaps.
+        little: Little's test of missing completely at random, or None if it could not be run.
+        gap_predictors: A frame of each gap's test on each other column.
+        codes: By column, the values that may stand for a gap.
+        odd_cells: By column, any text among its numbers.
+        notices: What was inferred or left out.
+
+    Example:
+        >>> import gapfit as gf
+        >>> description = gf.describe(gf.example("airquality"))
+        >>> description.patterns.index.tolist()
+        [111, 35, 5, 2]
+    """
 
     def page(self) -> Page:
         return report.page(self)
@@ -42,5 +60,18 @@ class Description(Printable, Overview):
 
 
 def describe(data: Any, *, types: Mapping[Hashable, Declared] | None = None) -> Description:
-    """Describe the gaps in a pandas or polars frame. `types` is as for `Model`."""
+    """Describe the gaps in a table: how many, in what patterns, and what they are related to.
+
+    Args:
+        data: A pandas or polars frame, or a file's path.
+        types: As for `Model`.
+
+    Returns:
+        A `Description`, which prints itself.
+
+    Example:
+        >>> import gapfit as gf
+        >>> gf.describe(gf.example("airquality")).columns.loc["Ozone", "missing"].item()
+        37
+    """
     return survey(as_frame(data), types, Description)

@@ -77,6 +77,13 @@ class Imputer(TransformerMixin, _TakesGaps):  # type: ignore[misc]
             of their objects. The last three give the mean of their draws, or the likeliest level.
         types: As for `Model`.
         random_state: The seed.
+
+    `transform` returns an array of floats or, if some columns hold categories or text, a frame.
+
+    Example:
+        >>> import gapfit as gf
+        >>> gf.Imputer("mean").fit([[1.0], [2.0], [6.0]]).transform([[None]]).tolist()
+        [[3.0]]
     """
 
     def __init__(
@@ -142,6 +149,15 @@ class RiskClassifier(ClassifierMixin, _TakesGaps):  # type: ignore[misc]
         terms: The right-hand side of the formula. An array's columns are `x0`, `x1` and so on.
         types: As for `Model`.
         random_state: The seed.
+
+    `predict_proba` returns a column for each class, and `fitted_` is the `Fitted` model.
+
+    Example:
+        >>> import gapfit as gf
+        >>> pbc = gf.example("pbc")
+        >>> classifier = gf.RiskClassifier("mean").fit(pbc[["age", "copper"]], pbc["died"])
+        >>> classifier.predict_proba(pbc[["age", "copper"]]).shape
+        (418, 2)
     """
 
     def __init__(

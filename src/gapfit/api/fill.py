@@ -37,6 +37,15 @@ def fill(
         exclude: Columns to leave as they are, neither filled nor used.
         types: As for `Model`.
         seed: For `RegressionImputation(noise=True)`, and restarts of EM.
+
+    Returns:
+        A frame like the data, with its notices in `attrs["notices"]`.
+
+    Example:
+        >>> import gapfit as gf
+        >>> air = gf.example("airquality")
+        >>> gf.fill(air, "mean")["Ozone"].round(1).tolist()[3:6]
+        [18.0, 42.1, 28.0]
     """
     strategy, log = as_strategy(missing), Log()
     if isinstance(strategy, ChainedStrategy):

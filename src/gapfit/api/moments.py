@@ -13,7 +13,20 @@ from gapfit.seeds import DEFAULT_SEED, generator
 
 
 def pairwise(data: Any, *, types: Mapping[Hashable, Declared] | None = None) -> Pairwise:
-    """Available-case moments of the numeric columns, each from all the rows that it can use."""
+    """Available-case moments of the numeric columns, each from all the rows that it can use.
+
+    Args:
+        data: A pandas or polars frame.
+        types: As for `Model`.
+
+    Returns:
+        A `Pairwise`, with the means, covariances, correlations and their counts.
+
+    Example:
+        >>> import gapfit as gf
+        >>> gf.pairwise(gf.example("airquality")).counts.loc["Ozone", "Solar.R"].item()
+        111
+    """
     log = Log()
     return estimate_pairwise(Table.of(data, types, log), log)
 
@@ -32,6 +45,15 @@ def em(
         restarts: Further runs from random starts. The highest likelihood is kept.
         types: As for `Model`.
         seed: For the restarts.
+
+    Returns:
+        A `JointEstimate`.
+
+    Example:
+        >>> import gapfit as gf
+        >>> air = gf.example("airquality")
+        >>> gf.em(air[["Ozone", "Solar.R", "Wind", "Temp"]]).means["Ozone"].round(2).item()
+        41.87
     """
     require_count("restarts", restarts, least=0)
     log = Log()

@@ -23,6 +23,15 @@ def pool(
         covariances: Each imputation's covariance matrix, or for one number its variance.
         df: The degrees of freedom with complete data. By default they come from the results'
             rows, events or clusters, and for plain estimates they are infinite.
+
+    Returns:
+        A `Pooled`, whose `summary` has a row for each term, and whose `wald` tests several.
+
+    Example:
+        >>> import gapfit as gf
+        >>> pooled = gf.pool([1.0, 1.2, 1.4], [0.04, 0.04, 0.04])
+        >>> pooled.summary()[["estimate", "se"]].round(3).to_numpy().tolist()
+        [[1.2, 0.306]]
     """
     fits = list(results)
     if len(fits) < 2:

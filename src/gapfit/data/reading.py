@@ -52,6 +52,15 @@ def read(
             numbers could be read either way.
         sheet: The name of a workbook's sheet, if several hold data.
         encoding: Such as `"cp1250"`, for text that is not UTF-8, UTF-16 or Windows-1252.
+
+    Returns:
+        A pandas frame, with a row for each patient.
+
+    Example:
+        >>> import gapfit as gf
+        >>> gf.example("pbc").fillna({"copper": 999}).to_csv("cohort.csv", index=False)
+        >>> gf.read("cohort.csv", na={"copper": [999]})["copper"].isna().sum().item()
+        108
     """
     if isinstance(path, str | os.PathLike):
         return open_source(path, na, decimal, sheet, encoding).typed()

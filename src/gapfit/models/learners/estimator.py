@@ -84,13 +84,30 @@ class Classifier(_Estimator):
         estimator: Anything with `fit`, `predict_proba` and `get_params`. It is never changed.
         labels: Pass a category as one column of labels, rather than as indicators. By default
             this is done for a pipeline that holds one of scikit-learn's encoders.
+
+    Example:
+        >>> import gapfit as gf
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> learner = gf.Classifier(DecisionTreeClassifier(max_depth=1))
+        >>> fitted = gf.Model("died ~ bili", learner=learner).fit(gf.example("pbc"))
+        >>> fitted.predict(gf.example("pbc")).nunique()
+        2
     """
 
     kind: ClassVar[str] = "binary"
 
 
 class Regressor(_Estimator):
-    """A scikit-learn regressor, with the settings of `Classifier`."""
+    """A scikit-learn regressor, with the settings of `Classifier`.
+
+    Example:
+        >>> import gapfit as gf
+        >>> from sklearn.tree import DecisionTreeRegressor
+        >>> learner = gf.Regressor(DecisionTreeRegressor(max_depth=1))
+        >>> fitted = gf.Model("Temp ~ Wind", learner=learner).fit(gf.example("airquality"))
+        >>> fitted.predict(gf.example("airquality")).nunique()
+        2
+    """
 
     kind: ClassVar[str] = "continuous"
 

@@ -67,6 +67,12 @@ class Logistic(RegressionLearner):
         penalty: None for maximum likelihood, `"ridge"`, `"lasso"` or `"firth"`.
         strength: What the log-likelihood loses for each standardised coefficient: this times half
             its square (ridge), or times its size (lasso). By default it is tuned in every fit.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("dead_4y ~ age + log(bili)", learner=gf.Logistic("firth"))
+        >>> model.fit(gf.example("pbc")).label.partition(";")[0]
+        "Firth's logistic regression"
     """
 
     kind: ClassVar[str] = "binary"

@@ -50,6 +50,12 @@ class Linear(RegressionLearner):
         penalty: None for least squares, or `"ridge"`.
         strength: This times each squared standardised coefficient is added to the sum of squares.
             By default it is tuned in every fit.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("Temp ~ Wind", learner=gf.Linear())
+        >>> model.fit(gf.example("airquality")).coefficients.round(2).tolist()
+        [90.13, -1.23]
     """
 
     kind: ClassVar[str] = "continuous"

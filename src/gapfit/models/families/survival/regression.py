@@ -110,6 +110,12 @@ class Cox(RegressionLearner):
     Args:
         penalty: None for the partial likelihood as it is, or `"ridge"`.
         strength: As for `Logistic`.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("Surv(days, died) ~ age", learner=gf.Cox(), horizon=1461)
+        >>> model.fit(gf.example("pbc")).coefficients["age"].round(3).item()
+        0.039
     """
 
     kind: ClassVar[str] = "time-to-event"
