@@ -6,10 +6,8 @@ import re
 import textwrap
 from pathlib import Path
 
-import msgspec
-
 import gapfit as gf
-from gapfit.models.file.format import ModelFile
+from gapfit.models.file.codec import schema
 
 HEAD = """# Reference
 
@@ -79,5 +77,5 @@ def page():
 
 if __name__ == "__main__":
     Path(__file__).with_suffix(".md").write_text(page(), encoding="utf-8")
-    schema = json.dumps(msgspec.json.schema(ModelFile), indent=1)
-    Path(__file__).with_name("model-file.schema.json").write_text(schema + "\n", encoding="utf-8")
+    text = json.dumps(schema(), indent=1)
+    Path(__file__).with_name("model-file.schema.json").write_text(text + "\n", encoding="utf-8")

@@ -28,7 +28,7 @@ def pbc(rng):
 
 def nearer_to_development(fitted, developed, held_out):
     """The share of the stack's rows whose nearest real patient is one that the model saw."""
-    stack = fitted._fit.imputer.sampler.values[: len(fitted.columns)]
+    stack = fitted._fit.imputer.values[: len(fitted.columns)]
     seen, unseen = (
         fitted._predictors.encode(rows[: len(developed)]) for rows in (developed, held_out)
     )

@@ -88,20 +88,28 @@ def nested_parts(
         yield value, parents
 
 
-def checked_predictions(what: str, returned: Any, rows: int, are_risks: bool) -> Vector:
+def checked_predictions(
+    what: str,
+    returned: Any,
+    rows: int,
+    are_risks: bool,
+    bounds: tuple[float, float] = (-np.inf, np.inf),
+) -> Vector:
+    one, (low, high) = ("risk", (0, 1)) if are_risks else ("number", bounds)
     try:
-        risks = np.array(returned, float)
+        found = np.array(returned, float)
     except (TypeError, ValueError):
-        raise UserCodeError(f"{what} did not return numbers; return one risk per row.") from None
-    if risks.shape not in ((rows,), (rows, 1)):
+        raise UserCodeError(f"{what} did not return numbers; return one {one} per row.") from None
+    if found.shape not in ((rows,), (rows, 1)):
+        example = ", such as predict_proba(...)[:, 1]" if are_risks else ""
         raise UserCodeError(
-            f"{what} returned shape {risks.shape} for {rows} rows; return one risk per row, "
-            "such as predict_proba(...)[:, 1]."
+            f"{what} returned shape {found.shape} for {rows} rows; "
+            f"return one {one} per row{example}."
         )
-    if not (valid := (risks >= 0) & (risks <= 1) if are_risks else np.isfinite(risks)).all():
-        wanted = "a risk from 0 to 1" if are_risks else "a number"
+    if not (valid := np.isfinite(found) & (found >= low) & (found <= high)).all():
+        within = f" from {low:g} to {high:g}" if np.isfinite([low, high]).any() else ""
         raise UserCodeError(
-            f"{what} returned {risks[~valid][0]}; return {wanted} for every row, "
+            f"{what} returned {found[~valid][0]}; return a {one}{within} for every row, "
             "including those with gaps."
         )
-    return risks.reshape(rows)
+    return found.reshape(rows)

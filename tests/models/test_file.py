@@ -3,7 +3,6 @@ import pickle
 import re
 
 import jsonschema
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import gapfit as gf
 from gapfit.models.file import format as stored
+from gapfit.models.file.codec import schema
 from studies.designs import five_predictors, pure_noise
 from tests.support import PBC_FORMULA, ROOT, STRATEGIES, notices, quietly
 
@@ -63,7 +63,7 @@ def test_files_of_every_version_still_predict_the_same(name):
 
 
 def test_the_published_schema_is_the_formats():
-    assert json.loads(json.dumps(msgspec.json.schema(stored.ModelFile))) == SCHEMA
+    assert json.loads(json.dumps(schema())) == SCHEMA
 
 
 @pytest.mark.parametrize("recipe", [*(s for s in STRATEGIES if s != "stacked"), "synthetic"])

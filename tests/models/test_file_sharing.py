@@ -35,6 +35,10 @@ def saved(model, data, tmp_path, **options):
     return (tmp_path / "model.json").read_text()
 
 
+def errors_in(text):
+    return json.loads(text)["strategy"]["equation"]["predictor"]["errors"]
+
+
 def numbers_in(text):
     return np.unique(np.array(re.findall(r"-?\d+(?:\.\d+)?(?:e-?\d+)?", text), float))
 
@@ -68,7 +72,7 @@ def test_a_level_of_one_is_refused_since_the_joint_model_gives_that_patient(tmp_
     with pytest.raises(gf.SettingError, match=r"Fewer than 5 patients have site=zeta.*merge"):
         saved(model, data, tmp_path)
     assert not list(tmp_path.iterdir())
-    joint = json.loads(saved(model, data, tmp_path, min_cell=1))["strategy"]["imputer"]
+    joint = json.loads(saved(model, data, tmp_path, min_cell=1))["strategy"]["filler"]["imputer"]
     score = joint["means"][0][0] + joint["means"][0][-1]
     age = np.interp(score, joint["grid"], joint["quantiles"][0])
     assert age == pytest.approx(data.age[7], abs=0.1)
@@ -130,12 +134,12 @@ def test_the_imputations_estimates_do_not_give_the_one_imputed_patient(tmp_path)
     data = cohort().assign(y=lambda d: d.age + d.time / 100)
     data.loc[7, "marker"] = np.nan
     model = gf.Model("y ~ age + marker")
-    errors = json.loads(saved(model, data, tmp_path, min_cell=1))["errors"]
+    errors = errors_in(saved(model, data, tmp_path, min_cell=1))
     moves = np.linalg.solve(errors["covariance"], np.diff(errors["estimates"], axis=0).T)
     move = moves[:, np.abs(moves[0]).argmax()]
     assert move[1] / move[0] == pytest.approx(data.age[7], rel=0.02)
 
-    assert len(json.loads(saved(model, data, tmp_path))["errors"]["estimates"]) == 1
+    assert len(errors_in(saved(model, data, tmp_path))["estimates"]) == 1
     ours, theirs = gf.load(tmp_path / "model.json").summary(), model.fit(data).summary()
     assert ours[["estimate", "se"]].to_numpy() == pytest.approx(theirs[["estimate", "se"]])
 

@@ -5,14 +5,26 @@ they serve any pattern of gaps. `numerics.completion` gives the model.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from statistics import NormalDist
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
+from msgspec import field
+from msgspec.structs import replace
 
-from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.arrays import Cube, Matrix
+from gapfit.data.records import (
+    Context,
+    Integers,
+    Numbers,
+    Record,
+    Repeats,
+    Rows,
+    Sharing,
+    require,
+    require_shape,
+)
 from gapfit.data.schema import Column
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.numerics.category_chain import chain_indicators, fit_chain, split_columns
@@ -26,18 +38,35 @@ _GRID_MASSES = np.array([NormalDist().pdf(score) for score in _GRID])
 _TOLERANCE = 1e-3
 
 
-@dataclass(frozen=True)
-class StoredImputer:
-    categorical: Indices  # places of the categorical columns, in the order of their chain
-    levels: Indices
-    logits: Matrix  # a row for each level, over the intercept and the indicators before it
-    continuous: Indices
-    quantiles: Matrix  # a row for each continuous column
-    scores: Matrix  # the normal score of each quantile
-    grid: Vector  # the evenly spaced scores that the quantiles are at
-    means: Matrix  # of the scores, over the intercept and all indicators
-    covariance: Matrix
-    normals: Matrix  # (continuous columns, draws), shared by all patients
+class StoredImputer(Record, tag="joint", frozen=True):
+    """A general location model: a chain of multinomial models, then normal scores given those.
+
+    Attributes:
+        categorical: The categorical columns, in the order of their chain.
+        levels: How many each of those has, which never rises along the chain.
+        logits: A row for each level, over the intercept and the indicators before it. Every level
+            but a column's first has an indicator.
+        continuous: The other columns.
+        quantiles: A row for each continuous column.
+        scores: The normal score of each quantile.
+        grid: The evenly spaced scores that the quantiles are at.
+        means: Those of each column's scores, over the intercept and all indicators.
+        covariance: That of the scores, given the categories.
+        normals: For each continuous column, a standard normal for each of the `draws`. All
+            patients share them.
+    """
+
+    categorical: Integers
+    levels: Integers
+    logits: Rows
+    continuous: Integers
+    quantiles: Rows
+    scores: Rows
+    grid: Numbers
+    means: Rows
+    covariance: Rows
+    normals: Rows
+    saved_draws: Repeats = field(default=1, name="draws")  # since `normals` may have no rows
     fewest_rows_at_once: ClassVar[int] = 1
 
     @property
@@ -59,6 +88,25 @@ class StoredImputer:
             self.grid,
             self.normals,
         )
+
+    def shareable(self, sharing: Sharing) -> Self:
+        return replace(self, saved_draws=self.draws)
+
+    def check(self, context: Context) -> None:
+        widths = [len(column.levels) for column in context.columns]
+        order, size = [*self.categorical, *self.continuous], self.continuous.size
+        require(sorted(order) == list(range(len(widths))), "a joint model has the wrong columns")
+        levels = self.levels.tolist() + [0] * size
+        in_order = levels == [widths[index] for index in order] == sorted(levels, reverse=True)
+        rising = self.grid.size > 1 and self.grid[0] < self.grid[1]
+        require(in_order and self.levels.all() and rising, "a joint model is out of order")
+        known = 1 + sum(levels) - self.levels.size
+        require_shape(self.logits, (sum(levels), known), "logits")
+        require_shape(self.quantiles, (size, self.grid.size), "quantiles")
+        require_shape(self.scores, (size, self.grid.size), "scores")
+        require_shape(self.means, (size, known), "means")
+        require_shape(self.covariance, (size, size), "covariance")
+        require_shape(self.normals, (size, self.saved_draws), "normals")
 
 
 def fit_stored(

@@ -1,42 +1,46 @@
 """A study's first table: each column's usual values and its gaps, within groups of rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
+from msgspec.structs import replace
 
 from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.data.records import Count, Record
 from gapfit.data.schema import Column
 from gapfit.sharing import rounded_quartiles, withheld
 
 
-class Profile(NamedTuple):
-    """One column in one group of rows. A count of None is withheld."""
+class Profile(Record, frozen=True):
+    """One column in one group of rows. A null count is withheld, and is never 0.
 
-    rows: int
-    missing: int | None
-    quartiles: tuple[float, ...] = ()  # of a continuous column with enough values
-    counts: tuple[int | None, ...] = ()  # of a category's levels
-    ordered: Vector | None = None  # a continuous column's values, until it is shared
+    Attributes:
+        quartiles: Those of a continuous column with enough values.
+        counts: Those of a category's levels.
+    """
 
-    @classmethod
-    def of(cls, column: Column, values: Vector) -> "Profile":
+    rows: Annotated[int, Meta(ge=1)]
+    missing: Count | None
+    quartiles: tuple[float, ...] = ()
+    counts: tuple[Count | None, ...] = ()
+
+    @staticmethod
+    def of(column: Column, values: Vector) -> "Profile":
         known = values[~np.isnan(values)]
-        profile = cls(values.size, values.size - known.size)
-        if column.levels:
-            counts = np.bincount(known.astype(np.int64), minlength=len(column.levels))
-            return profile._replace(counts=tuple(counts.tolist()))
-        ordered = np.sort(known)
-        return profile._replace(quartiles=rounded_quartiles(ordered, 1), ordered=ordered)
+        if not column.levels:
+            return _ExactProfile.of_known(values.size, known)
+        counts = np.bincount(known.astype(np.int64), minlength=len(column.levels))
+        return Profile(values.size, values.size - known.size, counts=tuple(counts.tolist()))
 
-    @classmethod
-    def joined(cls, parts: Sequence["Profile"]) -> "Profile":
+    @staticmethod
+    def joined(parts: Sequence["Profile"]) -> "Profile":
+        rows = sum(part.rows for part in parts)
+        if known := [part.ordered for part in parts if isinstance(part, _ExactProfile)]:
+            return _ExactProfile.of_known(rows, np.concatenate(known))
         *counts, missing = np.sum([part.cells for part in parts], axis=0).tolist()
-        profile = cls(sum(part.rows for part in parts), missing)
-        if not (values := [part.ordered for part in parts if part.ordered is not None]):
-            return profile._replace(counts=tuple(counts))
-        ordered = np.sort(np.concatenate(values))
-        return profile._replace(quartiles=rounded_quartiles(ordered, 1), ordered=ordered)
+        return Profile(rows, missing, counts=tuple(counts))
 
     @property
     def cells(self) -> list[int]:
@@ -46,18 +50,30 @@ class Profile(NamedTuple):
 
     def rounded(self, min_cell: int) -> "Profile":
         """With no patient's value in it."""
-        if self.ordered is None:
-            return self
-        return self._replace(quartiles=rounded_quartiles(self.ordered, min_cell), ordered=None)
+        return self
 
     def withholding(self, hidden: Mask) -> "Profile":
         """Without some of its `cells`."""
         counts = (None if hide else n for n, hide in zip(self.counts, hidden, strict=False))
-        return self._replace(missing=None if hidden[-1] else self.missing, counts=tuple(counts))
+        return replace(self, missing=None if hidden[-1] else self.missing, counts=tuple(counts))
 
     def shared(self, min_cell: int) -> "Profile":
         """As it may be shown where no other group's profile can be subtracted from it."""
         return self.rounded(min_cell).withholding(withheld(self.cells, min_cell, gaps_last=True))
+
+
+class _ExactProfile(Profile, kw_only=True, frozen=True):
+    """A continuous column with its patients' values, until it is shared."""
+
+    ordered: Vector
+
+    @classmethod
+    def of_known(cls, rows: int, known: Vector) -> Profile:
+        ordered = np.sort(known)
+        return cls(rows, rows - known.size, rounded_quartiles(ordered, 1), ordered=ordered)
+
+    def rounded(self, min_cell: int) -> Profile:
+        return Profile(self.rows, self.missing, rounded_quartiles(self.ordered, min_cell))
 
 
 def characteristics(

@@ -1,12 +1,13 @@
 """The kinds of patient that development saw, and the checks on new ones that follow from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from gapfit.arrays import Mask, Matrix
+from gapfit.data.records import Columns, Context, Count, Record, Sharing, require
 from gapfit.data.schema import Column
 from gapfit.errors import DataError
 from gapfit.missingness.characteristics import Profile
@@ -15,13 +16,17 @@ from gapfit.notices import Log
 _CLEARLY_PAST = 0.15  # of the development range, beyond its rounded ends
 
 
-@dataclass(frozen=True)
-class Coverage:
-    columns: tuple[Column, ...]
+class Coverage(Record, frozen=True):
+    """The patients at development, with a profile of each predictor.
+
+    Attributes:
+        any_lacked_all: Whether some patient had no predictor at all.
+    """
+
+    columns: Columns
     profiles: tuple[Profile, ...]
-    events: int | None
+    events: Count | None
     any_lacked_all: bool
-    incomplete: int = 0  # rows with a gap, which a model file does not record
 
     @classmethod
     def of(
@@ -30,38 +35,41 @@ class Coverage:
         profiles = tuple(
             profile.rounded(fewest_rows) for profile in map(Profile.of, columns, values)
         )
-        gaps = np.isnan(values)
-        incomplete = int(np.count_nonzero(gaps.any(axis=0)))
-        return cls(tuple(columns), profiles, events, bool(gaps.all(axis=0).any()), incomplete)
+        return cls(Columns(columns), profiles, events, bool(np.isnan(values).all(axis=0).any()))
+
+    def shareable(self, sharing: Sharing) -> Self:
+        return replace(self, profiles=tuple(p.shared(sharing.fewest_rows) for p in self.profiles))
+
+    def check(self, context: Context) -> None:
+        shapes = [len(p.counts) if len(p.quartiles) in (0, 3) else None for p in self.profiles]
+        expected = [len(column.levels) for column in self.columns]
+        require(self.columns == context.columns and shapes == expected, "profiles are wrong")
 
     @property
     def rows(self) -> int:
         return self.profiles[0].rows
 
-    def check(self, values: Matrix, scored: Mask, rows: Sequence[int], log: Log) -> None:
+    def screen(self, values: Matrix, scored: Mask, rows: Sequence[int], log: Log) -> None:
         """Refuse a level that was never seen, and note other doubts about the scored rows."""
         gaps = np.isnan(values) & scored
         lacking = np.asarray(gaps.any(axis=1)).tolist()
         lows = np.fmin.reduce(values, axis=1, where=scored, initial=np.inf).tolist()
         highs = np.fmax.reduce(values, axis=1, where=scored, initial=-np.inf).tolist()
-        for place, (column, profile) in enumerate(zip(self.columns, self.profiles, strict=True)):
-            for level, code in (
-                (v, c) for c, v in enumerate(column.levels) if profile.counts[c] == 0
-            ):
-                if (strange := scored & (values[place] == code)).any():
+        for index, (column, profile) in enumerate(zip(self.columns, self.profiles, strict=True)):
+            for code, count in enumerate(profile.counts):
+                if count == 0 and (strange := scored & (values[index] == code)).any():
                     raise DataError(
-                        f"Column {column.name!r} holds {level!r} in row "
-                        f"{rows[strange.argmax()] + 1}, "
-                        "a level that the model was never fitted on; "
-                        "refit with such rows."
+                        f"Column {column.name!r} holds {column.levels[code]!r} in row "
+                        f"{rows[strange.argmax()] + 1}, a level that the model was never fitted "
+                        "on; refit with such rows."
                     )
-            if lacking[place] and profile.missing == 0:
+            if lacking[index] and profile.missing == 0:
                 message = "{} was never missing at development; validation did not cover that."
                 log.add("pattern-not-covered", message, [column.name])
-            if not column.levels and _far_outside(column, lows[place], highs[place]):
+            if not column.levels and _far_outside(column, lows[index], highs[index]):
                 message = "{} has values far outside the development range; check the units."
                 log.add("out-of-range", message, [column.name])
-            elif not column.levels and _clearly_past(column, lows[place], highs[place]):
+            elif not column.levels and _clearly_past(column, lows[index], highs[index]):
                 message = "{} has values past the development range, where the model is untested."
                 log.add("past-range", message, [column.name])
         if all(lacking) and gaps.all(axis=0).any() and not self.any_lacked_all:

@@ -12,6 +12,7 @@ import pandas as pd
 from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.column_names import column_names
 from gapfit.data.frames import as_frame
+from gapfit.data.records import not_portable
 from gapfit.data.table import Table
 from gapfit.data.values import Level, loose
 from gapfit.errors import DataError, SettingError, require_choice
@@ -49,9 +50,9 @@ class CustomModel:
     ) -> None:
         if not (callable(fit) and callable(predict)):
             raise SettingError("fit and predict must be functions: fit(data), predict(fit, data).")
-        self._outcome, self._fit, self._predict, self._event = outcome, fit, predict, event
         require_choice("kind", kind, [*FAMILIES, None])
-        self._horizon, self._kind = horizon, kind
+        self._fit, self._predict = fit, predict
+        self._outcome, self._event, self._horizon, self._kind = outcome, event, horizon, kind
 
     def fit(self, data: Any) -> "FittedCustom":
         """Run your fit function on the rows whose outcome is known. The result has `predict`."""
@@ -59,12 +60,12 @@ class CustomModel:
         development = self.develop(data, None, log)
         return development.release(fit_in_full(development, DEFAULT_SEED, log), log)
 
-    def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_Development":
+    def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_CustomDevelopment":
         response, frame = Response.named(self._outcome), as_frame(data)
         outcome = choose_outcome(response, frame, self._event, self._horizon, self._kind)
         outcome = outcome.for_prediction()
         cohort = gather_cohort(frame, outcome, cluster, log)
-        return _Development(cohort, self._fit, self._predict)
+        return _CustomDevelopment(cohort, self._fit, self._predict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +82,6 @@ class FittedCustom:
         return risks
 
     def save(self, path: object, **options: object) -> None:
-        from gapfit.models.file.saving import not_portable
-
         raise not_portable("your own functions")
 
     def risks(self, frame: pd.DataFrame, log: Log) -> Vector:
@@ -95,11 +94,12 @@ class FittedCustom:
         returned = call_noting_warnings(what, log, self._predict, self.state, blind)
         if isinstance(returned, pd.Series) and returned.index.sort_values().equals(blind.index):
             returned = returned.sort_index()  # risks gathered group by group come back reordered
-        return checked_predictions(what, returned, len(blind), self.outcome.has_events)
+        outcome = self.outcome
+        return checked_predictions(what, returned, len(blind), outcome.has_events, outcome.bounds)
 
 
 @dataclass(frozen=True)
-class _Development:
+class _CustomDevelopment:
     cohort: Cohort
     user_fit: Callable[[pd.DataFrame], Any]
     user_predict: Callable[[Any, pd.DataFrame], Any]
@@ -121,10 +121,10 @@ class _Development:
     def table(self) -> Table:
         """Which columns the functions read is unknown, so any that could be a predictor counts."""
         frame, tables = self.cohort.frame, []
-        for place, name in enumerate(column_names(frame)):
+        for index, name in enumerate(column_names(frame)):
             if name not in (*self.cohort.outcome.columns, self.cohort.cluster):
                 with suppress(DataError):
-                    tables.append(Table.of(frame.iloc[:, [place]], None, Log()))
+                    tables.append(Table.of(frame.iloc[:, [index]], None, Log()))
         values = np.reshape([table.values for table in tables], (len(tables), len(frame)))
         return Table(frame, tuple(table.columns[0] for table in tables), values)
 
@@ -146,7 +146,7 @@ class _Development:
     def chosen(self, fit: Any) -> None:
         return None
 
-    def hiding(self, column: str) -> "_Development":
+    def hiding(self, column: str) -> "_CustomDevelopment":
         return replace(self, hidden=column)
 
     def parameters(self, fit: Any) -> None:

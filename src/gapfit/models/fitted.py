@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,23 @@ import pandas as pd
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.codebook import Declaration
 from gapfit.data.frames import as_frame, one_row
+from gapfit.data.outputs import MODEL
 from gapfit.data.reading import open_source
+from gapfit.data.records import Columns, Sharing
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.coverage import Coverage
 from gapfit.models.families.outcome import Outcome
+from gapfit.models.file.codec import encode
+from gapfit.models.file.format import MOST_BYTES, ModelFile
 from gapfit.models.predictors import Predictors
 from gapfit.models.ranges import listing, ranges
-from gapfit.models.strategies.protocol import Fit
+from gapfit.models.strategies.protocol import Fit, Note
 from gapfit.models.support import Support
 from gapfit.notices import Log, Notice
-from gapfit.sharing import MIN_CELL, ONE_ROW_EACH, Patients, few
+from gapfit.sharing import MIN_CELL, ONE_ROW_EACH, Patients, few, require_min_cell, shared_notices
 
 _ONE_ROW = pd.RangeIndex(1)
 
@@ -45,6 +50,7 @@ class Fitted:
     _outcome_declared: tuple[Declaration, ...] = ()  # for each of its columns
     _patients: Patients = ONE_ROW_EACH  # at development
     _min_cell: int = MIN_CELL  # the patients behind each of its ranges, quantiles and knots
+    _incomplete_rows: int = 0  # at development, which a model file does not record
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -175,7 +181,7 @@ class Fitted:
         """From encoded (columns, rows) to (outputs, rows). `rows` are their places in the data."""
         predictions = self._predict(values, outcome or self.outcome, log)
         scored = ~np.isnan(predictions[0])
-        self._coverage.check(values, scored, range(scored.size) if rows is None else rows, log)
+        self._coverage.screen(values, scored, range(scored.size) if rows is None else rows, log)
         if count := np.count_nonzero(~scored):
             name = self.outcome.heading
             log.add("no-risk", f"{count} of {scored.size} rows are incomplete: no {name}.")
@@ -216,10 +222,56 @@ class Fitted:
         A model is refused if some part of it, such as a level, rests on under `min_cell` patients.
         For a `min_cell` above five, give the same to `Model.fit`.
         """
-        from gapfit.models.file.saving import save
+        MODEL.check(path, force)
+        require_min_cell(min_cell)
+        if allow_patient_rows and self._fit.holds_patient_rows:
+            min_cell = 1  # the rows themselves are in the file
+        fewest_rows = self._patients.fewest_rows(min_cell)
+        few_imputed = few(self._incomplete_rows, fewest_rows)
+        sharing = Sharing(fewest_rows, few_imputed, allow_patient_rows, Log())
+        encoded = encode(self._file(min_cell, fewest_rows).shareable(sharing), fewest_rows)
+        self._require_enough_patients(min_cell, fewest_rows)
+        if len(encoded) > MOST_BYTES:
+            raise SettingError(
+                "This model is too large for a file; use fewer terms or no real rows."
+            )
+        MODEL.write(path, encoded, force)
+        sharing.log.warn()
 
-        save(self, path, allow_patient_rows, min_cell, force, log := Log())
-        log.warn()
+    def _file(self, min_cell: int, fewest_rows: int) -> ModelFile:
+        notices = shared_notices(self.notices, fewest_rows)
+        return ModelFile(
+            format="gapfit-model",
+            version=2,
+            written_by=f"gapfit {version('gapfit')}",
+            min_cell=min_cell,
+            formula=self.formula,
+            recipe=self.label,
+            outcome=self.outcome,
+            predictors=Columns(self.columns),
+            strategy=self._fit,
+            recalibration=self.recalibration,
+            unknowns=self._unknowns,
+            development=self._coverage,
+            notices=tuple(Note(each.code, each.message, each.subjects) for each in notices),
+            outcome_declared=tuple(each.shared(fewest_rows) for each in self._outcome_declared),
+        )
+
+    def _require_enough_patients(self, min_cell: int, fewest_rows: int) -> None:
+        if thin := self.resting_on_few(min_cell):
+            too_few = f"{min_cell} patients"
+            if fewest_rows > min_cell:
+                too_few = f"{fewest_rows} rows, which may be those of under {too_few},"
+            raise SettingError(
+                f"Fewer than {too_few} {thin.part}, so the model file could give them away; "
+                f"{thin.remedy}. For a file that stays with the data, pass min_cell=1 "
+                "(--min-cell 1)."
+            )
+        if min_cell > self._min_cell:
+            raise SettingError(
+                f"This model's ranges and quantiles rest on groups of {self._min_cell} patients; "
+                f"fit it again with Model.fit(data, min_cell={min_cell})."
+            )
 
     def __repr__(self) -> str:
         lines = [f"Fitted model: {self.formula}", self.label]

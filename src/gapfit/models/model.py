@@ -34,11 +34,8 @@ from gapfit.models.predictors import (
 from gapfit.models.recipe import fit_in_full
 from gapfit.models.strategies import as_strategy
 from gapfit.models.strategies.chained import ChainedStrategy
-from gapfit.models.strategies.mean import Constants
 from gapfit.models.strategies.multiple import unknowns_of
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, Strategy
-from gapfit.models.strategies.stacked import Stack
-from gapfit.models.strategies.submodels import Submodels
 from gapfit.models.support import Support
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
@@ -107,7 +104,7 @@ class Model:
 
     def develop(
         self, data: Any, cluster: Hashable | None, log: Log, min_cell: int = MIN_CELL
-    ) -> "_Development":
+    ) -> "_ModelDevelopment":
         (strategy, given), formula, frame = self._parts(), Formula(self.formula), as_frame(data)
         names, chosen = column_names(frame), self.outcome_in(frame)
         declared = {find_name(names, name): kind for name, kind in self.types.items()}
@@ -137,14 +134,14 @@ class Model:
             share = f"{np.count_nonzero(covered)} of {covered.size} rows"
             if not cohort.outcome.effective_events(cohort.y[covered]):
                 raise DataError(
-                    f"Only {share} are complete, and they do not hold both outcomes; "
+                    f"Only {share} are complete, and they hold too few outcomes to learn from; "
                     "use missing='multiple', or fewer predictors."
                 )
             log.add("rows-not-covered", f"The model covers {share}; the rest get no risk.")
         blueprint = Blueprint(
             predictors.columns, predictors.design, cohort.outcome, learner, extra_columns
         )
-        return _Development(
+        return _ModelDevelopment(
             " ".join(self.formula.split()) + (f", by {self.horizon:g}" if self.horizon else ""),
             strategy,
             learner,
@@ -160,7 +157,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class _Development:
+class _ModelDevelopment:
     title: str
     strategy: Strategy
     learner: Learner
@@ -225,28 +222,28 @@ class _Development:
     def parameters(self, fit: Fit) -> int:
         return fit.parameters()
 
-    def hiding(self, column: str) -> "_Development":
+    def hiding(self, column: str) -> "_ModelDevelopment":
         return replace(self, hidden=self.table.names.index(column))
 
     def release(self, fit: Fit, log: Log) -> Fitted:
         fit.finish(log)
         columns, outcome = self.predictors.columns, self.cohort.outcome
-        events = outcome.events(self.cohort.y[self.covered])
-        coverage = Coverage.of(columns, self.values[:, self.covered], events, self.fewest_rows)
-        outcome = outcome.as_shared(self.cohort.y[self.covered], self.fewest_rows)
-        unknowns = unknowns_of(fit, columns, self.values, self.fewest_rows)
-        parts = self.predictors, coverage, fit, unknowns
+        values, y = self.values[:, self.covered], self.cohort.y[self.covered]
         declared = (codebook_of(self.cohort.frame).get(name, NOTHING) for name in outcome.columns)
         return Fitted(
             self.title,
             self.label,
             log.notices(),
-            outcome,
-            *parts,
+            outcome.as_shared(y, self.fewest_rows),
+            self.predictors,
+            Coverage.of(columns, values, outcome.events(y), self.fewest_rows),
+            fit,
+            unknowns_of(fit, columns, self.values, self.fewest_rows),
             tuple(self.supports(fit)),
             _outcome_declared=tuple(declared),
             _patients=self.cohort.patients,
             _min_cell=self.min_cell,
+            _incomplete_rows=int(np.isnan(values).any(axis=0).sum()),
         )
 
     def supports(self, fit: Fit) -> Iterator[Support]:
@@ -260,19 +257,8 @@ class _Development:
                     yield Support(
                         int(rows.sum()), f"are in the group {name!r}", "use more patients"
                     )
-        if isinstance(filler := getattr(fit, "filler", None), Constants):
-            columns, filled = columns + filler.added, filler.fill(values)
-            values = np.vstack([values, filled[len(values) :]])
-            for place in filler.marked.tolist():
-                count = int(np.isnan(values[place]).sum())
-                part = f"lack {columns[place].name!r}, which has an indicator"
-                yield Support(count, part, "use missing='multiple'")
-        yield from support.of_columns(columns, values)
-        yield from support.of_terms(fit.design, values)
-        yield from support.of_knots(fit.design, values)
+        yield from fit.supports(columns, values)
         if not self.covered.all():  # the joint model of the predictors is of every row
             yield from support.of_columns(columns, self.values)
-        if isinstance(getattr(fit, "imputer", None), Stack):
+        if self.strategy.keeps_extra_columns:
             yield from support.of_columns(self.extra_columns, self.extra)
-        if isinstance(fit, Submodels):
-            yield from fit.supports()

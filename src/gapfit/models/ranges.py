@@ -1,11 +1,11 @@
 """Where a prediction could lie once the gaps are measured, and which gap matters most."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.patterns import complete_rows, split_by_pattern
@@ -36,12 +36,12 @@ def ranges(
         tails = [(1 - level) / 2, (1 + level) / 2]
         limits[:, rows] = np.quantile(possible, tails, axis=1, method="hazen")
         left = np.full(known.shape, np.inf)
-        for place, gaps in enumerate(np.isnan(known)):
+        for index, gaps in enumerate(np.isnan(known)):
             if gaps.any():
-                drawn = completed[place, gaps]
-                if place in unknowns.continuous:
+                drawn = completed[index, gaps]
+                if index in unknowns.continuous:
                     drawn = drawn.argsort(axis=1).argsort(axis=1) * _SLICES // _DRAWS
-                left[place, gaps] = _variance_left(possible[gaps], drawn.astype(np.int64))
+                left[index, gaps] = _variance_left(possible[gaps], drawn.astype(np.int64))
         left[(np.isnan(known).sum(axis=0) == 1) & np.isnan(known)] = 0.0
         best[rows], narrowing[rows] = left.argmin(axis=0), 1 - np.sqrt(left.min(axis=0))
     return {

@@ -17,21 +17,20 @@ _SIDE_BY_SIDE = 4
 def coefficient_blocks(fitted: Fitted, min_cell: int = 1) -> list[Facts | Cells | str]:
     try:
         pooled = fitted.pooled
-        intercept = {
-            "(Intercept)": f"{fitted.coefficients.iloc[0]:.7g}"
-        }  # a Cox model's has no test
-        return [pooled_cells(pooled, 7), *[intercept] * ("(Intercept)" not in pooled.terms)]
+        if "(Intercept)" in pooled.terms:
+            return [pooled_cells(pooled, 7)]
+        intercept = f"{fitted.coefficients.iloc[0]:.7g}"  # a Cox model's has no test
+        return [pooled_cells(pooled, 7), {"(Intercept)": intercept}]
     except SettingError:
         table = pd.DataFrame(fitted.coefficients.T)  # a column for each submodel
     if isinstance(fitted._fit, Submodels):
         table = table[fitted._fit.coefficients(fitted.outcome, min_cell).index]
     firsts = range(0, min(table.shape[1], _MOST_SUBMODELS), _SIDE_BY_SIDE)
     parts = (table.iloc[:, first : first + _SIDE_BY_SIDE] for first in firsts)
-    rest = [f"These are {_MOST_SUBMODELS} of {table.shape[1]:,} submodels."]
-    return [
-        *(cells(part, {}, "{:.7g}") for part in parts),
-        *rest * (table.shape[1] > _MOST_SUBMODELS),
-    ]
+    blocks: list[Facts | Cells | str] = [cells(part, {}, "{:.7g}") for part in parts]
+    if table.shape[1] > _MOST_SUBMODELS:
+        blocks.append(f"These are {_MOST_SUBMODELS} of {table.shape[1]:,} submodels.")
+    return blocks
 
 
 def page(fitted: Fitted) -> Page:

@@ -1,11 +1,11 @@
 """A Cox model's baseline hazard, kept at knots that give away nobody's time."""
 
 from bisect import bisect_left, bisect_right
-from typing import NamedTuple
 
 import numpy as np
 
 from gapfit.arrays import Mask, Vector
+from gapfit.data.records import Context, Flags, Numbers, Record, require
 from gapfit.sharing import few, round_above, round_below, round_step
 
 MOST_KNOTS = 256  # or nearly, so that a model does not grow with the patients
@@ -14,12 +14,20 @@ _STEPS_IN_SPAN = 10  # at most, between a knot and the one before
 _STEPS_IN_FOLLOW_UP = 50
 
 
-class Baseline(NamedTuple):
-    """What the intercept is for a horizon at each knot: the log of the cumulative hazard."""
+class Baseline(Record, frozen=True):
+    """What the intercept is for a horizon at each knot: the log of the cumulative hazard.
 
-    times: Vector
-    intercepts: Vector
-    gradual: Mask  # whether the hazard builds up evenly from the knot before, or comes as a step
+    Attributes:
+        gradual: Whether the cumulative hazard rises to the knot in a straight line from the knot
+            before, or from nothing at time 0, rather than in a step.
+    """
+
+    times: Numbers
+    intercepts: Numbers
+    gradual: Flags
+
+    def check(self, context: Context) -> None:
+        require(self.times.size == self.intercepts.size == self.gradual.size, "a baseline is wrong")
 
     def intercept(self, horizon: float) -> float:
         passed = int(np.searchsorted(self.times, horizon, "right"))

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+from msgspec import Meta
 
-from gapfit.arrays import Cube, Matrix, Vector
+from gapfit.arrays import Cube, Matrix
+from gapfit.data.records import Context, Numbers, Record, Rows, require, require_shape
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.families.baseline import Baseline
 from gapfit.models.families.outcome import Outcome
@@ -14,17 +16,29 @@ from gapfit.notices import Log
 from gapfit.numerics.scaling import in_original_units
 
 
+@runtime_checkable
 class Errors(Protocol):
+    """What gives standard errors. Penalised or selected estimates are biased, and have none."""
+
     def pooled(self, names: Sequence[str]) -> Pooled: ...
 
 
-@dataclass(frozen=True)
-class Regression:
-    """One model, whose coefficients are the mean over imputations. An offset's is 1."""
+@dataclass(init=False, match_args=False, frozen=True)  # so that dataclasses.replace takes it
+class Regression(Record, tag="regression", frozen=True):
+    """One model, whose coefficients are the mean over imputations. An offset's is 1.
 
-    coefficients: Vector
-    errors: Errors | None  # penalised or selected estimates are biased, and have no honest ones
+    Attributes:
+        coefficients: The intercept, then each term's, with its last factor changing fastest.
+        baseline: For a time to event, what takes the intercept's place at each horizon.
+    """
+
+    coefficients: Numbers
+    errors: Errors | None = None
     baseline: Baseline | None = None
+
+    def check(self, context: Context) -> None:
+        require(context.has_horizon == (self.baseline is not None), "a baseline is wrong")
+        super().check(context)
 
     def coefficients_for(self, outcome: Outcome) -> Matrix:
         """A row for each output."""
@@ -60,8 +74,33 @@ class WaldErrors(NamedTuple):
         )
 
 
-class KnownErrors(NamedTuple):
-    found: Pooled
+class KnownErrors(Record, frozen=True):
+    """Each imputation's estimates and their mean covariance, for Rubin's rules.
+
+    Attributes:
+        df: The degrees of freedom with no gaps.
+        ratio: What the exponent of a coefficient is called, if it means anything.
+    """
+
+    estimates: Rows
+    covariance: Rows
+    df: Annotated[float, Meta(gt=0)]
+    terms: tuple[str, ...]
+    ratio: str | None
+
+    @classmethod
+    def of(cls, pooled: Pooled, few_imputed: bool) -> "KnownErrors":
+        estimates, covariance = pooled.estimates, pooled.covariances.mean(axis=0)
+        if few_imputed and pooled.m > 1:
+            # The imputations differ only in those patients, so the differences between their
+            # estimates, times the information, are those patients' rows. Rubin's total is kept.
+            covariance = covariance + (1 + 1 / pooled.m) * np.cov(estimates, rowvar=False)
+            estimates = estimates.mean(axis=0, keepdims=True)
+        return cls(estimates, covariance, float(pooled.df_complete), pooled.terms, pooled.ratio)
+
+    def check(self, context: Context) -> None:
+        require_shape(self.estimates, (len(self.estimates) or 1, len(self.terms)), "errors")
+        require_shape(self.covariance, (len(self.terms), len(self.terms)), "errors")
 
     def pooled(self, names: Sequence[str]) -> Pooled:
-        return self.found
+        return Pooled(self.terms, self.estimates, self.covariance[None], self.df, self.ratio)

@@ -1,18 +1,24 @@
 """Strategies for missing data, a file each."""
 
 from collections.abc import Callable
+from typing import Any
 
 from gapfit.errors import require_choice
+from gapfit.imputation.stored import StoredImputer
+from gapfit.models.families.fitted_regression import Errors, KnownErrors, Regression
 from gapfit.models.strategies.available_case import AvailableCase
-from gapfit.models.strategies.complete_case import CompleteCase
-from gapfit.models.strategies.em import JointModel
-from gapfit.models.strategies.mean import MeanImputation, MissingIndicator
+from gapfit.models.strategies.averaging import AveragingFit, Completer
+from gapfit.models.strategies.complete_case import CompleteCase, CompleteFit
+from gapfit.models.strategies.em import JointModel, Marginal
+from gapfit.models.strategies.filling import Expected, FilledFit
+from gapfit.models.strategies.mean import Constants, MeanImputation, MissingIndicator
 from gapfit.models.strategies.multiple import MultipleImputation
 from gapfit.models.strategies.native import NativeMissing
 from gapfit.models.strategies.pattern import PatternSubmodels
-from gapfit.models.strategies.protocol import Strategy
+from gapfit.models.strategies.protocol import Filler, Fit, FittedLearner, Strategy
 from gapfit.models.strategies.regression import RegressionImputation
-from gapfit.models.strategies.stacked import StackedImputation
+from gapfit.models.strategies.stacked import Stack, StackedImputation
+from gapfit.models.strategies.submodels import StoredSubmodels
 
 STRATEGIES: dict[str, Callable[[], Strategy]] = {
     "multiple": MultipleImputation,
@@ -25,6 +31,15 @@ STRATEGIES: dict[str, Callable[[], Strategy]] = {
     "regression": RegressionImputation,
     "em": JointModel,
     "native": NativeMissing,
+}
+
+# The records that may take each role in a model file.
+RECORDS: dict[type, Any] = {
+    Fit: AveragingFit | FilledFit | CompleteFit | StoredSubmodels,
+    Completer: StoredImputer | Marginal | Stack,
+    Filler: Constants | Expected,
+    FittedLearner: Regression,
+    Errors: KnownErrors,
 }
 
 

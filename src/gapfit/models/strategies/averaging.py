@@ -1,8 +1,7 @@
 """Predicting for an incomplete patient by averaging over draws of what is missing."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from gapfit.models.strategies.protocol import OneEquation
 from gapfit.notices import Log
 
 _CELLS_PER_CHUNK = 1 << 20
-
+Average: TypeAlias = Literal["risk", "logit", "vote"]
 
 # Each way of averaging is a scale to average on, and the way back from it.
 AVERAGES: dict[str, tuple[Callable[[Matrix], Matrix], Callable[[Vector], Vector]]] = {
@@ -24,7 +23,8 @@ AVERAGES: dict[str, tuple[Callable[[Matrix], Matrix], Callable[[Vector], Vector]
 }
 
 
-class Imputer(Protocol):
+@runtime_checkable
+class Completer(Protocol):
     """Completes new patients, knowing nothing of their outcomes."""
 
     @property
@@ -34,14 +34,26 @@ class Imputer(Protocol):
     def fewest_rows_at_once(self) -> int:
         """How many rows a call must be given to repay its fixed cost."""
 
+    @property
+    def holds_patient_rows(self) -> bool: ...
+
     def complete(self, values: Matrix) -> Cube:
         """Equally likely completions, shaped (columns, rows, draws)."""
 
 
-@dataclass(frozen=True)
-class AveragingFit(OneEquation):
-    imputer: Imputer
-    average: str
+class AveragingFit(OneEquation, tag="averaged", frozen=True):
+    """The prediction is averaged over completions of the patient.
+
+    Attributes:
+        average: The mean is of the predictions, of their logits, or of whether each is over a half.
+    """
+
+    imputer: Completer
+    average: Average
+
+    @property
+    def holds_patient_rows(self) -> bool:
+        return self.imputer.holds_patient_rows
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
         risks, complete = np.empty((outcome.outputs, values.shape[1])), complete_rows(values)
@@ -63,7 +75,7 @@ class AveragingFit(OneEquation):
         return from_scale(total / (draws * (1 + len(others))))
 
 
-def chunks_to_complete(wanted: Mask, imputer: Imputer, width: int) -> Iterator[Indices]:
+def chunks_to_complete(wanted: Mask, imputer: Completer, width: int) -> Iterator[Indices]:
     """The wanted rows, few enough at a time that all their draws of `width` columns stay small."""
     at_once = _CELLS_PER_CHUNK // (width * imputer.draws)
     return _chunks(wanted, max(at_once, imputer.fewest_rows_at_once))

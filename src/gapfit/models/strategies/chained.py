@@ -4,21 +4,22 @@ from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.column_names import find_name
+from gapfit.data.records import Columns
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count
 from gapfit.imputation.methods import Method, choose_method, describe_method
 from gapfit.imputation.sampler import Sampler
 from gapfit.models.families.outcome import Cases
-from gapfit.models.strategies.averaging import AVERAGES, AveragingFit, Imputer
+from gapfit.models.strategies.averaging import AVERAGES, Average, AveragingFit, Completer
 from gapfit.models.strategies.filling import Expected
-from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy
+from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy, Terms
 from gapfit.notices import Log
 from gapfit.sharing import MIN_CELL
 
@@ -31,7 +32,7 @@ class ChainedStrategy(Strategy):
     iterations: int = 5
     _: KW_ONLY
     draws: int = 64
-    average: Literal["risk", "logit", "vote"] = "risk"
+    average: Average = "risk"
     methods: Mapping[Hashable, Any] = field(default_factory=dict)
     donors: int = 5
     auxiliary: Sequence[Hashable] = ()
@@ -51,18 +52,20 @@ class ChainedStrategy(Strategy):
 
     @property
     def account(self) -> str:
-        chosen = [f"{describe_method(how)} for {name}" for name, how in self.methods.items()]
+        chosen = "".join(
+            f"{describe_method(how)} for {name}, " for name, how in self.methods.items()
+        )
+        if chosen:
+            chosen += "and otherwise "
         auxiliary = "".join(f", {name}" for name in as_names(self.auxiliary))
         averaged = {"risk": "predictions", "logit": "logits", "vote": "votes"}[self.average]
         return (
             f"Missing predictors in the development data were imputed by chained equations (van "
             f"Buuren 2011), with m = {self.m} and {self.iterations} iterations, from the other "
-            f"predictors{auxiliary} and the outcome. The methods were "
-            f"{''.join(c + ', ' for c in chosen)}"
-            f"{'and otherwise ' * bool(chosen)}predictive mean matching with {self.donors} donors "
-            "for numbers, and logistic, multinomial or proportional-odds regression for "
-            f"categories. For an incomplete patient, {averaged} were averaged over {self.source}, "
-            "without using that patient's outcome."
+            f"predictors{auxiliary} and the outcome. The methods were {chosen}predictive "
+            f"mean matching with {self.donors} donors for numbers, and logistic, multinomial or "
+            f"proportional-odds regression for categories. For an incomplete patient, {averaged} "
+            f"were averaged over {self.source}, without using that patient's outcome."
         )
 
     @property
@@ -73,7 +76,7 @@ class ChainedStrategy(Strategy):
     @abstractmethod
     def imputer(
         self, predictors: int, sampler: Sampler, completed: Cube, seed: int, fewest_rows: int
-    ) -> Imputer:
+    ) -> Completer:
         """How new patients are completed. They have the first `predictors` of the columns."""
 
     def filler(
@@ -88,14 +91,16 @@ class ChainedStrategy(Strategy):
         enough = min(self.m, -(-_ROWS_WORTH_KEEPING // values.shape[1]))
         completed = np.concatenate(list(sampler.complete(enough, self.iterations, rng)), axis=1)
         seed = int(rng.integers(2**63))
-        return Expected(columns, self.imputer(len(columns), sampler, completed, seed, fewest_rows))
+        imputer = self.imputer(len(columns), sampler, completed, seed, fewest_rows)
+        return Expected(Columns(columns), imputer)
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
-        if self.average != "risk" and not blueprint.outcome.has_events:
+        outcome = blueprint.outcome
+        if self.average != "risk" and not outcome.has_events:
             raise SettingError(
-                f"A continuous outcome has no {self.average} to average; drop average=."
+                f"A {outcome.kind} outcome has no {self.average} to average; drop average=."
             )
-        columns = blueprint.columns + blueprint.extra_columns + blueprint.outcome.auxiliaries
+        columns = blueprint.columns + blueprint.extra_columns + outcome.auxiliaries
         return partial(
             self._fit, blueprint, columns, self._methods(columns, blueprint.design.transformed)
         )
@@ -143,5 +148,5 @@ class ChainedStrategy(Strategy):
             next(batches)
         completed = np.concatenate(kept, axis=1)
         imputer = self.imputer(size, sampler, completed, cases.seed, cases.fewest_rows)
-        has_errors = self.m > 1 or not imputing
-        return AveragingFit(Equation(design, predictor), has_errors, imputer, self.average)
+        equation = Equation(Terms(design), predictor, has_errors=self.m > 1 or not imputing)
+        return AveragingFit(equation, imputer, self.average)

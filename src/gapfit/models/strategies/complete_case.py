@@ -10,13 +10,7 @@ from gapfit.arrays import Mask, Matrix
 from gapfit.data.patterns import complete_rows
 from gapfit.errors import DataError
 from gapfit.models.families.outcome import Cases, Outcome
-from gapfit.models.strategies.protocol import (
-    Blueprint,
-    Fit,
-    Fitter,
-    OneEquation,
-    Strategy,
-)
+from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, OneEquation, Strategy
 from gapfit.notices import Log
 
 
@@ -44,11 +38,13 @@ def _fit(
         raise DataError("No row is complete; use missing='multiple', or fewer predictors.")
     values = values[:, rows]
     design = blueprint.design.with_knots(values, log)
-    return CompleteFit(blueprint.learn_complete(design, values, cases.subset(rows), log), True)
+    equation = blueprint.learn_complete(design, values, cases.subset(rows), log, has_errors=True)
+    return CompleteFit(equation)
 
 
-@dataclass(frozen=True)
-class CompleteFit(OneEquation):
+class CompleteFit(OneEquation, tag="complete", frozen=True):
+    """An incomplete patient gets no prediction."""
+
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
         risks, complete = np.full((outcome.outputs, values.shape[1]), np.nan), complete_rows(values)
         if complete.any():

@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.arrays import Cube, Matrix
 from gapfit.data.patterns import complete_rows
+from gapfit.data.records import Columns, Context, Integers, Record, require, require_within
 from gapfit.data.schema import Column
 from gapfit.errors import require_count
 from gapfit.imputation.joint import fit_joint
@@ -16,7 +17,15 @@ from gapfit.imputation.stored import StoredImputer
 from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.averaging import AveragingFit, chunks_to_complete
 from gapfit.models.strategies.filling import Expected
-from gapfit.models.strategies.protocol import Blueprint, Equation, Filler, Fit, Fitter, Strategy
+from gapfit.models.strategies.protocol import (
+    Blueprint,
+    Equation,
+    Filler,
+    Fit,
+    Fitter,
+    Strategy,
+    Terms,
+)
 from gapfit.notices import Log
 
 TOLERANCE = 1e-4  # on standardised parameters: far inside their sampling error
@@ -58,7 +67,7 @@ class JointModel(Strategy):
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
     ) -> Filler:
         estimate = fit_joint(columns, values, self.restarts, TOLERANCE, rng, log)
-        return Expected(columns, estimate.imputer(int(self.draws)))
+        return Expected(Columns(columns), estimate.imputer(int(self.draws)))
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         return partial(self._fit, blueprint)
@@ -69,7 +78,8 @@ class JointModel(Strategy):
         columns, outcome = blueprint.columns, blueprint.outcome
         # A column that the formula transforms is likely to be skewed, and must keep its support.
         transformed = [c for c in blueprint.design.transformed if not c.levels]
-        logged = np.array([columns.index(c) for c in transformed if c.low > 0], np.int64)
+        bounded = np.array([columns.index(column) for column in transformed], np.int64)
+        logged = bounded[[column.low > 0 for column in transformed]]
         known = np.vstack([values, outcome.auxiliary_values(cases.y)])
         scaled = known.copy()
         scaled[logged] = np.log(scaled[logged])
@@ -78,13 +88,13 @@ class JointModel(Strategy):
         )
 
         def imputer(draws: int) -> Marginal:
-            return Marginal(estimate.imputer(draws), len(known), logged, columns, transformed)
+            return Marginal(estimate.imputer(draws), Columns(columns), logged, bounded)
 
         design = blueprint.design.with_knots(values, log)
         completed = self._completions(known, imputer(max(64, 2 * int(self.m))), rng)
         tables = (design.build(table)[:, None] for table in completed)
         predictor = blueprint.learner.learn(tables, design, cases, log)
-        return AveragingFit(Equation(design, predictor), False, imputer(int(self.draws)), "risk")
+        return AveragingFit(Equation(Terms(design), predictor), imputer(int(self.draws)), "risk")
 
     def _completions(self, known: Matrix, imputer: "Marginal", rng: np.random.Generator) -> Cube:
         """(tables, columns, rows). All rows share their draws, so each takes its own few."""
@@ -97,31 +107,39 @@ class JointModel(Strategy):
         return tables
 
 
-@dataclass(frozen=True)
-class Marginal:
-    """Completes rows in their own units. Columns that they lack, such as the outcome, are gaps."""
+class Marginal(Record, tag="marginal", frozen=True):
+    """A joint model with the outcome as further columns, which are gaps for a new patient.
 
-    imputer: StoredImputer
-    size: int
-    logged: Indices
-    columns: tuple[Column, ...]
-    bounded: list[Column]
+    Attributes:
+        logged: The columns whose logarithms the joint model is of.
+        bounded: The columns whose draws are kept from `low` to `high`.
+    """
+
+    joint: StoredImputer
+    columns: Columns
+    logged: Integers
+    bounded: Integers
     fewest_rows_at_once: ClassVar[int] = 1
 
     @property
     def draws(self) -> int:
-        return self.imputer.draws
+        return self.joint.draws
 
     def complete(self, values: Matrix) -> Cube:
-        padded = np.full((self.size, values.shape[1]), np.nan)
+        size = self.joint.categorical.size + self.joint.continuous.size
+        padded = np.full((size, values.shape[1]), np.nan)
         padded[: len(values)] = values
         padded[self.logged] = np.log(np.maximum(padded[self.logged], 1e-300))
-        completed = self.imputer.complete(padded)[: len(values)]
+        completed = self.joint.complete(padded)[: len(values)]
         completed[self.logged] = np.exp(completed[self.logged])
-        for column in self.bounded:
-            place = self.columns.index(column)
-            drawn = np.clip(completed[place], column.low, column.high)
-            completed[place] = np.where(
-                np.isnan(values[place, :, None]), drawn, values[place, :, None]
-            )
+        for index in self.bounded.tolist():
+            column, given = self.columns[index], values[index, :, None]
+            drawn = np.clip(completed[index], column.low, column.high)
+            completed[index] = np.where(np.isnan(given), drawn, given)
         return completed
+
+    def check(self, context: Context) -> None:
+        require(self.columns == context.columns, "a joint model has the wrong columns")
+        require_within([*self.logged, *self.bounded], len(self.columns), "a bound or a logarithm")
+        require(not any(self.columns[i].levels for i in self.logged), "a category is logged")
+        self.joint.check(context._replace(columns=[*self.columns, *context.auxiliaries]))

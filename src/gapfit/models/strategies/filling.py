@@ -1,8 +1,7 @@
 """What the strategies share that put one value in each gap. None of them sees the outcome."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -10,11 +9,13 @@ import numpy as np
 
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.patterns import complete_rows
+from gapfit.data.records import Columns, Context, Record, require
 from gapfit.data.schema import Column
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases, Outcome
-from gapfit.models.strategies.averaging import Imputer, chunks_to_complete
+from gapfit.models.strategies.averaging import Completer, chunks_to_complete
 from gapfit.models.strategies.protocol import Blueprint, Filler, Fit, Fitter, OneEquation, Strategy
+from gapfit.models.support import Support
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
 
@@ -35,19 +36,31 @@ class FillingStrategy(Strategy):
         design = blueprint.design.with_knots(values, log)
         if filler.added:
             terms = [(Factor(column.name, column.name),) for column in filler.added]
-            design = Design(design.terms + Design.of(terms, blueprint.columns + filler.added).terms)
+            added = Design.of(terms, [*blueprint.columns, *filler.added])
+            design = Design(design.terms + added.terms)
         equation = blueprint.learn_complete(design, filler.fill(values), cases, log)
-        return FilledFit(equation, False, filler)
+        return FilledFit(equation, filler)
 
 
-@dataclass(frozen=True)
-class FilledFit(OneEquation):
+class FilledFit(OneEquation, tag="filled", frozen=True):
+    """Each gap takes one value, and the equation is applied to the result."""
+
     filler: Filler
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
         if not values.size:
             return np.empty((outcome.outputs, 0))
         return self.equation.predict(self.filler.fill(values), outcome, log)[0]
+
+    def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
+        yield from self.filler.supports(columns, values)
+        if self.filler.added:
+            values = np.vstack([values, self.filler.fill(values)[len(values) :]])
+        yield from super().supports([*columns, *self.filler.added], values)
+
+    def check(self, context: Context) -> None:
+        self.filler.check(context)
+        self.equation.check(context._replace(columns=[*context.columns, *self.filler.added]))
 
 
 def typical(column: Column, values: Matrix) -> Vector:
@@ -58,21 +71,27 @@ def typical(column: Column, values: Matrix) -> Vector:
     return np.argmax(counts, axis=0).astype(float)
 
 
-@dataclass(frozen=True)
-class Expected:
-    """Fills each gap with what is typical of its draws, within the range seen at development."""
+class Expected(Record, tag="expected", frozen=True):
+    """Each gap takes the commonest level of its draws, or their mean kept from `low` to `high`."""
 
-    columns: Sequence[Column]
-    imputer: Imputer
+    columns: Columns
+    imputer: Completer
     added: ClassVar[tuple[Column, ...]] = ()
 
     def fill(self, values: Matrix) -> Matrix:
         filled = values.copy()
         for rows in chunks_to_complete(~complete_rows(values), self.imputer, len(values)):
             completed = self.imputer.complete(values.take(rows, axis=1))
-            for place, column in enumerate(self.columns):
-                gaps = np.isnan(values[place, rows])
-                found = typical(column, completed[place, gaps])
+            for index, column in enumerate(self.columns):
+                gaps = np.isnan(values[index, rows])
+                found = typical(column, completed[index, gaps])
                 bounded = found if column.levels else np.clip(found, column.low, column.high)
-                filled[place, rows[gaps]] = bounded
+                filled[index, rows[gaps]] = bounded
         return filled
+
+    def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
+        return iter(())
+
+    def check(self, context: Context) -> None:
+        require(self.columns == context.columns, "the columns to fill are wrong")
+        super().check(context)

@@ -1,16 +1,27 @@
 """Mean imputation, alone or with indicators of what was missing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Matrix, Vector
 from gapfit.data.patterns import incomplete_columns
+from gapfit.data.records import (
+    Columns,
+    Context,
+    Integers,
+    Numbers,
+    Record,
+    require,
+    require_shape,
+    require_within,
+)
 from gapfit.data.schema import Column
 from gapfit.models.strategies.filling import FillingStrategy, typical
 from gapfit.models.strategies.protocol import Filler
+from gapfit.models.support import Support
 from gapfit.notices import Log
 
 
@@ -27,7 +38,7 @@ class MeanImputation(FillingStrategy):
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
     ) -> Filler:
-        return Constants(_typical_values(columns, values, log), np.empty(0, np.int64), ())
+        return Constants(_typical_values(columns, values, log), np.empty(0, np.int64), Columns())
 
 
 @dataclass(frozen=True)
@@ -45,20 +56,20 @@ class MissingIndicator(FillingStrategy):
     ) -> Filler:
         marked, added = np.flatnonzero(incomplete_columns(values)), []
         taken = {column.name for column in columns}
-        for place in marked.tolist():
-            name = f"{columns[place].name}_missing"
+        for index in marked.tolist():
+            name = f"{columns[index].name}_missing"
             while name in taken:
                 name += "_"
             taken.add(name)
             added.append(Column(name, "binary", (0, 1)))
-        return Constants(_typical_values(columns, values, log), marked, tuple(added))
+        return Constants(_typical_values(columns, values, log), marked, Columns(added))
 
 
 def _typical_values(columns: Sequence[Column], values: Matrix, log: Log) -> Vector:
     found = np.array([column.low for column in columns])
-    for place, column in enumerate(columns):
-        if (known := values[place][~np.isnan(values[place])]).size:
-            found[place] = typical(column, known[None])[0]
+    for index, column in enumerate(columns):
+        if (known := values[index][~np.isnan(values[index])]).size:
+            found[index] = typical(column, known[None])[0]
         else:
             log.add(
                 "column-empty", "No value of {} was observed, so it had no effect.", [column.name]
@@ -66,12 +77,28 @@ def _typical_values(columns: Sequence[Column], values: Matrix, log: Log) -> Vect
     return found
 
 
-@dataclass(frozen=True)
-class Constants:
-    constants: Vector
-    marked: Indices
-    added: tuple[Column, ...]
+class Constants(Record, tag="constants", frozen=True):
+    """Each gap takes its column's value.
+
+    Attributes:
+        marked: The columns that have an indicator, which is 1 for a gap.
+        added: Those indicators, which follow the predictors.
+    """
+
+    values: Numbers
+    marked: Integers
+    added: Columns
 
     def fill(self, values: Matrix) -> Matrix:
         gaps = np.isnan(values)
-        return np.vstack([np.where(gaps, self.constants[:, None], values), gaps[self.marked]])
+        return np.vstack([np.where(gaps, self.values[:, None], values), gaps[self.marked]])
+
+    def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
+        for index in self.marked.tolist():
+            part = f"lack {columns[index].name!r}, which has an indicator"
+            yield Support(int(np.isnan(values[index]).sum()), part, "use missing='multiple'")
+
+    def check(self, context: Context) -> None:
+        require(self.marked.size == len(self.added), "indicators are wrong")
+        require_within(self.marked, len(context.columns), "an indicator")
+        require_shape(self.values, (len(context.columns),), "the list of constants")

@@ -7,7 +7,7 @@ from gapfit.arrays import Cube, Matrix
 from gapfit.data.schema import Column
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import StoredImputer, fit_stored
-from gapfit.models.strategies.averaging import Imputer
+from gapfit.models.strategies.averaging import Completer
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.notices import Log
 from gapfit.seeds import generator
@@ -37,7 +37,7 @@ class MultipleImputation(ChainedStrategy):
 
     def imputer(
         self, predictors: int, sampler: Sampler, completed: Cube, seed: int, fewest_rows: int
-    ) -> Imputer:
+    ) -> Completer:
         columns = [variable.column for variable in sampler.variables[:predictors]]
         observed = sampler.values[:predictors]
         return fit_stored(columns, completed[:predictors], int(self.draws), observed, fewest_rows)

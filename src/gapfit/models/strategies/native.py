@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NoReturn
 
 import numpy as np
 
 from gapfit.arrays import Matrix
+from gapfit.data.records import Sharing, not_portable
 from gapfit.errors import SettingError
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, OneEquation, Strategy
@@ -33,10 +34,13 @@ def _fit(
     blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
 ) -> Fit:
     design = blueprint.design.with_knots(values, log)
-    return _NativeFit(blueprint.learn_complete(design, values, cases, log), False)
+    return _NativeFit(blueprint.learn_complete(design, values, cases, log))
 
 
-class _NativeFit(OneEquation):
+class _NativeFit(OneEquation, frozen=True):
+    def shareable(self, sharing: Sharing) -> NoReturn:
+        raise not_portable("a learner that takes the gaps itself")
+
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
         if not values.size:
             return np.empty((outcome.outputs, 0))

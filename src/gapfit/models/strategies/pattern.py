@@ -1,28 +1,32 @@
 """A model for each pattern of missing values (Mercaldo and Blume 2020)."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from numbers import Real
 from typing import ClassVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from gapfit.arrays import Indices, Matrix
 from gapfit.data.column_names import find_name
 from gapfit.data.patterns import complete_rows, split_by_pattern
+from gapfit.data.records import Columns, Sharing
+from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import DataError, FormulaError, SettingError, listed
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases
 from gapfit.models.formula import Formula
-from gapfit.models.strategies.protocol import Blueprint, Fitter, Strategy
-from gapfit.models.strategies.submodels import MOST_STORED, Pattern, Submodel, Submodels
+from gapfit.models.strategies.protocol import Blueprint, Fitter, Note, Strategy, Terms
+from gapfit.models.strategies.submodels import Pattern, StoredSubmodels, Submodel, Submodels
 from gapfit.models.support import Support, of_terms
 from gapfit.notices import Log
 from gapfit.sharing import few
 
+MOST_STORED = 4096  # every pattern of twelve predictors
 _FEWEST_ROWS_PER_COLUMN = 2  # below this, even borrowed rows cannot carry a submodel
 
 
@@ -81,6 +85,8 @@ def _parse(blueprint: Blueprint, lacking: Hashable, text: str) -> tuple[Pattern,
 class _PatternFit(Submodels):
     """Submodels are fitted when first needed. The result is the same whenever that is."""
 
+    holds_patient_rows = False  # once it is shareable
+
     def __init__(
         self,
         blueprint: Blueprint,
@@ -95,12 +101,14 @@ class _PatternFit(Submodels):
         self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
         self._gaps, self._prefers_own = np.isnan(values), enough < np.inf
         self._rows = split_by_pattern(self._gaps)
-        own = {p for p, rows in self._rows.items() if rows.size >= enough and self._learnable(rows)}
-        design = blueprint.design.with_knots(values, log)
-        super().__init__(blueprint.columns, design, list(self._rows), own, {})
+        large = (pattern for pattern, rows in self._rows.items() if rows.size >= enough)
+        self.own = {pattern for pattern in large if self._learnable(self._rows[pattern])}
+        self.columns = Columns(blueprint.columns)
+        self.terms = Terms(blueprint.design.with_knots(values, log))
+        self._fitted: dict[tuple[Pattern, bool], Submodel] = {}
 
     def submodel(self, pattern: Pattern, own: bool) -> Submodel:
-        if (pattern, own) not in self.submodels:
+        if (pattern, own) not in self._fitted:
             log, design = Log(), self._design_of(pattern)
             if own:
                 rows = self._rows[pattern]
@@ -111,20 +119,23 @@ class _PatternFit(Submodels):
                     log.add("pattern-rare", message)
             values, cases = self._values.take(rows, axis=1), self._cases.subset(rows)
             unseen = tuple(
-                (place, code)
-                for place in design.places * own
-                for code in range(len(self.columns[place].levels))
-                if code not in values[place]
+                (index, code)
+                for index in (design.places if own else ())
+                for code in range(len(self.columns[index].levels))
+                if code not in values[index]
             )
             equation = self._blueprint.learn_complete(design, values, cases, log)
-            self.submodels[pattern, own] = Submodel(equation, unseen, log)
-        return self.submodels[pattern, own]
+            missing = tuple(index for index, is_gap in enumerate(pattern) if is_gap)
+            notes = tuple(Note(*key, tuple(subjects)) for key, subjects in log.entries.items())
+            self._fitted[pattern, own] = Submodel(missing, own, equation, unseen, notes)
+        return self._fitted[pattern, own]
 
     def common(self, min_cell: int) -> list[Pattern]:
         return [pattern for pattern, rows in self._rows.items() if not few(rows.size, min_cell)]
 
-    def supports(self) -> Iterator[Support]:
+    def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
         """Of the submodels for development's patterns, and of the one for a complete patient."""
+        yield from super().supports(columns, values)
         remedy = "merge rare levels, or use missing='available-case' or 'multiple'"
         for pattern in dict.fromkeys([*self._rows, (False,) * len(self.columns)]):
             if pattern in self.own:
@@ -135,14 +146,26 @@ class _PatternFit(Submodels):
             for cell in of_terms(design, self._values[:, rows]):
                 yield Support(cell.rows, f"{cell.part} in a pattern's submodel", remedy)
 
-    def worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
+    def shareable(self, sharing: Sharing) -> StoredSubmodels:
+        """Every submodel that is likely to be needed, in place of the rows to fit it from."""
+        patterns, stored = self._worth_storing(sharing.fewest_rows, sharing.log), []
+        for pattern in patterns:
+            for own in (True, False) if pattern in self.own else (False,):
+                submodel = self.submodel(pattern, own).shareable(sharing)
+                # Nearly all of them are rare, which is no news.
+                notes = tuple(note for note in submodel.notices if note.code != "pattern-rare")
+                stored.append(replace(submodel, notices=notes))
+        developed = min(len(self.common(sharing.fewest_rows)), len(patterns))
+        return StoredSubmodels(self.columns, self.terms, max(developed, 1), tuple(stored))
+
+    def _worth_storing(self, min_cell: int, log: Log) -> list[Pattern]:
         """Development's common patterns, and then the others with the fewest gaps."""
         common = self.common(min_cell)
         commonest = set(sorted(common, key=lambda p: -self._rows[p].size)[:MOST_STORED])
         size, stored = len(self.columns), dict.fromkeys(p for p in common if p in commonest)
         choices = (itertools.combinations(range(size), count) for count in range(size + 1))
         for gaps in itertools.chain.from_iterable(choices):
-            pattern = tuple(place in gaps for place in range(size))
+            pattern = tuple(index in gaps for index in range(size))
             if len(stored) == MOST_STORED and pattern not in stored:
                 message = (
                     f"The file holds {MOST_STORED:,} submodels. A new pattern of {len(gaps)} or "
@@ -158,17 +181,18 @@ class _PatternFit(Submodels):
 
     def _borrow(self, design: Design, log: Log) -> tuple[Design, Indices]:
         """All rows that have the design's columns, giving up columns until those are enough."""
-        places, absent = list(design.places), [False] * len(self._gaps)
-        lacking = self._gaps[places].sum(axis=0)
+        used, absent = list(design.places), [False] * len(self._gaps)
+        lacking = self._gaps[used].sum(axis=0)
         while lacking.any():
             rows = (lacking == 0).nonzero()[0]
-            if rows.size >= _FEWEST_ROWS_PER_COLUMN * len(places) and self._learnable(rows):
+            if rows.size >= _FEWEST_ROWS_PER_COLUMN * len(used) and self._learnable(rows):
                 break
             # Give up the column that does most to complete the nearly complete rows.
-            place = places.pop(int((self._gaps[places] * 0.25**lacking).sum(axis=1).argmax()))
-            lacking, absent[place] = lacking - self._gaps[place], True
+            index = used.pop(int((self._gaps[used] * 0.25**lacking).sum(axis=1).argmax()))
+            lacking = lacking - self._gaps[index]
+            absent[index] = True
             message = "Too few rows had all of a pattern's variables, so it did without {}."
-            log.add("pattern-reduced", message, [self._blueprint.columns[place].name])
+            log.add("pattern-reduced", message, [self.columns[index].name])
         if any(absent):
             design = design.without(absent)
         return design, complete_rows(self._values[design.places]).nonzero()[0]

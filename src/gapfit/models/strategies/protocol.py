@@ -1,19 +1,30 @@
 """What a strategy for missing data is."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from gapfit.arrays import Cube, Mask, Matrix, Vector
+from gapfit.data.records import (
+    Context,
+    Record,
+    Sharing,
+    not_portable,
+    require_shape,
+    require_within,
+)
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
+from gapfit.models.families.fitted_regression import KnownErrors, Regression
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.learners import Learner, Predictor
+from gapfit.models.support import Support, of_columns, of_knots, of_terms
 from gapfit.notices import Log
 
 
@@ -27,18 +38,66 @@ class Blueprint:
     learner: Learner
     extra_columns: tuple[Column, ...]  # known at development only
 
-    def learn_complete(self, design: Design, values: Matrix, cases: Cases, log: Log) -> "Equation":
+    def learn_complete(
+        self, design: Design, values: Matrix, cases: Cases, log: Log, has_errors: bool = False
+    ) -> "Equation":
         """Fit to rows that have every column of the design."""
         predictor = self.learner.learn([design.build(values)[:, None]], design, cases, log)
-        return Equation(design, predictor)
+        return Equation(Terms(design), predictor, has_errors)
 
 
-@dataclass(frozen=True)
-class Equation:
-    """A fitted rule for patients who have every column that it uses."""
+class Terms:
+    """Indices of the file's `terms`."""
 
-    design: Design
-    predictor: Predictor
+    def __init__(self, design: Design) -> None:
+        self.design = design
+
+
+class Note(Record, frozen=True):
+    """A notice. Its subjects take the place of any `{}` in the message."""
+
+    code: str
+    message: str
+    subjects: tuple[str, ...]
+
+
+@runtime_checkable
+class FittedLearner(Predictor, Protocol):
+    """What turns the terms' values into a prediction."""
+
+
+class Equation(Record, frozen=True):
+    """A fitted rule for patients who have every column that it uses.
+
+    Attributes:
+        has_errors: Whether the strategy leaves the predictor's standard errors honest.
+    """
+
+    terms: Terms
+    predictor: FittedLearner
+    has_errors: bool = False
+
+    @property
+    def design(self) -> Design:
+        return self.terms.design
+
+    def pooled(self) -> Pooled | None:
+        pooled = self.predictor.pooled(self.design.estimated_names) if self.has_errors else None
+        return None if pooled is None else self.design.explain(pooled)
+
+    def shareable(self, sharing: Sharing) -> Self:
+        if not isinstance(self.predictor, Regression):
+            raise not_portable("a scikit-learn estimator")
+        pooled = self.pooled()
+        errors = None if pooled is None else KnownErrors.of(pooled, sharing.few_imputed)
+        return replace(self, predictor=replace(self.predictor, errors=errors))
+
+    def check(self, context: Context) -> None:
+        super().check(context)
+        require_within(self.design.places, len(context.columns), "a term")
+        if isinstance(self.predictor, Regression):
+            width = 1 + sum(map(len, self.design.spans))
+            require_shape(self.predictor.coefficients, (width,), "an equation")
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Cube:
         """Shaped (members, outputs, rows)."""
@@ -63,7 +122,10 @@ class Equation:
         return by_output[0]
 
 
+@runtime_checkable
 class Fit(Protocol):
+    """A fitted strategy, which gives a prediction for a patient with or without gaps."""
+
     @property
     def design(self) -> Design:
         """The terms for a complete patient, with their knots."""
@@ -85,22 +147,37 @@ class Fit(Protocol):
     def parameters(self) -> int:
         """How many coefficients it estimates, beside one intercept."""
 
+    def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
+        """How few of the rows that it was fitted to are behind each of its parts."""
 
-@dataclass(frozen=True)
-class OneEquation:
+    @property
+    def holds_patient_rows(self) -> bool:
+        """Whether its shareable form does."""
+
+    def shareable(self, sharing: Sharing) -> "Fit":
+        """The record that a file may hold. It raises SettingError if there is none."""
+
+
+def design_supports(design: Design, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
+    yield from of_columns(columns, values)
+    yield from of_terms(design, values)
+    yield from of_knots(design, values)
+
+
+class OneEquation(Record, frozen=True):
     """The part of `Fit` that is common to strategies with one equation for every patient."""
 
     equation: Equation
-    has_errors: bool  # whether Rubin's rules give its coefficients honest standard errors
 
     @property
     def design(self) -> Design:
         return self.equation.design
 
     def pooled(self) -> Pooled | None:
-        design = self.equation.design
-        pooled = self.equation.predictor.pooled(design.estimated_names) if self.has_errors else None
-        return None if pooled is None else design.explain(pooled)
+        return self.equation.pooled()
+
+    def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
+        return design_supports(self.design, columns, values)
 
     def finish(self, log: Log) -> None:
         pass
@@ -118,14 +195,20 @@ class OneEquation:
 Fitter: TypeAlias = Callable[[Matrix, Cases, np.random.Generator, Log], Fit]
 
 
+@runtime_checkable
 class Filler(Protocol):
     """Puts one value in each gap, the same for a row on every call."""
 
     @property
-    def added(self) -> tuple[Column, ...]:
+    def added(self) -> Sequence[Column]:
         """The columns that it puts after the others."""
 
     def fill(self, values: Matrix) -> Matrix: ...
+
+    def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
+        """How few rows are behind each of the added columns."""
+
+    def check(self, context: Context) -> None: ...
 
 
 @runtime_checkable
@@ -147,6 +230,11 @@ class Strategy(Protocol):
     def extra_columns(self) -> Sequence[Hashable]:
         """Columns outside the formula that it uses at development."""
         return ()
+
+    @property
+    def keeps_extra_columns(self) -> bool:
+        """Whether its fit describes those too."""
+        return False
 
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapfit.arrays import Matrix
+from gapfit.data.records import Columns
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.joint import fit_joint
@@ -31,7 +32,7 @@ class RegressionImputation(FillingStrategy):
 
     @property
     def label(self) -> str:
-        return "regression imputation" + " with noise" * self.noise
+        return "regression imputation with noise" if self.noise else "regression imputation"
 
     @property
     def account(self) -> str:
@@ -62,4 +63,5 @@ class RegressionImputation(FillingStrategy):
                 "With noise, a row would not get the same values on every call; "
                 "drop noise=True, or use gapfit.impute for random values."
             )
-        return Expected(columns, fit_joint(columns, values, 0, TOLERANCE, rng, log).imputer(64))
+        estimate = fit_joint(columns, values, 0, TOLERANCE, rng, log)
+        return Expected(Columns(columns), estimate.imputer(64))

@@ -1,25 +1,40 @@
 """Multiple imputation, with new patients stacked under the development data or a likeness of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
+from msgspec import Meta
+from msgspec.structs import replace
 
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.patterns import split_by_pattern
+from gapfit.data.records import (
+    Columns,
+    Context,
+    Record,
+    Repeats,
+    RowsWithGaps,
+    Sharing,
+    not_portable,
+    require,
+)
 from gapfit.data.schema import Column
-from gapfit.errors import require_choice
-from gapfit.imputation.methods import default_method
+from gapfit.errors import SettingError, require_choice
+from gapfit.imputation.methods import choose_method, default_method
+from gapfit.imputation.methods.linear import Linear
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
 from gapfit.imputation.stored import fit_stored
-from gapfit.models.strategies.averaging import Imputer
+from gapfit.models.strategies.averaging import Completer
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.notices import Log
 from gapfit.sharing import few
 
 SYNTHETIC_ROWS = 1000
+_MOST_DRAWS = 1_000_000  # of a gap, over all chains and iterations
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,7 @@ class StackedImputation(ChainedStrategy):
     """
 
     reference: Literal["real", "synthetic"] = field(default="real", kw_only=True)
+    keeps_extra_columns: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,7 +58,8 @@ class StackedImputation(ChainedStrategy):
 
     @property
     def label(self) -> str:
-        return f"stacked imputation (m = {self.m}{', synthetic' * (self.reference != 'real')})"
+        synthetic = ", synthetic" if self.reference == "synthetic" else ""
+        return f"stacked imputation (m = {self.m}{synthetic})"
 
     @property
     def source(self) -> str:
@@ -53,15 +70,23 @@ class StackedImputation(ChainedStrategy):
 
     def imputer(
         self, predictors: int, sampler: Sampler, completed: Cube, seed: int, fewest_rows: int
-    ) -> Imputer:
-        columns, synthetic = [v.column for v in sampler.variables], self.reference == "synthetic"
-        if synthetic:
-            rows = _simulate(columns, completed, sampler.values, seed, fewest_rows)
-            sampler = Sampler(columns, sampler.methods, rows, Log())
+    ) -> Completer:
+        columns, values = [variable.column for variable in sampler.variables], sampler.values
+        if synthetic := self.reference == "synthetic":
+            values = _simulate(columns, completed, values, seed, fewest_rows)
         chosen = self.choices(columns)
-        choices = tuple(chosen.get(column.name, default_method(column)) for column in columns)
-        sizes = self.donors, self.m, self.iterations, -(-self.draws // self.m)
-        return Stack(sampler, predictors, synthetic, choices, *sizes, seed)
+        return Stack(
+            synthetic=synthetic,
+            columns=Columns(columns),
+            values=values,
+            methods=tuple(chosen.get(column.name, default_method(column)) for column in columns),
+            bounded=tuple(isinstance(each, Linear) and each.bounded for each in sampler.methods),
+            donors=int(self.donors),
+            m=int(self.m),
+            iterations=int(self.iterations),
+            copies=int(-(-self.draws // self.m)),
+            seed=str(seed),
+        )
 
 
 def _simulate(
@@ -80,17 +105,38 @@ def _simulate(
     return rows
 
 
-@dataclass(frozen=True)
-class Stack:
-    sampler: Sampler  # over the predictors, then what only development had
-    predictors: int
+class Stack(Record, tag="stack", dict=True, frozen=True):
+    """Rows to impute a patient under, by chained equations: real patients unless `synthetic`.
+
+    Attributes:
+        columns: The predictors, and then what only development had.
+        values: A list for each of those, with null for a gap.
+        methods: Each column's, by name.
+        bounded: Whether each column's draws keep to its range.
+        copies: The completions of a patient from each of the `m` chains.
+        seed: A whole number, as text because JavaScript would round it.
+    """
+
     synthetic: bool
-    choices: tuple[Any, ...]  # each column's method, as the user gave it
-    donors: int
-    m: int
-    iterations: int
-    copies: int
-    seed: int
+    columns: Columns
+    values: RowsWithGaps
+    methods: tuple[str, ...]  # or the user's own code, which no file can hold
+    bounded: tuple[bool, ...]
+    donors: Repeats
+    m: Repeats
+    iterations: Repeats
+    copies: Repeats
+    seed: Annotated[str, Meta(pattern="^[0-9]{1,20}$")]
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        chosen = zip(self.columns, self.methods, self.bounded, strict=True)
+        methods = [choose_method(c, name, self.donors, bounded) for c, name, bounded in chosen]
+        return Sampler(self.columns, methods, self.values, Log())
+
+    @property
+    def holds_patient_rows(self) -> bool:
+        return not self.synthetic
 
     @property
     def draws(self) -> int:
@@ -99,12 +145,34 @@ class Stack:
     @property
     def fewest_rows_at_once(self) -> int:
         """Each call reruns the development chains, so it takes as many draws as they hold."""
-        return 1 + self.sampler.values.shape[1] // self.copies
+        return 1 + self.values.shape[1] // self.copies
 
     def complete(self, values: Matrix) -> Cube:
-        new = np.full((len(self.sampler.values), values.shape[1]), np.nan)
+        new = np.full((len(self.values), values.shape[1]), np.nan)
         new[: len(values)] = values
-        completed = impute_stacked(
-            self.sampler, new, self.m, self.iterations, self.copies, self.seed
-        )
+        seed = int(self.seed)
+        completed = impute_stacked(self._sampler, new, self.m, self.iterations, self.copies, seed)
         return completed[: len(values)]
+
+    def shareable(self, sharing: Sharing) -> Self:
+        if not all(isinstance(method, str) for method in self.methods):
+            raise not_portable("your own imputation method")
+        if self.holds_patient_rows and not sharing.allow_patient_rows:
+            raise SettingError(
+                "Stacked imputation needs the development rows, so the file would hold patient "
+                "data; use reference='synthetic' (--reference synthetic) or missing='multiple', "
+                "or insist with allow_patient_rows=True (--allow-patient-rows)."
+            )
+        return self
+
+    def check(self, context: Context) -> None:
+        size = len(self.columns)
+        require(self.columns[: len(context.columns)] == context.columns, "the stack is of others")
+        require(len(self.values) == size and self.values.size, "the stack has the wrong shape")
+        require(len(self.methods) == len(self.bounded) == size, "methods are wrong")
+        require(self.draws * self.iterations <= _MOST_DRAWS, "too many draws")
+        for column, row in zip(self.columns, self.values, strict=True):
+            known, codes = row[~np.isnan(row)], range(len(column.levels))
+            possible = np.isin(known, codes) if column.levels else abs(known) < 1e150
+            require(possible.all(), "the stack holds an impossible value")
+        require(self._sampler, "methods are wrong")  # making it refuses an unsuitable method
