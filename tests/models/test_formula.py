@@ -76,7 +76,7 @@ def test_any_column_name_can_be_quoted(name, pbc):
         ("dead_4y ~ albumen", "did you mean 'albumin'"),
         ("dead_4y ~ log(sex)", "needs numbers"),
         ("dead_4y ~ rcs(age, 2)", "3 to 12 knots"),
-        ("dead_4y ~ I(age * bili)", "Cannot use"),
+        ("dead_4y ~ I(age %% bili)", "Cannot read"),
         ("dead_4y ~ print(age)", "Cannot use"),
     ],
 )

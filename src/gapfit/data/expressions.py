@@ -1,81 +1,41 @@
-"""Arithmetic and conditions on columns, such as `weight / height^2` or `sex == 'f' and age > 50`.
+"""Reading arithmetic and conditions, such as `weight / height^2` or `sex == 'f' and age > 50`.
 
-The text is parsed into a closed set of operations, and never run as code. A condition is 1 where
-true, 0 where false, and NaN where gaps leave it open.
+This is the one grammar of formulas' terms, derived columns, conditions and trial designs. The text
+is parsed into a tree, and never run as code.
 """
 
 import ast
-import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from gapfit.arrays import Matrix
+from gapfit.data import trees
 from gapfit.data.column_names import find_name
 from gapfit.data.names import MaskedText
 from gapfit.data.schema import Column
-from gapfit.data.values import Level
-from gapfit.errors import FormulaError, listed
+from gapfit.data.trees import Constant, Operation, Tree, Variable
+from gapfit.data.trees import Lookup as Lookup
+from gapfit.errors import FormulaError
 
-Lookup: TypeAlias = Callable[[int], Matrix]  # a column's values, by its place
-Node: TypeAlias = Callable[[Lookup], Any]
-
-_KEYWORDS = frozenset(["and", "or", "not", "in", "True", "False"])
-_ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.Pow: np.power,
-}
-_COMPARISONS: dict[type, Callable[..., Any]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
-_FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
-    ("log", 1): np.log,
-    ("log10", 1): np.log10,
-    ("exp", 1): np.exp,
-    ("sqrt", 1): np.sqrt,
-    ("abs", 1): np.abs,
-    ("min", 2): np.minimum,
-    ("max", 2): np.maximum,
-}
-
-
-def _both(a: Matrix, b: Matrix) -> Matrix:
-    return np.where((a == 0) | (b == 0), 0.0, a * b)
-
-
-def _either(a: Matrix, b: Matrix) -> Matrix:
-    return 1 - _both(1 - a, 1 - b)
-
-
-def _apply(function: Callable[..., Any], *parts: Node) -> Node:
-    return lambda lookup: function(*(part(lookup) for part in parts))
+_ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
+_SIGNS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
 
 class Expression:
+    """An expression tied to a table's columns. Where it is undefined, its value is NaN."""
+
     def __init__(self, text: str, columns: Sequence[Column]) -> None:
         if not isinstance(text, str):
             raise FormulaError(f"{text!r} is no expression; write it as text, like 'a / b'.")
-        self._source, self._columns = MaskedText(text, _KEYWORDS), columns
-        self.text = self._source.text
-        self.places: set[int] = set()
-        try:
-            tree = ast.parse(self._source.masked, mode="eval").body
-        except (SyntaxError, ValueError, RecursionError):
-            raise self._unreadable() from None
-        self.is_condition = _is_condition(tree)
-        self._evaluate = self._number(tree)
-        if not self.places:
-            raise FormulaError(f"{self.text!r} names no column; use at least one.")
+        source, names = MaskedText(text), [column.name for column in columns]
+        self.text = source.text
+        parser = Parser(source, lambda name: find_name(names, name), f"Cannot read {self.text!r}")
+        tree = parser.parse(source.syntax(source.masked))
+        indices = [names.index(name) for name in parser.columns]
+        self.places = set(indices)
+        self.is_condition = trees.is_condition(tree)
+        self._evaluate = trees.evaluator(tree, [columns[i] for i in indices], indices, self.text)
 
     @classmethod
     def condition(cls, text: str, columns: Sequence[Column]) -> "Expression":
@@ -89,84 +49,87 @@ class Expression:
             values = self._evaluate(lookup)
         return np.where(np.isinf(values), np.nan, values)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Expression, (self.text, self._columns)
 
-    def _number(self, node: ast.expr) -> Node:
+class Parser:
+    """Turns one expression's syntax into a tree, whose variables index `columns`."""
+
+    def __init__(self, source: MaskedText, column_of: Callable[[str], str], refusal: str) -> None:
+        self.columns: list[str] = []
+        self._source = source
+        self._column_of = column_of
+        self._refusal = refusal
+
+    def parse(self, syntax: ast.expr) -> Tree:
+        try:
+            tree = self.tree(syntax)
+        except RecursionError:
+            raise self.unreadable() from None
+        if not self.columns:
+            raise FormulaError(f"{self._refusal}, which names no column; use at least one.")
+        return tree
+
+    def tree(self, node: ast.expr) -> Tree:
         match node:
-            case ast.Constant(int(value) | float(value)):
-                return lambda _: np.float64(value)
-            case ast.Name(word):
-                return self._numeric_column(self._place(word))
+            case ast.Constant(str(placeholder)):
+                return Constant(self._source.unmask(placeholder)[1:-1])
+            case ast.Constant(int(value) | float(value)) if value < 1e308:
+                return Constant(value if isinstance(value, bool) else float(value))
+            case ast.Name(placeholder):
+                if (name := self._column_of(self._source.unmask(placeholder))) not in self.columns:
+                    self.columns.append(name)
+                return Variable(self.columns.index(name))
+            case ast.Call(ast.Name("I"), [inner], []):
+                return self.tree(inner)
+            case ast.Call(ast.Name(name), [inner], []) if name in trees.FUNCTIONS:
+                return Operation(name, (self.tree(inner),))
+            case ast.Call(ast.Name("pmin" | "pmax" | "min" | "max" as name), [_, _, *_], []):
+                return Operation("p" + name.removeprefix("p"), tuple(map(self.tree, node.args)))
             case ast.UnaryOp(ast.USub(), inner):
-                return _apply(np.negative, self._number(inner))
-            case ast.UnaryOp(ast.Not(), inner) if _is_condition(inner):
-                return _apply(lambda truth: 1 - truth, self._number(inner))
+                return Operation("negative", (self.tree(inner),))
+            case ast.UnaryOp(ast.Not(), inner):
+                return Operation("not", (self._truth(inner),))
+            case ast.BinOp(ast.BinOp(op=ast.Mult() | ast.Div()), ast.MatMult()):
+                pass  # R reads a * b %in% c as a * (b %in% c), and Python does not
+            case ast.BinOp(left, ast.MatMult(), right):
+                return self._compare(left, ast.In(), right)
             case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
-                return _apply(_ARITHMETIC[type(sign)], self._number(left), self._number(right))
-            case ast.Call(ast.Name(name), parts, []) if (name, len(parts)) in _FUNCTIONS:
-                return _apply(_FUNCTIONS[name, len(parts)], *map(self._number, parts))
-            case ast.BoolOp(word, parts) if all(map(_is_condition, parts)):
-                join = _both if isinstance(word, ast.And) else _either
-                return _apply(lambda *truths: reduce(join, truths), *map(self._number, parts))
+                return Operation(_ARITHMETIC[type(sign)], (self.tree(left), self.tree(right)))
+            case ast.BoolOp(word, parts):
+                return _joined(type(word).__name__.lower(), [*map(self._truth, parts)])
             case ast.Compare(first, signs, others):
-                links = map(self._compare, [first, *others], signs, others)
-                return _apply(lambda *truths: reduce(_both, truths), *links)
-        raise self._unreadable()
+                return _joined("and", [*map(self._compare, [first, *others], signs, others)])
+        raise self.unreadable()
 
-    def _compare(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> Node:
-        if isinstance(sign, ast.In | ast.NotIn) and isinstance(right, ast.List | ast.Tuple):
-            options = [self._compare(left, ast.Eq(), option) for option in right.elts]
-            found = _apply(lambda *truths: reduce(_either, truths, np.zeros(())), *options)
-            return found if isinstance(sign, ast.In) else _apply(lambda truth: 1 - truth, found)
-        if type(sign) not in _COMPARISONS:
-            raise self._unreadable()
-        compare = _COMPARISONS[type(sign)]
-        sides = self._levels(left, sign, right) or (self._levels(right, sign, left) or [])[::-1]
-        return _apply(
-            lambda a, b: np.where(np.isnan(a + b), np.nan, compare(a, b)),
-            *(sides or map(self._number, (left, right))),
-        )
+    def _truth(self, node: ast.expr) -> Tree:
+        """As in R, a column standing alone is true where it is not 0."""
+        if isinstance(tree := self.tree(node), Variable):
+            return Operation("!=", (tree, Constant(False)))
+        if not trees.is_condition(tree):
+            raise self.unreadable()
+        return tree
 
-    def _levels(self, name: ast.expr, sign: ast.cmpop, other: ast.expr) -> list[Node] | None:
-        """A category's codes and the code of the level that it is compared with, if it is one."""
-        if not (isinstance(name, ast.Name) and isinstance(other, ast.Constant)):
-            return None
-        column = self._columns[place := self._place(name.id)]
-        equality = isinstance(sign, ast.Eq | ast.NotEq)
-        if not column.levels or (column.has_numeric_levels and not equality):
-            return None
-        if not equality and column.kind != "ordered":
-            raise FormulaError(f"{column.name!r} has no order, so {self.text!r} needs == or !=.")
-        level: Level = other.value  # type: ignore[assignment]
-        if (code := column.code_of(level)) is None:
-            raise FormulaError(
-                f"{level!r} is no level of {column.name!r}; use {listed(column.levels, 12)}."
-            )
-        return [lambda lookup: lookup(place), lambda _: float(code)]
+    def _compare(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> Tree:
+        if isinstance(sign, ast.In | ast.NotIn) and (options := items_of(right)):
+            found = _joined("or", [self._compare(left, ast.Eq(), option) for option in options])
+            return found if isinstance(sign, ast.In) else Operation("not", (found,))
+        if type(sign) not in _SIGNS:
+            raise self.unreadable()
+        return Operation(_SIGNS[type(sign)], (self.tree(left), self.tree(right)))
 
-    def _place(self, word: str) -> int:
-        names = [column.name for column in self._columns]
-        place = names.index(find_name(names, self._source.unmask(word)))
-        self.places.add(place)
-        return place
-
-    def _numeric_column(self, place: int) -> Node:
-        column = self._columns[place]
-        if any(isinstance(level, str) for level in column.levels):
-            raise FormulaError(
-                f"{column.name!r} holds text, so {self.text!r} must compare it with a quoted "
-                f"level, as in {column.name} == {column.levels[-1]!r}."
-            )
-        return lambda lookup: column.numbers(lookup(place))
-
-    def _unreadable(self) -> FormulaError:
+    def unreadable(self) -> FormulaError:
         return FormulaError(
-            f"Cannot read {self.text!r}; use columns, numbers, + - * / ^, comparisons such as ==, "
-            f"in, and, or, not, and {', '.join(name for name, _ in _FUNCTIONS)}."
+            f"{self._refusal}; use columns, numbers, + - * / ^, comparisons such as ==, in, and, "
+            f"or, not, and the functions {', '.join(trees.FUNCTIONS)}, pmin and pmax."
         )
 
 
-def _is_condition(node: ast.expr) -> bool:
-    negated = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
-    return negated or isinstance(node, ast.Compare | ast.BoolOp)
+def items_of(node: ast.expr) -> list[ast.expr]:
+    """Those of `[1, 2]`, `(1, 2)` or `c(1, 2)`. Anything else has none."""
+    match node:
+        case ast.List(items) | ast.Tuple(items) | ast.Call(ast.Name("c"), items, []):
+            return items
+    return []
+
+
+def _joined(word: str, conditions: list[Tree]) -> Tree:
+    return Operation(word, tuple(conditions)) if conditions[1:] else conditions[0]

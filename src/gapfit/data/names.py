@@ -1,43 +1,70 @@
-"""Hiding column names from Python's grammar, which would rewrite or refuse many of them."""
+"""Hiding names and levels from Python's grammar, which would rewrite or refuse many of them."""
 
+import ast
 import re
+from collections.abc import Callable
 
 from gapfit.errors import FormulaError
 
-# A string, a quoted name, a number (R's 10L is 10), or a bare name that is no function or
-# keyword argument.
 _WORD = re.compile(
-    r"""'[^']*'|"[^"]*"|`(?P<quoted>[^`]+)`|(?P<number>\d+\.?\d*(?:[eE][-+]?\d+)?)L?"""
-    r"|(?P<bare>[^\W\d][\w.]*+)(?!\s*(?:\(|=(?!=)))|\w+|\^|\n"
+    r"""(?P<level>'[^']*'|"[^"]*")|`(?P<quoted>[^`]+)`"""
+    r"|(?P<number>\d+\.?\d*(?:[eE][-+]?\d+)?)L?"  # R's 10L is 10
+    r"|(?:TRUE|FALSE|True|False|as\.factor)(?![\w.])"
+    r"|(?:and|or|not|in)(?![\w.]|\s*(?:$|[)+*/:^~,<>=&|%]|!=|- ))"  # unless placed as a column is
+    r"|(?P<bare>[^\W\d][\w.]*+)(?!\s*(?:\(|=(?!=)))"  # no function, and no keyword argument
+    r"|%in%|\w+|\^|\n"
 )
-_RESPELT = {"^": "**", "\n": " "}
+_RESPELT = {"^": "**", "\n": " ", "TRUE": "True", "FALSE": "False", "as.factor": "factor"}
+# As in R, `@` binds more tightly than a sum, and the other three more loosely than a comparison.
+_R_OPERATORS = {"%in%": " @ ", "&&?": " and ", r"\|\|?": " or ", "!(?!=)": " not "}
 
 
 class MaskedText:
-    """Text with a placeholder such as `_0` for each name, and `**` for `^`."""
+    """Text with `_0` and so on for each name, `'_1'` for each quoted level, and `**` for `^`."""
 
-    def __init__(self, text: str, keywords: frozenset[str] = frozenset()) -> None:
+    def __init__(self, text: str) -> None:
         self.text = " ".join(text.split())
-        self._names: list[str] = []
-        self._keywords = keywords
+        self._hidden: dict[str, str] = {}
         self.masked = _WORD.sub(self._mask, text).strip()
 
     def _mask(self, word: re.Match[str]) -> str:
-        name = word["quoted"] or word["bare"]
-        if word["bare"] in self._keywords or not (name or word["number"]):
+        hidden = word["level"] or word["quoted"] or word["bare"]
+        if not (hidden or word["number"]):
             return _RESPELT.get(word[0], word[0])
         # Python would read a number and a placeholder that touch, as in 10_2, as one word.
-        if touching := re.match(r"[\w`.]+", word.string[word.end() :]):
+        if not word["level"] and (touching := re.match(r"[\w`.]+", word.string[word.end() :])):
             raise FormulaError(
                 f"Cannot read {word[0] + touching[0]!r} in {self.text!r}; put an operator between "
                 "a number and a name, and `backticks` around odd names."
             )
-        if not name:
+        if not hidden:
             return word["number"]
-        self._names.append(name)
-        return f"_{len(self._names) - 1}"
+        placeholder = f"_{len(self._hidden)}"
+        self._hidden[placeholder] = hidden
+        return repr(placeholder) if word["level"] else placeholder
 
-    def unmask(self, word: str) -> str:
-        if not re.fullmatch(r"_\d+", word):
+    def unmask(self, placeholder: str) -> str:
+        """A name, or a level with its quotes."""
+        if placeholder not in self._hidden:
             raise FormulaError(f"Cannot read {self.text!r}; put `backticks` around odd names.")
-        return self._names[int(word[1:])]
+        return self._hidden[placeholder]
+
+    def spell(self, code: str, rename: Callable[[str], str]) -> str:
+        """Masked code as a user would write it."""
+
+        def shown(word: re.Match[str]) -> str:
+            return self.unmask(word[1]) if word[1] else rename(self.unmask(word[0]))
+
+        code = code.replace(" ** ", "^").replace(" @ ", " %in% ")
+        return re.sub(r"'(_\d+)'|\b_\d+\b", shown, code)
+
+    def syntax(self, code: str) -> ast.expr:
+        """The syntax of some of the masked code, which may use R's operators."""
+        for pattern, python in _R_OPERATORS.items():
+            code = re.sub(pattern, python, code)
+        try:
+            return ast.parse(code.strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise FormulaError(
+                f"Cannot read {self.text!r}; check its brackets and operators."
+            ) from None

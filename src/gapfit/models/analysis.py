@@ -51,7 +51,7 @@ def analyse(
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
         values, (found, y, known) = encode(frame), outcome.read(frame)
-        if not formula.survival and formula.response.steps:
+        if not formula.survival and formula.response.is_computed:
             y = _transformed(formula, outcome.name, frame)
         applies = complete_rows(values) & known
         if not applies.all():
@@ -87,7 +87,7 @@ def _outcome(
     if family and bool(formula.survival) != (family == "cox"):
         raise SettingError("A Cox model, and no other, has Surv(time, event) on the left.")
     kind = _KINDS.get(family or "")
-    if formula.survival is None and formula.response.steps and kind in (None, "continuous"):
+    if not formula.survival and formula.response.is_computed and kind in (None, "continuous"):
         response, kind = Response((formula.response.column,)), "continuous"
     else:
         response = formula.outcome

@@ -8,58 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Vector
+from gapfit.arrays import Matrix
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
-from gapfit.errors import DataError, FormulaError, listed
-from gapfit.imputation.origins import Origin, Part
+from gapfit.data.trees import level_code
+from gapfit.errors import DataError, FormulaError
+from gapfit.imputation.origins import Origin
 from gapfit.imputation.pooling import Pooled
+from gapfit.models.basis import Basis, categories_of
 from gapfit.models.terms import Factor, Term
 from gapfit.notices import Log
-from gapfit.numerics.splines import place_knots, restricted_cubic
-
-
-@dataclass(frozen=True)
-class Basis:
-    """A factor tied to its column."""
-
-    factor: Factor
-    column: Column
-    place: int
-    first_level: int | None  # None for numbers; 1 when level 0 is the reference; otherwise 0
-    knots: tuple[float, ...] = ()
-
-    @property
-    def places(self) -> tuple[int, ...]:
-        """All the columns that it uses."""
-        return (self.place,)
-
-    def numbers(self, values: Vector) -> Vector:
-        return self.factor.transform(self.column.numbers(values))
-
-    def expand(self, values: Matrix) -> Matrix:
-        if self.first_level is not None:
-            codes = values[self.place]
-            return self.column.indicators(codes, self.first_level) + 0.0 * codes  # keeps the gaps
-        x = self.numbers(values[self.place])
-        return restricted_cubic(x, np.array(self.knots)) if self.knots else x[None]
-
-    @property
-    def label(self) -> str:
-        return f"rcs({self.factor.label})" if self.factor.knots else self.factor.label
-
-    @property
-    def names(self) -> list[str]:
-        label = self.factor.label
-        if self.first_level is not None:
-            return [f"{label}={level}" for level in self.column.levels[self.first_level :]]
-        return [label + "'" * order for order in range(max(1, len(self.knots) - 1))]
-
-    @property
-    def parts(self) -> list[Part]:
-        """One for each of `names`."""
-        columns = frozenset({self.column.name})
-        return [Part(columns, frozenset({self.label, self.factor.label, n})) for n in self.names]
+from gapfit.numerics.splines import place_knots
 
 
 @dataclass(frozen=True)
@@ -73,19 +32,18 @@ class Design:
         _require_one_coding(terms, {column.name: column for column in columns})
 
         def tie(factor: Factor, position: int) -> Basis:
-            column = columns[places[factor.column]]
-            if factor.needs_numbers and column.levels and not column.has_numeric_levels:
-                raise FormulaError(
-                    f"{factor.label!r} needs numbers, but {column.name!r} holds "
-                    f"{listed(column.levels)}; use the column as it is."
-                )
+            indices = tuple(places[name] for name in factor.columns)
+            used = tuple(columns[index] for index in indices)
+            column = categories_of(factor, used)
             two_numbers = column.kind == "binary" and column.has_numeric_levels
-            if not factor.as_levels and (factor.needs_numbers or not column.levels or two_numbers):
-                return Basis(factor, column, places[column.name], None)
+            is_category = factor.is_plain and column.levels and not two_numbers
+            if not (is_category or factor.as_levels or factor.is_condition):
+                return Basis(factor, used, indices, None).checked()
             # As in R, a level is the reference only if an earlier term holds the rest of this one.
             rest = {replace(other, as_levels=False) for other in terms[position] if other != factor}
             has_margin = not rest or any(rest <= earlier for earlier in held[:position])
-            return Basis(factor, column, places[column.name], int(has_margin))
+            reference = 0 if factor.reference is None else level_code(column, factor.reference)
+            return Basis(factor, used, indices, int(has_margin), reference).checked()
 
         held = [_factors_held(term) for term in terms]
         return cls(tuple(tuple(tie(f, position) for f in t) for position, t in enumerate(terms)))
@@ -146,12 +104,16 @@ class Design:
     @cached_property
     def places(self) -> list[int]:
         """The columns that it uses."""
-        return sorted({basis.place for term in self.terms for basis in term})
+        return sorted({place for term in self.terms for basis in term for place in basis.places})
 
     @cached_property
     def transformed(self) -> tuple[Column, ...]:
-        """The columns under a transform, which may be undefined outside their observed range."""
-        return tuple(dict.fromkeys(basis.column for basis in self.bases if basis.factor.steps))
+        """The columns in an expression, which may be undefined outside their observed range."""
+        return tuple(dict.fromkeys(column for basis in self.computed for column in basis.columns))
+
+    @cached_property
+    def computed(self) -> tuple[Basis, ...]:
+        return tuple(basis for term in self.terms for basis in term if basis.factor.is_computed)
 
     def with_knots(self, values: Matrix, log: Log) -> "Design":
         """Place knots by the observed values, so that every imputation shares them."""
@@ -160,7 +122,7 @@ class Design:
             if isinstance(wanted := basis.factor.knots, tuple):
                 placed[basis] = replace(basis, knots=wanted)
             elif wanted:
-                x = basis.numbers(values[basis.place])
+                x = basis.numbers(values)
                 knots = tuple(place_knots(x[~np.isnan(x)], wanted).tolist())
                 if len(knots) < wanted:
                     message = "There were too few distinct values of {} for all its knots."
@@ -172,27 +134,33 @@ class Design:
 
     def without(self, absent: Sequence[bool]) -> "Design":
         """The terms that need none of the absent columns."""
-        return Design(tuple(t for t in self.terms if not any(absent[b.place] for b in t)))
+        kept = (t for t in self.terms if not any(absent[p] for basis in t for p in basis.places))
+        return Design(tuple(kept))
 
     def build(self, values: Matrix) -> Matrix:
         """(columns, rows) to (terms, rows). A term that uses a gap is NaN."""
+        if not self.computed:
+            return self._products(values)
+        with np.errstate(all="ignore"):
+            matrix = self._products(values)
+        if not np.isfinite(matrix).all():
+            undefined = (~np.isfinite(matrix) & complete_rows(values[self.places])).any(axis=1)
+            if undefined.any():
+                name = self.names[undefined.argmax()]
+                raise DataError(
+                    f"{name!r} is undefined for some imputed values; simplify it, or compute it as "
+                    "a new column."
+                )
+        return matrix
+
+    def _products(self, values: Matrix) -> Matrix:
         blocks = [values[:0]]
         for first, *others in self.terms:
             block = first.expand(values)
             for basis in others:
                 block = (block[:, None] * basis.expand(values)).reshape(-1, values.shape[1])
             blocks.append(block)
-        matrix = np.concatenate(blocks, out=np.empty((len(self.names), values.shape[1])))
-        if self._can_overflow and not np.isfinite(matrix).all():
-            undefined = (~np.isfinite(matrix) & complete_rows(values[self.places])).any(axis=1)
-            if undefined.any():
-                name = self.names[undefined.argmax()]
-                raise DataError(f"{name!r} is undefined for some imputed values; simplify it.")
-        return matrix
-
-    @cached_property
-    def _can_overflow(self) -> bool:
-        return any(basis.factor.steps for term in self.terms for basis in term)
+        return np.concatenate(blocks, out=np.empty((len(self.names), values.shape[1])))
 
 
 def _factors_held(term: Term) -> set[Factor]:
@@ -203,7 +171,7 @@ def _factors_held(term: Term) -> set[Factor]:
 def _with_distinct_labels(terms: Sequence[Term]) -> list[Term]:
     """Put backticks around a column whose name could pass for a term made of other columns."""
     factors = {factor for term in terms for factor in term}
-    made = {f"rcs({f.label})" if f.knots else f.label for f in factors if f.needs_numbers}
+    made = {f"rcs({f.label})" if f.knots else f.label for f in factors if not f.is_plain}
     labels = {factor.label for factor in factors}
 
     def distinct(factor: Factor) -> Factor:
@@ -223,7 +191,7 @@ def _require_one_coding(terms: Sequence[Term], columns: Mapping[str, Column]) ->
     for term in terms:
         for factor in term:
             column = columns[factor.column]
-            if factor.as_levels or factor.needs_numbers or column.name not in by_level:
+            if factor.as_levels or not factor.is_plain or column.name not in by_level:
                 continue
             twin = frozenset(replace(f, as_levels=True) if f == factor else f for f in term)
             if column.has_numeric_levels and len(column.levels) > 2 and twin not in written:

@@ -1,13 +1,16 @@
 """From a formula's text to its terms. The only module that uses formulaic, as a parser alone."""
 
+import ast
 import itertools
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from gapfit.data.column_names import find_name
 from gapfit.data.names import MaskedText
+from gapfit.data.trees import Constant, Operation
 from gapfit.errors import FormulaError
 from gapfit.models.factors import parse_factor
 from gapfit.models.terms import Factor, Term
@@ -39,11 +42,12 @@ class Formula:
             raise FormulaError(f"{text!r} is no formula; write one like 'died ~ age + sex'.")
         self._source = MaskedText(text)
         self.text = self._source.text
+        skeleton, self._arguments = _without_arguments(self._source.masked)
         # The parser would merge two signs into one, which R does not.
-        if re.search(r"-\s*[-+]|\+\s*-", _outside_calls(self._source.masked)):
+        if re.search(r"-\s*[-+]|\+\s*-", skeleton):
             raise FormulaError(f"{self.text!r} has two signs in a row; remove one.")
         try:
-            tree = DefaultFormulaParser(include_intercept=False).get_ast(self._source.masked)
+            tree = DefaultFormulaParser(include_intercept=False).get_ast(skeleton)
         except (FormulaicError, SyntaxError, RecursionError, AttributeError):  # as in "[ )"
             raise FormulaError(
                 f"Cannot read the formula {self.text!r}; check its brackets and operators, "
@@ -52,23 +56,40 @@ class Formula:
         two_sided = _symbol(tree) == "~" and len(tree.args) == 2
         if not two_sided or not _is_factor(tree.args[0]):
             raise self._no_outcome()
-        self._left, self._right = tree.args[0].token, tree.args[1]
+        self._left, self._right = self._syntax(tree.args[0].token), tree.args[1]
         self.survival: Response | None = None
-        both = re.fullmatch(r"Surv\((_\d+), ?(_\d+)( ?(?:[=!<>]=|[<>]).+)?\)", self._left)
-        if both and not re.search(r"\b_\d", both[3] or ""):
-            columns = self._source.unmask(both[1]), self._source.unmask(both[2])
-            self.survival = Response(columns, f"status{both[3]}" if both[3] else "")
-        elif self._left.startswith("Surv(") or self.response.knots or self.response.is_offset:
-            raise self._no_outcome()
+        match self._left:
+            case ast.Call(ast.Name("Surv"), [ast.Name(time), event], []):
+                self.survival = self._time_and_event(time, event)
+            case ast.Call(ast.Name("Surv" | "rcs" | "offset")):
+                raise self._no_outcome()
+            case _ if self.response.other_columns or self.response.is_condition:
+                raise self._no_outcome()
+
+    def _syntax(self, token: str) -> ast.expr:
+        code = re.sub(r"(?<=\w)\((\d+)\)", lambda call: self._arguments[int(call[1])], token)
+        return self._source.syntax(code)
+
+    def _time_and_event(self, time: str, event: ast.expr) -> Response:
+        status = parse_factor(event, self._source, str)
+        if status.other_columns or not (status.is_plain or status.is_condition):
+            raise FormulaError(
+                f"In {self.text!r}, the event must be one column or a condition on one, as in "
+                "Surv(days, status == 2)."
+            )
+        columns = self._source.unmask(time), status.column
+        if status.is_plain:
+            return Response(columns)
+        return Response(columns, self._source.spell(ast.unparse(event), lambda _: "status"))
 
     @property
     def response(self) -> Factor:
-        return parse_factor(self._left, self._source.unmask)
+        return parse_factor(self._left, self._source, str)
 
     @property
     def outcome(self) -> Response:
         """The column on the left, which must stand there as it is, or a time and a status."""
-        if self.survival is None and self.response.steps:
+        if self.survival is None and self.response.is_computed:
             raise self._no_outcome()
         return self.survival or Response((self.response.column,))
 
@@ -81,8 +102,8 @@ class Formula:
     def terms(self, columns: Sequence[str], others: Callable[[set[str]], list[str]]) -> list[Term]:
         """The terms, main effects first. `others(removed)` gives the columns that `.` means."""
 
-        def factor(code: str) -> Factor:
-            return parse_factor(code, lambda word: find_name(columns, self._source.unmask(word)))
+        def factor(token: str) -> Factor:
+            return parse_factor(self._syntax(token), self._source, partial(find_name, columns))
 
         def expand(node: Any, removed: frozenset[str] = frozenset()) -> list[Term]:
             """`removed` names the columns that the enclosing sum goes on to subtract."""
@@ -115,7 +136,7 @@ class Formula:
                 if len(terms) == 1 and _symbol(parts[0]) != ".":
                     raise FormulaError(
                         f"In {self.text!r}, ^ after brackets crosses terms, and there is only one; "
-                        "for arithmetic on several columns, compute a new column."
+                        "for arithmetic, wrap it in I()."
                     )
                 return _interactions(terms, exponent)
             raise FormulaError(
@@ -129,15 +150,20 @@ class Formula:
         return terms
 
 
-def _outside_calls(code: str) -> str:
-    """The text that joins terms, without the arithmetic within them."""
+def _without_arguments(code: str) -> tuple[str, list[str]]:
+    """The text that joins terms, where `log(0)` stands for a call, and each call's brackets."""
     kept, depth = "", 0
+    arguments: list[str] = []
     for character in code:
-        if depth or (character == "(" and kept.rstrip()[-1:].isalnum()):
-            depth += {"(": 1, ")": -1}.get(character, 0)
-        else:
+        if not depth and character == "(" and kept[-1:].isalnum():
+            kept += f"({len(arguments)})"
+            arguments.append("")
+        elif not depth:
             kept += character
-    return kept
+            continue
+        depth += {"(": 1, ")": -1}.get(character, 0)
+        arguments[-1] += character
+    return kept, arguments
 
 
 def _symbol(node: Any) -> str | None:
@@ -208,8 +234,8 @@ def _raised(factor: Factor, exponent: str) -> Factor:
     """`x^2` is the square of x."""
     if factor.knots or factor.as_levels or factor.is_offset:
         raise FormulaError(f"Cannot raise rcs(), C() or offset() to a power; remove ^{exponent}.")
-    steps = (*factor.steps, ("power", float(exponent)))
-    return replace(factor, steps=steps, label=f"{factor.label}^{exponent}")
+    tree = Operation("^", (factor.tree, Constant(float(exponent))))
+    return replace(factor, tree=tree, label=f"{factor.label}^{exponent}")
 
 
 def _interactions(terms: list[Term], exponent: str) -> list[Term]:

@@ -49,15 +49,12 @@ class Predictors:
         values = np.array(encoded)
         self._new_values.check(series, values)
         for basis in self.design.bases:
-            if basis.factor.steps:
-                column = values[basis.place]
-                with np.errstate(all="ignore"):
-                    undefined = ~np.isfinite(basis.numbers(column)) & ~np.isnan(column)
-                if undefined.any():
-                    raise DataError(
-                        f"{locate(basis.column.name, series[basis.place], undefined)}, for which "
-                        f"{basis.factor.label} is undefined; correct it or change that term."
-                    )
+            if basis.factor.is_computed and (undefined := basis.undefined(values)).any():
+                cells = (locate(self.columns[p].name, series[p], undefined) for p in basis.places)
+                raise DataError(
+                    f"{' and '.join(cells).replace('and Column', 'and column')}, for which "
+                    f"{basis.factor.label} is undefined; correct it or change that term."
+                )
         return values
 
 
@@ -86,7 +83,7 @@ def choose_predictors(
 
     terms = formula.terms(names, others)
     factors = [factor for term in terms for factor in term]
-    if both := [factor.column for factor in factors if factor.column in outcome]:
+    if both := [name for factor in factors for name in factor.columns if name in outcome]:
         raise FormulaError(f"The outcome {both[0]!r} cannot also be a predictor; remove it.")
     columns = infer_columns(factors, frame, declared, log)
     design = Design.of(terms, columns)
@@ -99,7 +96,7 @@ def infer_columns(
     factors: Sequence[Factor], frame: pd.DataFrame, declared: Mapping[str, Declared], log: Log
 ) -> tuple[Column, ...]:
     columns = []
-    for name in dict.fromkeys(factor.column for factor in factors):
+    for name in dict.fromkeys(name for factor in factors for name in factor.columns):
         series, kind = find_column(frame, name), declared.get(name)
         if any(factor.as_levels for factor in factors if factor.column == name):
             if kind == "continuous":

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
+from gapfit.data.trees import Operation, Tree, is_condition
+from gapfit.models.basis import Basis
 from gapfit.models.design import Design
 from gapfit.models.predictors import Predictors
 from gapfit.sharing import inner_range, outer_range
@@ -38,18 +41,20 @@ def with_round_ranges(predictors: Predictors, values: Matrix, fewest_rows: int) 
         with_round_range(column, row, fewest_rows)
         for column, row in zip(predictors.columns, values, strict=True)
     ]
-    for basis in predictors.design.bases:
-        column, row = columns[basis.place], values[basis.place]
-        if basis.factor.steps and not column.levels:
-            # Draws are kept within the range, so every transform must be defined at its ends.
-            ends = np.array([column.low, column.high])
-            with np.errstate(all="ignore"):
-                defined = np.isfinite(basis.numbers(ends))
+    rows = dict(enumerate(values))
+    for basis in predictors.design.computed:
+        for place in basis.places:
+            column, row = columns[place], values[place]
+            if column.levels:
+                continue
+            # Draws are kept within the range, so every expression must be defined at its ends.
+            ends = column.low, column.high
+            undefined = [basis.undefined(rows | {place: np.full_like(row, e)}).any() for e in ends]
             inner = inner_range(np.sort(row[~np.isnan(row)]), fewest_rows)
-            low, high = np.where(defined, ends, inner).tolist()
-            columns[basis.place] = replace(column, low=low, high=high)
+            low, high = np.where(undefined, inner, ends).tolist()
+            columns[place] = replace(column, low=low, high=high)
     terms = tuple(
-        tuple(replace(basis, column=columns[basis.place]) for basis in term)
+        tuple(replace(basis, columns=tuple(columns[p] for p in basis.places)) for basis in term)
         for term in predictors.design.terms
     )
     design = replace(predictors.design, terms=terms)
@@ -91,25 +96,65 @@ def of_columns(columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
 def of_terms(design: Design, values: Matrix) -> Iterator[Support]:
     """Each term's rarest combination of levels, and what its slopes rest on in each one."""
     for term, label in zip(design.terms, design.labels, strict=True):
-        known = ~np.isnan(values[[basis.place for basis in term]]).any(axis=0)
-        codes = values[[basis.place for basis in term if basis.column.levels]][:, known]
-        cells = np.zeros(known.sum(), np.int64)
-        if codes.size:
+        known = values[:, complete_rows(values[[p for basis in term for p in basis.places]])]
+        codes = [row for basis in term for row in _categories(basis, known)]
+        cells = np.zeros(known.shape[1], np.int64)
+        if codes and cells.size:
             cells = np.unique(codes, axis=1, return_inverse=True)[1].ravel()
             count = int(np.bincount(cells).min())
             yield Support(count, f"share some level of {label}", "merge levels, or drop that term")
         for basis, cell in itertools.product(term, np.unique(cells)):
-            if not basis.column.levels:
-                name = repr(basis.column.name)
-                within = f"{name} at some level of {label}" if codes.size else name
-                yield from _of_exceptions(values[basis.place, known][cells == cell], within)
+            if basis.first_level is None and not all(column.levels for column in basis.columns):
+                name = repr(basis.factor.label)
+                within = f"{name} at some level of {label}" if codes else name
+                yield from _of_exceptions(basis.numbers(known)[cells == cell], within)
+    for rows, part, _ in _of_comparisons(design, values):
+        yield Support(rows, part, "move the cut-off, merge levels, or drop that term")
+
+
+def _categories(basis: Basis, values: Matrix) -> list[Vector]:
+    if basis.factor.is_condition:
+        return [basis.numbers(values)]
+    columns = zip(basis.places, basis.columns, strict=True)
+    return [values[place] for place, column in columns if column.levels]
+
+
+def _of_comparisons(design: Design, values: Matrix) -> Iterator[Support]:
+    """Each comparison is a category, which may be rare or nearly coincide with another."""
+    found: dict[Column, Vector] = {}
+    for basis in design.computed:
+        for node in _operations(basis.factor.tree):
+            if is_condition(node):
+                inside = "" if basis.factor.is_condition else f"comparison {len(found) + 1}, in "
+                column = Column(inside + basis.label, "binary", (False, True))
+                found[column] = _numbers_of(node, basis, values)
+            elif node.name in ("pmin", "pmax", "abs"):
+                for argument, truth in itertools.product(node.arguments, (0, 1)):
+                    differs = _numbers_of(Operation("!=", (node, argument)), basis, values)
+                    part = f"lie on one side of the bend in {basis.label}"
+                    yield Support(int((differs == truth).sum()), part, "")
+    if found:
+        found |= {b.columns[0]: values[b.places[0]] for b in design.bases if b.columns[0].levels}
+        yield from of_columns(list(found), np.array(list(found.values())))
+
+
+def _numbers_of(tree: Tree, basis: Basis, values: Matrix) -> Vector:
+    return replace(basis, factor=replace(basis.factor, tree=tree)).numbers(values)
+
+
+def _operations(tree: Tree) -> Iterator[Operation]:
+    """All but those inside a condition, whose effect is only through it."""
+    if isinstance(tree, Operation):
+        yield tree
+        for argument in () if is_condition(tree) else tree.arguments:
+            yield from _operations(argument)
 
 
 def of_knots(design: Design, values: Matrix) -> Iterator[Support]:
     """The fewest patients between or beyond the knots that were placed by the data."""
     for basis in design.bases:
         if basis.knots and not isinstance(basis.factor.knots, tuple):
-            x = basis.numbers(values[basis.place])
+            x = basis.numbers(values)
             spans = itertools.pairwise([-np.inf, *basis.knots, np.inf])
             counts = [np.count_nonzero((x >= low) & (x <= high)) for low, high in spans]
             yield Support(

@@ -1,44 +1,42 @@
 """The closed set of things that a formula can say. Nothing in a formula is ever run as code."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
-import numpy as np
+from gapfit.data.trees import Tree, Variable, is_condition
 
-from gapfit.arrays import Vector
-
-Step: TypeAlias = tuple[Literal["add", "multiply", "power", "log", "exp"], float]
+AS_IT_IS = Variable(0)
 
 
 @dataclass(frozen=True)
 class Factor:
-    """One column, put through some steps, and then used whole, by level or as a spline."""
+    """A column or an expression, used whole, by level, as a spline or as an offset."""
 
     column: str
     label: str = field(compare=False)
-    steps: tuple[Step, ...] = ()
+    tree: Tree = AS_IT_IS  # its variables index `columns`
+    other_columns: tuple[str, ...] = ()
     as_levels: bool = False
+    reference: bool | float | str | None = field(default=None, compare=False)  # a level
     knots: int | tuple[float, ...] = 0  # how many to place, or where they are
     is_offset: bool = False  # its coefficient is 1
 
-    def transform(self, x: Vector) -> Vector:
-        for operation, number in self.steps:
-            match operation:
-                case "add":
-                    x = x + number
-                case "multiply":
-                    x = x * number
-                case "power":
-                    x = x**number
-                case "log":
-                    x = np.log(x)
-                case "exp":
-                    x = np.exp(x)
-        return x
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.column, *self.other_columns
 
     @property
-    def needs_numbers(self) -> bool:
-        return bool(self.steps or self.knots or self.is_offset)
+    def is_computed(self) -> bool:
+        return self.tree != AS_IT_IS
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether it is a category with the levels False and True, as a comparison is in R."""
+        return is_condition(self.tree) and not (self.knots or self.is_offset)
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.is_computed or self.knots or self.is_offset)
 
 
 Term: TypeAlias = tuple[Factor, ...]  # the product of its factors

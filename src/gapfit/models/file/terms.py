@@ -2,46 +2,69 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from gapfit.data.schema import Column
-from gapfit.errors import DataError
+from gapfit.data.trees import MOST_NODES, Tree, is_small
+from gapfit.errors import DataError, FormulaError
 from gapfit.models import terms
-from gapfit.models.design import Basis
+from gapfit.models.basis import Basis
+
+Index = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 
 class Factor(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """A column put through some steps. It gives a value, a spline, or its levels' indicators."""
+    """An expression of some columns. It gives a value, a spline, or its levels' indicators.
 
-    column: Annotated[int, Meta(ge=0, le=1_000_000)]
+    The indicators are for the `reference` level and then the others in order, from `first_level`
+    on. A condition's levels are false and true.
+    """
+
+    columns: Annotated[list[Index], Meta(min_length=1, max_length=MOST_NODES)]
     label: str
-    steps: list[tuple[Literal["add", "multiply", "power", "log", "exp"], float]]
     knots: list[float]
     first_level: Literal[0, 1] | None
+    expression: Tree = terms.AS_IT_IS
+    reference: Index = 0
+    is_offset: bool = False
 
 
 def write_factor(basis: Basis) -> Factor:
     factor = basis.factor
     first: Any = basis.first_level
-    return Factor(basis.place, factor.label, [*factor.steps], [*basis.knots], first)
+    record = Factor([*basis.places], factor.label, [*basis.knots], first, factor.tree)
+    return structs.replace(record, reference=basis.reference, is_offset=factor.is_offset)
 
 
 def read_factor(record: Factor, columns: Sequence[Column]) -> Basis:
     """Raises DataError for a record that does not fit the columns."""
-    if record.column >= len(columns):
+    if max(record.columns) >= len(columns):
         raise DataError("a term refers to something absent")
-    column = columns[record.column]
+    if not is_small(record.expression):
+        raise DataError("a term is too long")
     knots = tuple(record.knots)
-    numeric = not column.levels or column.has_numeric_levels
-    if not (numeric if record.first_level is None else column.levels):
-        raise DataError("a term has the wrong type")
     if len(knots) in (1, 2) or not all(a < b for a, b in itertools.pairwise(knots)):
         raise DataError("knots are wrong")
-    factor = terms.Factor(column.name, record.label, tuple(record.steps), knots=knots or 0)
-    return Basis(factor, column, record.column, record.first_level, knots)
+    used = tuple(columns[index] for index in record.columns)
+    name, *others = (column.name for column in used)
+    factor = terms.Factor(name, record.label, record.expression, tuple(others))
+    factor = replace(factor, knots=knots or 0, is_offset=record.is_offset)
+    basis = Basis(factor, used, tuple(record.columns), record.first_level, record.reference, knots)
+    try:
+        return basis.checked()
+    except FormulaError:
+        raise DataError("a term has the wrong type") from None
 
 
 def from_version_1(content: dict[str, Any]) -> None:
-    """Bring `content["terms"]`, a list of terms that are each a list of factors, up to date."""
+    """A factor was one column, put through steps that each had a name and a number."""
+    for factor in itertools.chain(*content["terms"]):
+        tree = {"kind": "variable", "index": 0}
+        for step, number in factor.pop("steps"):
+            sign = {"add": "+", "multiply": "*", "power": "^"}.get(step)
+            arguments = [tree, {"kind": "constant", "value": number}] if sign else [tree]
+            tree = {"kind": "operation", "name": sign or step, "arguments": arguments}
+        factor.update(columns=[factor.pop("column")], expression=tree)

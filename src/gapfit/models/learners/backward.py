@@ -9,9 +9,11 @@ import numpy as np
 
 from gapfit.arrays import Cube
 from gapfit.data.table import as_names
+from gapfit.data.trees import Constant, Operation, Tree
 from gapfit.data.values import loose
 from gapfit.errors import SettingError
-from gapfit.models.design import Basis, Design
+from gapfit.models.basis import Basis
+from gapfit.models.design import Design
 from gapfit.models.families.fitted_regression import Regression
 from gapfit.models.families.outcome import Cases
 from gapfit.notices import Log
@@ -21,12 +23,22 @@ from gapfit.notices import Log
 class Backward:
     """Drop the term with the largest pooled p-value, refit, and repeat.
 
-    A category or a spline goes whole, and a term stays while an interaction needs it.
+    Pass it to `Model` as the `learner`. A category or a spline goes whole, a term stays while an
+    interaction or a higher power needs it, and an offset always stays. A dropped term has the
+    coefficient 0. Validation repeats the selection in every resample.
 
     Args:
         p: Terms above this are dropped. For one coefficient, the default is the same as AIC.
-        keep: Columns whose terms always stay.
+        keep: Columns whose terms always stay. An expression stays if it uses one of them, and an
+            interaction if each of its factors does.
         learner: An unpenalised or Firth's regression. By default, the usual one for the outcome.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("dead_4y ~ age + sex + log(bili)", learner=gf.Backward(p=0.01))
+        >>> coefficients = model.fit(gf.example("pbc")).coefficients
+        >>> coefficients[coefficients != 0].index.tolist()
+        ['(Intercept)', 'age', 'log(bili)']
     """
 
     p: float = 0.157
@@ -65,10 +77,13 @@ class Backward:
         )
 
     def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
-        batches, forced = list(batches), {loose(str(name)) for name in as_names(self.keep)}
+        """Select and fit on the imputed design matrices. `Model.fit` calls this."""
+        batches = list(batches)
+        forced = {loose(str(name)) for name in as_names(self.keep)}
         kept = dict(zip(design.terms, design.spans, strict=True))
         while True:
-            smaller, step_log = Design(tuple(kept)), Log()
+            smaller = Design(tuple(kept))
+            step_log = Log()
             columns = [place for span in kept.values() for place in span]
             fit = self.learner.learn((b[columns] for b in batches), smaller, cases, step_log)
             pooled = fit.pooled(smaller.estimated_names)
@@ -78,7 +93,7 @@ class Backward:
                 for term, span in zip(smaller.terms, smaller.spans, strict=True)
                 if not term[0].factor.is_offset
                 and not any(_holds(other, term) for other in kept if other != term)
-                and not {loose(basis.column.name) for basis in term} <= forced
+                and any(forced.isdisjoint(map(loose, basis.factor.columns)) for basis in term)
             }
             if not p_values or max(p_values.values()) <= self.p:
                 break
@@ -93,17 +108,19 @@ def _holds(larger: tuple[Basis, ...], term: tuple[Basis, ...]) -> bool:
     """Whether a term is a margin of another: part of its interaction, or a lower power."""
 
     def within(basis: Basis, other: Basis) -> bool:
-        if basis.place != other.place or other.factor.is_offset:
+        if basis.places != other.places or other.factor.is_offset:
             return False
-        steps, others = basis.factor.steps, other.factor.steps
-        if steps == others:
+        if basis.factor.tree == other.factor.tree:
             return len(larger) > len(term)
-        (base, power), (other_base, other_power) = _as_power(steps), _as_power(others)
+        base, power = _as_power(basis.factor.tree)
+        other_base, other_power = _as_power(other.factor.tree)
         return base == other_base and 0 < power < other_power
 
     return all(any(within(basis, other) for other in larger) for basis in term)
 
 
-def _as_power(steps: tuple[Any, ...]) -> tuple[tuple[Any, ...], float]:
-    whole = steps and steps[-1][0] == "power" and steps[-1][1] == int(steps[-1][1])
-    return (steps[:-1], steps[-1][1]) if whole else (steps, 1.0)
+def _as_power(tree: Tree) -> tuple[Tree, float]:
+    match tree:
+        case Operation("^", (base, Constant(float(power)))) if power.is_integer():
+            return base, power
+    return tree, 1.0

@@ -1,6 +1,5 @@
 """The time to an event, under censoring. A prediction is the risk of the event by a horizon."""
 
-import dataclasses
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -13,6 +12,7 @@ from gapfit.arrays import Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.expressions import Expression
 from gapfit.data.inference import type_column
+from gapfit.data.names import MaskedText
 from gapfit.data.schema import Column, to_numbers
 from gapfit.data.values import Level, distinct_values, level_key, locate, plain
 from gapfit.errors import DataError, SettingError, listed
@@ -69,7 +69,11 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
 
     @property
     def _event_in_words(self) -> str:
-        return self.condition.replace("status", self.status, 1)
+        return self._condition_on(self.status)
+
+    def _condition_on(self, name: str) -> str:
+        source = MaskedText(self.condition)
+        return source.spell(source.masked.replace("**", "^"), lambda _: name)
 
     @property
     def horizon(self) -> float:
@@ -166,15 +170,15 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
     def _read_events(self, name: str, series: pd.Series) -> Vector:
         if self.condition:
             column = type_column(name, series, None, Log())
-            holds = Expression.condition(
-                self.condition, [dataclasses.replace(column, name="status")]
-            )
+            if column.has_numeric_levels:  # a cohort need not have every status that is named
+                column = Column(name, "continuous", declared=column.declared)
+            holds = Expression.condition(self._condition_on(f"`{name}`"), [column])
             return holds(lambda _: column.encode(series))
         codes, distinct = distinct_values(series)
         if len(keys := {level_key(value) for value in distinct}) > 2:
             raise DataError(
                 f"The event {name!r} holds {listed(distinct)}, but must have two values. Competing "
-                "risks are not modelled; recode it as the event or censoring."
+                "risks are not modelled; to censor the others, write Surv(time, status == 2)."
             )
         nobody_censored = keys in ({1.0}, {"yes"}) and self.event is None
         return (
