@@ -38,7 +38,24 @@ def require_unlabelled(frame: pd.DataFrame, labels: Sequence[str] = LABELS) -> N
 
 
 class Imputations(Printable, Sequence[pd.DataFrame]):
-    """m completed frames. Only the imputed cells are stored, and each frame is built on request."""
+    """What `gapfit.impute` returns: a sequence of m completed pandas frames.
+
+    Only the imputed cells are stored, and each frame is built on request.
+
+    Attributes:
+        notices: What was inferred, left out or found doubtful.
+
+    Example:
+        >>> import gapfit as gf
+        >>> air = gf.example("airquality")
+        >>> imputations = gf.impute(air, m=3, iterations=2)
+        >>> imputations[0].shape
+        (153, 6)
+        >>> imputations.summary()["gaps"].tolist()
+        [37, 7]
+        >>> imputations.analyse("Ozone ~ Wind + Temp").terms
+        ('(Intercept)', 'Wind', 'Temp')
+    """
 
     def __init__(
         self,
@@ -48,7 +65,9 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         workers: Workers,
         log: Log,
     ) -> None:
-        self._table, self._types, self._workers = table, types, workers
+        self._table = table
+        self._types = types
+        self._workers = workers
         self._plan = make_plan(table, options, log)
         self._draws = run_chains(self._plan, workers, log)
         diagnostics.note_problems(self._plan, self._draws, log)
@@ -70,11 +89,18 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         return write_cells(self._table.frame, cells)
 
     def long(self, original: bool = True) -> pd.DataFrame:
-        """All frames stacked, as mice's `as.mids` reads them. `.imp` is 0 for the original."""
+        """All frames stacked, as mice's `as.mids` reads them.
+
+        Args:
+            original: Whether the data with their gaps come first, with an `.imp` of 0.
+
+        Returns:
+            One frame, whose columns `.imp` and `.id` number the imputation and the row from 1.
+        """
         return pd.concat(self.long_parts(original), ignore_index=True)
 
     def long_parts(self, original: bool = True) -> Iterator[pd.DataFrame]:
-        """`long`, a frame at a time."""
+        """Yield the frames that `long` stacks, one at a time, to save memory."""
         require_unlabelled(self._table.frame)
         nothing = np.empty(0, np.int64), np.empty(0)
         added = ((column, *nothing) for column in self._plan.table.columns)
@@ -92,6 +118,9 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             formula: As for `Model`. A continuous outcome may be transformed, as in `log(y) ~ x`.
             family: `"linear"`, `"logistic"` or `"cox"`. By default, the one for the outcome.
             event: The outcome's value that is the event, unless that is 1, true or yes.
+
+        Returns:
+            `Pooled`, whose `summary` has a row for each term.
         """
         if len(self) < 2 and self._draws.rows:
             raise SettingError("One imputation gives no honest standard errors; raise m.")
@@ -116,8 +145,18 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
     ) -> pd.DataFrame:
         """How a term's estimate moves as a column's imputed values are shifted.
 
-        There is a row for each delta. `tipped` marks those whose interval leads to another
-        conclusion about the term's sign than no shift does. Other arguments go to `analyse`.
+        Args:
+            formula: As for `analyse`.
+            term: The coefficient to follow, as `analyse` names it.
+            column: The column to shift.
+            deltas: The shifts to try, each as `by` in `Delta`.
+            where: A condition that picks the rows to shift. By default, all.
+            level: The confidence level.
+            **analysis: `family` and `event`, as for `analyse`.
+
+        Returns:
+            A row for each delta, with `estimate`, `se`, `lower`, `upper` and `p`. `tipped` marks
+            those whose interval leads to another conclusion about the sign than no shift does.
         """
 
         def row(imputations: Imputations) -> pd.Series:
@@ -142,7 +181,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
     def predictors(self) -> dict[str, list[str]]:
         """What each column was imputed from."""
         names, chosen = self._plan.table.names, self._plan.sampler.predictors
-        return {names[place]: [names[other] for other in chosen[place]] for place in chosen}
+        return {names[index]: [names[other] for other in chosen[index]] for index in chosen}
 
     @property
     def advised_m(self) -> int:
@@ -150,19 +189,47 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         return diagnostics.advised_m(self._plan, self._draws)
 
     def plot_trace(self, columns: Columns = None) -> "Figure":
-        """The mean and spread of each chain's imputed values, by iteration."""
+        """The mean and spread of each chain's imputed values, by iteration.
+
+        Args:
+            columns: One name or several. By default, the imputed columns that suit the plot.
+
+        Returns:
+            A matplotlib figure.
+        """
         return self._plot("trace", columns)
 
     def plot_density(self, columns: Columns = None) -> "Figure":
-        """The densities of observed and imputed values, for continuous columns."""
+        """The densities of observed and imputed values, for continuous columns.
+
+        Args:
+            columns: One name or several. By default, the imputed columns that suit the plot.
+
+        Returns:
+            A matplotlib figure.
+        """
         return self._plot("density", columns)
 
     def plot_qq(self, columns: Columns = None) -> "Figure":
-        """Quantiles of imputed against observed values, for continuous columns."""
+        """Quantiles of imputed against observed values, for continuous columns.
+
+        Args:
+            columns: One name or several. By default, the imputed columns that suit the plot.
+
+        Returns:
+            A matplotlib figure.
+        """
         return self._plot("qq", columns)
 
     def plot_categories(self, columns: Columns = None) -> "Figure":
-        """The shares of each level among observed and imputed values."""
+        """The shares of each level among observed and imputed values.
+
+        Args:
+            columns: One name or several. By default, the imputed columns that suit the plot.
+
+        Returns:
+            A matplotlib figure.
+        """
         return self._plot("categories", columns)
 
     def _plot(self, kind: str, columns: Columns) -> "Figure":
@@ -171,6 +238,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         return plot(kind, self._plan, self._draws, columns)
 
     def page(self) -> Page:
+        """What is printed, in a terminal or a notebook."""
         return report.page(self._plan, self.summary(), self.advised_m, self.notices)
 
     def to_dict(self) -> dict[str, Any]:

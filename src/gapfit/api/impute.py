@@ -59,6 +59,16 @@ def impute(
         jobs: Cores to use, or -1 for all. By default all, except for a short run of your code.
         progress: Whether to show a bar. By default, in terminals and notebooks.
         client: A Dask client, or the address of a scheduler, to do the work on.
+
+    Returns:
+        `Imputations`: a sequence of m completed frames, whose `analyse` fits and pools a model.
+
+    Example:
+        >>> import gapfit as gf
+        >>> air = gf.example("airquality")
+        >>> imputations = gf.impute(air, m=3, iterations=2)
+        >>> len(imputations), int(imputations[0].isna().sum().sum())
+        (3, 0)
     """
     workers = Workers(jobs, progress, client)
     options = Options(

@@ -27,7 +27,23 @@ if TYPE_CHECKING:
 
 
 class TrialResult(Printable, Analysis):
-    """A trial's gaps, its imputations, and the mean outcome under each regime."""
+    """What `gapfit.trial` returns: a trial's gaps, its imputations, and each regime's mean.
+
+    Start with `summary` and `contrasts`. `tipping_point` asks how far they rest on dropouts having
+    fared like those who stayed.
+
+    Attributes:
+        notices: What was inferred, left out or found doubtful.
+
+    Example:
+        >>> import gapfit as gf
+        >>> data, design = gf.simulate_trial(200)
+        >>> result = gf.trial(data, design, m=2)
+        >>> result.summary().columns[:5].tolist()
+        ['n', 'mean', 'se', 'lower', 'upper']
+        >>> len(result.contrasts()), len(list(result.imputations()))
+        (36, 2)
+    """
 
     def imputations(self) -> Iterator[pd.DataFrame]:
         """Each completed table, in wide form. What does not apply stays blank."""
@@ -54,11 +70,25 @@ class TrialResult(Printable, Analysis):
         return _plots().plot_regimes(self)
 
     def plot_missing(self, variable: str | None = None) -> "Figure":
-        """The gaps at each visit, split into dropout and skipped items."""
+        """The gaps at each visit, split into dropout and skipped items.
+
+        Args:
+            variable: A repeated variable's name. By default, all of them.
+
+        Returns:
+            A matplotlib figure.
+        """
         return _plots().plot_missing(self, variable)
 
     def plot_imputed(self, variable: str | None = None) -> "Figure":
-        """Observed against imputed values at each visit: by default, of every repeated variable."""
+        """Observed against imputed values at each visit: by default, of every repeated variable.
+
+        Args:
+            variable: A repeated variable's name.
+
+        Returns:
+            A matplotlib figure.
+        """
         return _plots().plot_imputed(self, variable)
 
     def plot_transitions(self) -> "Figure":
@@ -66,7 +96,15 @@ class TrialResult(Printable, Analysis):
         return _plots().plot_transitions(self)
 
     def plot_trajectories(self, variable: str | None = None, patients: int = 8) -> "Figure":
-        """Some dropouts' observed values, and what each imputation gave them."""
+        """Some dropouts' observed values, and what each imputation gave them.
+
+        Args:
+            variable: A repeated variable's name. By default, the outcome's.
+            patients: How many dropouts to show.
+
+        Returns:
+            A matplotlib figure.
+        """
         return _plots().plot_trajectories(self, variable, patients)
 
     def plot_tipping_point(self, table: pd.DataFrame) -> "Figure":
@@ -81,15 +119,20 @@ class TrialResult(Printable, Analysis):
         min_cell: int = MIN_CELL,
         force: bool = False,
     ) -> None:
-        """Write one self-contained HTML file, with any table from `tipping_point`.
+        """Write one self-contained HTML file.
 
-        Nothing in it rests on under `min_cell` patients. Only `force` replaces any other file.
+        Args:
+            path: Where to write it.
+            tipping_point: A table from `tipping_point`, to include.
+            min_cell: Nothing in the report rests on fewer patients than this.
+            force: Whether to replace a file that is not such a report.
         """
         from gapfit.report.trial_report import document
 
         document(self, tipping_point, min_cell).save(path, force)
 
     def page(self) -> Page:
+        """What is printed, in a terminal or a notebook."""
         return report.page(self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -133,12 +176,46 @@ def trial(
         jobs: Cores to use. By default, all.
         progress: Whether to show a bar. By default, in terminals and notebooks.
         client: A Dask client, or the address of a scheduler, to do the work on.
+
+    Returns:
+        A `TrialResult`, whose `summary` has a row for each regime.
+
+    Example:
+        >>> import gapfit as gf
+        >>> data, design = gf.simulate_trial(200)
+        >>> result = gf.trial(data, design, m=2)
+        >>> result.summary().index[0]
+        'olanzapine; by pathway'
     """
-    workers, log = Workers(jobs, progress, client), Log()
-    settings = Settings(m, variance, resamples, assume, reference, as_deltas(delta), seed, workers)
+    settings = Settings(
+        m=m,
+        variance=variance,
+        resamples=resamples,
+        assume=assume,
+        reference=reference,
+        delta=as_deltas(delta),
+        seed=seed,
+        workers=Workers(jobs, progress, client),
+    )
+    log = Log()
     return analyse(lay_out(data, as_design(design), log), settings, log, TrialResult)
 
 
 def check_trial(data: Any, design: Any) -> pd.DataFrame:
-    """A row for each patient and problem that makes their path impossible under the design."""
+    """Find the patients whose paths are impossible under the design, which `trial` refuses.
+
+    Args:
+        data: As for `trial`.
+        design: As for `trial`.
+
+    Returns:
+        A row for each `patient` and `problem`. It is empty if every path is possible.
+
+    Example:
+        >>> import gapfit as gf
+        >>> data, design = gf.simulate_trial(200)
+        >>> data.loc[0, "drug1"] = None
+        >>> gf.check_trial(data, design).to_numpy().tolist()
+        [[1, 'has no drug1, so was never randomised']]
+    """
     return impossible_paths(lay_out(data, as_design(design), Log()))

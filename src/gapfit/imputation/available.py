@@ -15,7 +15,22 @@ _SMALLEST = 1e-8  # an eigenvalue of the scaled covariance below this counts as 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Pairwise:
-    """Each mean from its column's observed rows, and each covariance from its pair's."""
+    """What `gapfit.pairwise` returns: moments from all the rows that each can use.
+
+    Attributes:
+        means: Each from its column's observed rows.
+        covariance: Each entry from the rows where both columns were observed.
+        correlation: From the same rows.
+        counts: How many rows each entry rests on.
+        positive_definite: Whether a regression can rest on the covariance. If not, see `repaired`.
+        notices: What was left out or found doubtful.
+
+    Example:
+        >>> import gapfit as gf
+        >>> moments = gf.pairwise(gf.example("airquality"))
+        >>> round(float(moments.means["Ozone"]), 1), int(moments.counts.loc["Ozone", "Wind"])
+        (42.1, 116)
+    """
 
     means: pd.Series
     covariance: pd.DataFrame

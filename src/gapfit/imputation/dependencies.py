@@ -16,7 +16,8 @@ from gapfit.data.table import Table
 from gapfit.data.values import level_key, loose
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.imputation.options import OnlyIf, Options
-from gapfit.imputation.rules import Agrees, Applies, Rule, Solves
+from gapfit.imputation.rules import Agrees, Applies, Rejection, Solves
+from gapfit.imputation.steps import Rule
 from gapfit.notices import Log
 
 
@@ -38,27 +39,28 @@ def with_derived_columns(table: Table, options: Options) -> Table:
 class Dependencies:
     derived: dict[int, Expression] = field(default_factory=dict)
     applies: dict[int, Applies] = field(default_factory=dict)
-    teaching: dict[int, Vector] = field(default_factory=dict)
+    training_values: dict[int, Vector] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, options: Options, log: Log) -> "Dependencies":
         found = cls()
         for name, text in options.derived.items():
-            place = table.place(name)
-            found.derived[place] = _derivation(table, place, text)
-            found.teaching[place] = found.derived[place](table.values.__getitem__)  # for its scale
+            index = table.place(name)
+            found.derived[index] = _derivation(table, index, text)
+            # These give it a centre and a scale.
+            found.training_values[index] = found.derived[index](table.values.__getitem__)
         for name, given in options.only_if.items():
             found._add_condition(table, table.place(name), given, log)
         try:
             TopologicalSorter({p: found.sources(p) for p in found.dependent}).prepare()
         except CycleError as error:
-            names = listed(table.names[place] for place in dict.fromkeys(error.args[1]))
+            names = listed(table.names[index] for index in dict.fromkeys(error.args[1]))
             raise SettingError(f"The rules for {names} go in a circle; remove one.") from None
         return found
 
-    def _add_condition(self, table: Table, place: int, given: str | OnlyIf, log: Log) -> None:
+    def _add_condition(self, table: Table, index: int, given: str | OnlyIf, log: Log) -> None:
         only_if = given if isinstance(given, OnlyIf) else OnlyIf(given)
-        column, values = table.columns[place], table.values[place]
+        column, values = table.columns[index], table.values[index]
         condition = Expression.condition(only_if.condition, table.columns)
         truth = condition(table.values.__getitem__)
         fillers = np.unique(values[(truth == 0) & ~np.isnan(values)])
@@ -72,22 +74,22 @@ class Dependencies:
         if (fillers != otherwise).any():
             message = "{} has values where it does not apply; they were kept, and inform no model."
             log.add("value-not-applicable", message, [column.name])
-        self.applies[place] = Applies(condition, otherwise)
+        self.applies[index] = Applies(condition, otherwise)
         unusable = (truth == 0) | (np.isnan(truth) & (values == otherwise))
-        self.teaching.setdefault(place, np.where(unusable, np.nan, values))
+        self.training_values.setdefault(index, np.where(unusable, np.nan, values))
 
     @property
     def dependent(self) -> set[int]:
         return {*self.derived, *self.applies}
 
-    def sources(self, place: int) -> set[int]:
+    def sources(self, index: int) -> set[int]:
         """The columns that its rules name."""
-        named = self.derived[place].places if place in self.derived else set()
-        return named | (self.applies[place].condition.places if place in self.applies else set())
+        named = self.derived[index].places if index in self.derived else set()
+        return named | (self.applies[index].condition.places if index in self.applies else set())
 
-    def downstream(self, place: int) -> set[int]:
+    def downstream(self, index: int) -> set[int]:
         """The columns that follow from it, and so must not predict it."""
-        direct = {other for other in self.dependent if place in self.sources(other)}
+        direct = {other for other in self.dependent if index in self.sources(other)}
         return direct.union(*map(self.downstream, direct))
 
     def after_sources(self, order: Sequence[int]) -> list[int]:
@@ -98,21 +100,22 @@ class Dependencies:
             done[next(p for p in waiting if self.sources(p) & set(order) <= done.keys())] = None
         return list(done)
 
-    def constraints(self, table: Table, place: int, order: Sequence[int]) -> list[Rule]:
+    def constraints(self, table: Table, index: int, known: Vector, order: list[int]) -> list[Rule]:
         """The rules that observed values of dependent columns lay on this one's draws."""
+        column = table.columns[index]
         rules: list[Rule] = []
         for derived, expression in self.derived.items():
-            if place in expression.places and not np.isnan(table.values[derived]).all():
+            if index in expression.places and not np.isnan(table.values[derived]).all():
                 if expression.is_condition:
-                    rules.append(Agrees(expression, derived, np.asarray))
-                elif not table.columns[place].levels:
-                    later = [p for p in order[order.index(place) + 1 :] if p in expression.places]
-                    rules.append(Solves(expression, derived, later))
-        for witness, applies in self.applies.items():
-            if place in applies.condition.places:
-                rules.append(
-                    Agrees(applies.condition, witness, partial(_proves, applies.otherwise))
-                )
+                    agrees = Agrees(index, expression, derived, np.asarray)
+                    rules.append(Rejection(agrees.chance, column, known))
+                elif not column.levels:
+                    later = [p for p in order[order.index(index) + 1 :] if p in expression.places]
+                    rules.append(Solves(index, expression, derived, later))
+        for witness, rule in self.applies.items():
+            if index in rule.condition.places:
+                agrees = Agrees(index, rule.condition, witness, partial(_proves, rule.otherwise))
+                rules.append(Rejection(agrees.chance, column, known))
         return rules
 
 
@@ -120,8 +123,8 @@ def _proves(otherwise: float, values: Matrix) -> Matrix:
     return np.where(np.isnan(values) | (values == otherwise), np.nan, 1.0)
 
 
-def _derivation(table: Table, place: int, text: str) -> Expression:
-    column, expression = table.columns[place], Expression(text, table.columns)
+def _derivation(table: Table, index: int, text: str) -> Expression:
+    column, expression = table.columns[index], Expression(text, table.columns)
     truths = [level_key(level) for level in column.levels] in ([0, 1], ["no", "yes"])
     if column.levels and not (expression.is_condition and truths):
         raise DataError(

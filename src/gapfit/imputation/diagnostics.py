@@ -8,7 +8,7 @@ import pandas as pd
 
 from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.imputation.draws import Draws
-from gapfit.imputation.plan import Plan
+from gapfit.imputation.plan import ImputationPlan
 from gapfit.notices import Log
 
 # Chains of ten iterations give 1.1 from autocorrelation alone, so the usual limits do not apply.
@@ -29,16 +29,16 @@ def r_hat(trace: Cube) -> Vector:
     return np.where(constant, np.nan, ratio)
 
 
-def advised_m(plan: Plan, draws: Draws) -> int:
+def advised_m(plan: ImputationPlan, draws: Draws) -> int:
     """One for each percent of rows with an imputed value (White, Royston and Wood 2011)."""
     imputed = np.zeros(plan.ignored.size, bool)
-    for place, rows in draws.rows.items():
-        if place not in plan.dependencies.derived:
-            imputed[rows[~np.isnan(draws.values[place]).all(axis=0)]] = True
+    for index, rows in draws.rows.items():
+        if index not in plan.dependencies.derived:
+            imputed[rows[~np.isnan(draws.values[index]).all(axis=0)]] = True
     return max(5, math.ceil(100 * imputed.mean()))
 
 
-def summarise(plan: Plan, draws: Draws) -> pd.DataFrame:
+def summarise(plan: ImputationPlan, draws: Draws) -> pd.DataFrame:
     rows = [
         (
             plan.table.columns[p].kind,
@@ -48,18 +48,18 @@ def summarise(plan: Plan, draws: Draws) -> pd.DataFrame:
         )
         for p in plan.order
     ]
-    names = pd.Index([plan.table.names[place] for place in plan.order], name="column")
+    names = pd.Index([plan.table.names[index] for index in plan.order], name="column")
     return pd.DataFrame(rows, names, ["type", "method", "gaps", "r_hat", "r_hat_spread"])
 
 
-def note_problems(plan: Plan, draws: Draws, log: Log) -> None:
-    for place, trace in draws.trace.items():
+def note_problems(plan: ImputationPlan, draws: Draws, log: Log) -> None:
+    for index, trace in draws.trace.items():
         if trace.shape[1] >= 5 and r_hat(trace)[0] > UNSETTLED:
             message = (
                 f"The chains for {{}} have not mixed (R-hat over {UNSETTLED}); raise iterations."
             )
-            log.add("not-mixed", message, [plan.table.names[place]])
-    for place, expression in plan.dependencies.derived.items():
+            log.add("not-mixed", message, [plan.table.names[index]])
+    for index, expression in plan.dependencies.derived.items():
         # The first imputation is enough to show whether the identity can hold.
         def first(source: int) -> Vector:
             values = plan.table.values[source].copy()
@@ -67,13 +67,13 @@ def note_problems(plan: Plan, draws: Draws, log: Log) -> None:
                 values[draws.rows[source]] = draws.values[source][0]
             return values
 
-        derived = first(place)
+        derived = first(index)
         if (np.abs(expression(first) - derived) > 0.01 * np.abs(derived) + 1e-9).any():
             message = "Some observed values of {} are over 1% from its formula, and were kept."
-            log.add("derived-differs", message, [plan.table.names[place]])
+            log.add("derived-differs", message, [plan.table.names[index]])
         if np.isnan(derived).any() and not plan.dependencies.applies:
             message = "The formula for {} is undefined in some rows, which stay blank; set bounds=."
-            log.add("derived-undefined", message, [plan.table.names[place]])
+            log.add("derived-undefined", message, [plan.table.names[index]])
 
 
 class Comparison(NamedTuple):
@@ -84,14 +84,14 @@ class Comparison(NamedTuple):
     imputed: Matrix  # a row for each imputation
 
 
-def _samples(plan: Plan, draws: Draws, place: int) -> tuple[Vector, list[Vector]]:
-    known = plan.table.values[place]
-    return known[~np.isnan(known)], [row[~np.isnan(row)] for row in draws.values[place]]
+def _samples(plan: ImputationPlan, draws: Draws, index: int) -> tuple[Vector, list[Vector]]:
+    known = plan.table.values[index]
+    return known[~np.isnan(known)], [row[~np.isnan(row)] for row in draws.values[index]]
 
 
-def densities(plan: Plan, draws: Draws, place: int) -> Comparison:
+def densities(plan: ImputationPlan, draws: Draws, index: int) -> Comparison:
     """Binned kernel estimates, with one bandwidth so that their shapes can be compared."""
-    known, imputed = _samples(plan, draws, place)
+    known, imputed = _samples(plan, draws, index)
     pooled = np.concatenate([known, *imputed])
     low, high = np.quantile(pooled, [0.001, 0.999])
     spread = min(pooled.std(), np.ptp(np.quantile(pooled, [0.25, 0.75])) / 1.34) or pooled.std()
@@ -107,17 +107,17 @@ def densities(plan: Plan, draws: Draws, place: int) -> Comparison:
     return Comparison(points, curves[0], np.array(curves[1:]))
 
 
-def quantiles(plan: Plan, draws: Draws, place: int) -> Comparison:
-    known, imputed = _samples(plan, draws, place)
+def quantiles(plan: ImputationPlan, draws: Draws, index: int) -> Comparison:
+    known, imputed = _samples(plan, draws, index)
     count = min(50, max(2, imputed[0].size))
     levels = (np.arange(count) + 0.5) / count
     found = [np.quantile(v, levels) if v.size else levels * np.nan for v in (known, *imputed)]
     return Comparison(levels, found[0], np.array(found[1:]))
 
 
-def shares(plan: Plan, draws: Draws, place: int) -> Comparison:
-    known, imputed = _samples(plan, draws, place)
-    levels = len(plan.table.columns[place].levels)
+def shares(plan: ImputationPlan, draws: Draws, index: int) -> Comparison:
+    known, imputed = _samples(plan, draws, index)
+    levels = len(plan.table.columns[index].levels)
     found = [
         np.bincount(v.astype(int), None, levels) / (v.size or np.nan) for v in (known, *imputed)
     ]

@@ -21,25 +21,45 @@ _REACH = np.array([-1000.0, 1000.0])  # two points make a quantile table a strai
 
 @dataclass(frozen=True, repr=False, eq=False)
 class JointEstimate:
-    """Maximum-likelihood estimates from incomplete data."""
+    """What `gapfit.em` returns: maximum-likelihood estimates from incomplete data.
+
+    Attributes:
+        columns: Each column's name, type and levels.
+        restarts: The final log-likelihood from every start.
+        notices: What was inferred, left out or found doubtful.
+
+    Example:
+        >>> import gapfit as gf
+        >>> estimate = gf.em(gf.example("airquality"))
+        >>> estimate.converged, round(float(estimate.means["Ozone"]))
+        (True, 43)
+        >>> estimate.covariance.shape
+        (6, 6)
+    """
 
     columns: tuple[Column, ...]
-    log_likelihood: pd.Series  # after each iteration of the best start
-    restarts: tuple[float, ...]  # the final log-likelihood from every start
+    restarts: tuple[float, ...]
     notices: tuple[Notice, ...]
     _categorical: Indices
     _continuous: Indices
     _centres: Vector
     _scales: Vector
     _estimate: Estimate
+    _log_likelihoods: Vector
+
+    @property
+    def log_likelihood(self) -> pd.Series:
+        """The log-likelihood after each iteration of the best start."""
+        return pd.Series(self._log_likelihoods, name="log_likelihood")
 
     @property
     def converged(self) -> bool:
-        return self._estimate.converged
+        """Whether the best start met the tolerance."""
+        return bool(self._estimate.converged)
 
     @property
     def means(self) -> pd.Series:
-        """Of the continuous columns."""
+        """The means of the continuous columns."""
         return pd.Series(self._centres + self._scales * self._estimate.overall_means, self._names)
 
     @property
@@ -50,9 +70,9 @@ class JointEstimate:
 
     @property
     def shares(self) -> dict[str, pd.Series]:
-        """Of each category's levels."""
+        """For each categorical column, the share of each level."""
         found, first = {}, 1
-        for column in (self.columns[place] for place in self._categorical):
+        for column in (self.columns[index] for index in self._categorical):
             others = self._estimate.shares[first : first + len(column.levels) - 1]
             found[column.name] = pd.Series([1 - others.sum(), *others], list(column.levels))
             first += others.size
@@ -60,12 +80,13 @@ class JointEstimate:
 
     @property
     def _names(self) -> list[str]:
-        return [self.columns[place].name for place in self._continuous]
+        return [self.columns[index].name for index in self._continuous]
 
     def imputer(self, draws: int) -> StoredImputer:
+        """The model as strategies use it, to complete each new row in `draws` ways."""
         return StoredImputer(
             self._categorical,
-            np.array([len(self.columns[place].levels) for place in self._categorical], np.int64),
+            np.array([len(self.columns[index].levels) for index in self._categorical], np.int64),
             self._estimate.logits,
             self._continuous,
             self._centres[:, None] + self._scales[:, None] * _REACH,
@@ -121,10 +142,8 @@ def fit_joint(
         )
         log.add("em-singular", message)
     units = float((~np.isnan(z)).sum(axis=1) @ np.log(np.where(scales > 0, scales, 1.0)))
-    trace = pd.Series(best.log_likelihoods - units, name="log_likelihood")
     return JointEstimate(
         tuple(columns),
-        trace,
         tuple((finals - units).tolist()),
         log.notices(),
         categorical,
@@ -132,4 +151,5 @@ def fit_joint(
         centres,
         scales,
         best,
+        best.log_likelihoods - units,
     )

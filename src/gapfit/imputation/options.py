@@ -17,6 +17,14 @@ class OnlyIf:
     Args:
         condition: Such as `"smoker == 'yes'"`. Its columns may themselves be imputed.
         otherwise: The value where it does not apply, such as 0. By default that is left blank.
+
+    Example:
+        >>> import gapfit as gf
+        >>> air = gf.example("airquality")
+        >>> rule = gf.OnlyIf("Month > 5")
+        >>> completed = gf.impute(air, m=1, iterations=2, only_if={"Ozone": rule})[0]
+        >>> completed.Month[completed.Ozone.isna()].unique().tolist()
+        [5]
     """
 
     condition: str
@@ -32,6 +40,14 @@ class Delta:
         column: The column to shift.
         by: What to add: in the column's units, or to the log-odds of higher levels.
         where: A condition that picks a subgroup, such as `"arm == 'drug'"`.
+
+    Example:
+        >>> import gapfit as gf
+        >>> air = gf.example("airquality")
+        >>> plain = gf.impute(air, m=1, iterations=2)[0]
+        >>> lower = gf.impute(air, m=1, iterations=2, delta=gf.Delta("Ozone", -10))[0]
+        >>> float((lower.Ozone - plain.Ozone)[air.Ozone.isna()].mean())
+        -10.0
     """
 
     column: Hashable

@@ -13,74 +13,85 @@ from gapfit.data.expressions import Expression
 from gapfit.data.frames import as_series
 from gapfit.data.table import Table, as_names
 from gapfit.errors import DataError, SettingError
-from gapfit.imputation.delta import Shifts
+from gapfit.imputation.delta import Shifts, read_shifts
 from gapfit.imputation.dependencies import Dependencies, with_derived_columns
 from gapfit.imputation.methods import Method, choose_method, default_method, describe_method
+from gapfit.imputation.methods.protocol import Constant
 from gapfit.imputation.options import Options
-from gapfit.imputation.rules import Bounds, Derived, Rule, Whole
-from gapfit.imputation.sampler import Constant, Sampler
+from gapfit.imputation.rules import UNBOUNDED, Derived, Rejection, Support
+from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.selection import choose_predictors
+from gapfit.imputation.steps import Rule
 from gapfit.notices import Log
 
 
 @dataclass(frozen=True)
-class Plan:
+class ImputationPlan:
     table: Table
     options: Options
     ignored: Mask
     order: list[int]  # the incomplete columns, as they are visited
     method_names: dict[int, str]
-    built_in: bool  # none of the user's code runs
+    runs_in_threads: bool  # none of the user's code runs
     dependencies: Dependencies
     sampler: Sampler
     shifts: Shifts
 
 
-def make_plan(table: Table, options: Options, log: Log) -> Plan:
+def make_plan(table: Table, options: Options, log: Log) -> ImputationPlan:
     table = with_derived_columns(table, options)
-    ignored, dependencies = _ignored(table, options.ignore), Dependencies.of(table, options, log)
+    ignored = _ignored(table, options.ignore)
+    dependencies = Dependencies.of(table, options, log)
     informing = np.ascontiguousarray(table.values[:, ~ignored]) if ignored.any() else table.values
     order = dependencies.after_sources(_visit_order(table, options.order))
-    choices, bounds = _choices(table, options.methods), _bounds(table, options, log)
-    whole = {place for place in order if _is_integer(table, place)}
+    choices = _choices(table, options.methods)
+    bounds = _bounds(table, options, log)
 
-    drawn = [place for place in order if place not in dependencies.derived]
+    drawn = [index for index in order if index not in dependencies.derived]
     predictors = choose_predictors(table, informing, drawn, options, log)
-    for place, chosen in predictors.items():
-        predictors[place] = _without_feedback(place, chosen, dependencies)
-    teaching = {place: row[~ignored] for place, row in dependencies.teaching.items()}
+    for index, chosen in predictors.items():
+        predictors[index] = _without_feedback(index, chosen, dependencies)
+    training = {index: row[~ignored] for index, row in dependencies.training_values.items()}
     methods: list[Method] = [Constant(np.nan)] * len(table.columns)
     rules: dict[int, list[Rule]] = {p: [Derived(e)] for p, e in dependencies.derived.items()}
-    for place in drawn:
-        if np.isnan(teaching.get(place, informing[place])).all():
+    supports = {}
+    for index in drawn:
+        known = training.get(index, informing[index])
+        if np.isnan(known).all():
             raise DataError(
-                f"No row that may inform a model has {table.names[place]!r}; "
+                f"No row that may inform a model has {table.names[index]!r}; "
                 "exclude the column, or loosen ignore= or only_if=."
             )
-        methods[place] = choose_method(table.columns[place], choices[place], int(options.donors))
-        rules[place] = [Whole()] if place in whole else []
-        rules[place] += [bounds[place]] if place in bounds else []
-        rules[place] += dependencies.constraints(table, place, order)
-    for place, applies in dependencies.applies.items():
-        rules.setdefault(place, []).append(applies)
-    sampler = Sampler(table.columns, methods, informing, Log(), predictors, teaching, rules)
+        column = table.columns[index]
+        methods[index] = choose_method(column, choices[index], int(options.donors))
+        rules[index] = []
+        if not column.levels:
+            support = supports[index] = Support(known, bounds.get(index, UNBOUNDED))
+            if support.passed != UNBOUNDED:  # the bounds describe the gaps, and not the column
+                rules[index].append(Rejection(support.chance_within, column, known))
+            if index in bounds or _needs_rounding(table, index, choices[index]):
+                rules[index].append(support)
+        rules[index] += dependencies.constraints(table, index, known, order)
+    for index, applies in dependencies.applies.items():
+        rules.setdefault(index, []).append(applies)
+    sampler = Sampler(table.columns, methods, informing, Log(), predictors, training, rules)
 
-    names = {
-        place: f"= {dependencies.derived[place].text}"
-        if place in dependencies.derived
-        else describe_method(choices[place])
-        for place in order
-    }
-    built_in = all(isinstance(choices[place], str) for place in drawn)
-    shifts = Shifts.of(table, options.delta, choices, dependencies, bounds, whole)
-    return Plan(table, options, ignored, order, names, built_in, dependencies, sampler, shifts)
+    names = {index: describe_method(choices[index]) for index in drawn}
+    names |= {index: f"= {formula.text}" for index, formula in dependencies.derived.items()}
+    threaded = all(isinstance(choices[index], str) for index in drawn)
+    shifts = Shifts(
+        read_shifts(table, options.delta, choices, dependencies), dependencies, supports
+    )
+    return ImputationPlan(
+        table, options, ignored, order, names, threaded, dependencies, sampler, shifts
+    )
 
 
-def _without_feedback(place: int, chosen: list[int], dependencies: Dependencies) -> list[int]:
+def _without_feedback(index: int, chosen: list[int], dependencies: Dependencies) -> list[int]:
     """Nothing predicts what it follows from, and a conditional column brings its condition."""
     conditions = (dependencies.applies[p].condition for p in chosen if p in dependencies.applies)
-    places = set(chosen).union(*(condition.places for condition in conditions))
-    return sorted(places - {place} - dependencies.downstream(place))
+    indices = set(chosen).union(*(condition.places for condition in conditions))
+    return sorted(indices - {index} - dependencies.downstream(index))
 
 
 def _ignored(table: Table, ignore: Any) -> Mask:
@@ -109,7 +120,7 @@ def _visit_order(table: Table, order: Any) -> list[int]:
         first = np.argsort(gaps, kind="stable").tolist()
     elif order is not None:
         first = [table.place(name) for name in as_names(order)]
-    return [place for place in dict.fromkeys([*first, *range(gaps.size)]) if gaps[place]]
+    return [index for index in dict.fromkeys([*first, *range(gaps.size)]) if gaps[index]]
 
 
 def _choices(table: Table, methods: Any) -> list[Any]:
@@ -121,10 +132,10 @@ def _choices(table: Table, methods: Any) -> list[Any]:
             choices[table.place(name)] = choice
     elif methods is not None:
         refusals = []
-        for place, column in enumerate(table.columns):
+        for index, column in enumerate(table.columns):
             try:
                 choose_method(column, methods, 1)
-                choices[place] = methods
+                choices[index] = methods
             except SettingError as refusal:
                 refusals.append(refusal)
         if len(refusals) == len(choices):
@@ -132,25 +143,28 @@ def _choices(table: Table, methods: Any) -> list[Any]:
     return choices
 
 
-def _bounds(table: Table, options: Options, log: Log) -> dict[int, Bounds]:
+def _bounds(table: Table, options: Options, log: Log) -> dict[int, tuple[float, float]]:
     found = {}
     for name, given in options.bounds.items():
-        place, ends = table.place(name), as_names(given)
+        index, ends = table.place(name), as_names(given)
         usable = len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends)
         low, high = given if usable else (np.nan, np.nan)
-        bounds = Bounds(-np.inf if low is None else low, np.inf if high is None else high)
-        if table.columns[place].levels or not bounds.low < bounds.high:
+        low, high = -np.inf if low is None else low, np.inf if high is None else high
+        if table.columns[index].levels or not low < high:
             raise SettingError(
                 f"Cannot bound {name!r} by {given!r}; give a continuous column (low, high), "
                 "with None for an open end."
             )
-        if ((table.values[place] < bounds.low) | (table.values[place] > bounds.high)).any():
+        if ((table.values[index] < low) | (table.values[index] > high)).any():
             message = "Observed values of {} lie outside its bounds, and were kept."
-            log.add("outside-bounds", message, [table.names[place]])
-        found[place] = bounds
+            log.add("outside-bounds", message, [table.names[index]])
+        found[index] = low, high
     return found
 
 
-def _is_integer(table: Table, place: int) -> bool:
-    name = table.names[place]
-    return name in column_names(table.frame) and find_column(table.frame, name).dtype.kind in "iu"
+def _needs_rounding(table: Table, index: int, choice: Any) -> bool:
+    """Other methods copy observed values. A user's own draws stand, if the column can hold them."""
+    name = table.names[index]
+    if callable(choice) and name in column_names(table.frame):
+        return find_column(table.frame, name).dtype.kind in "iu"
+    return bool(choice == "linear")

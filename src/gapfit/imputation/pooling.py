@@ -17,19 +17,42 @@ from gapfit.notices import Notice
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Pooled:
-    """One analysis of each imputation, combined."""
+    """One analysis of each imputation, combined by Rubin's rules.
+
+    `Imputations.analyse` and `gapfit.pool` return it.
+
+    Attributes:
+        terms: The coefficients' names.
+        estimates: Each imputation's coefficients, shaped (imputations, terms).
+        covariances: Their covariances, shaped (imputations, terms, terms).
+        df_complete: What the degrees of freedom would be with no gaps.
+        ratio: What the exponent of a coefficient is called, if it means anything.
+        notices: What was inferred, left out or found doubtful.
+        origins: The columns that each coefficient is made of, where that is known.
+        df_by_term: In place of `df_complete`, where coefficients differ in it.
+
+    Example:
+        >>> import gapfit as gf
+        >>> air = gf.example("airquality")
+        >>> pooled = gf.impute(air, m=3, iterations=2).analyse("Ozone ~ Wind + Temp")
+        >>> pooled.summary().index.tolist()
+        ['(Intercept)', 'Wind', 'Temp']
+        >>> bool(pooled.wald(["Wind", "Temp"])["p"] < 0.05)
+        True
+    """
 
     terms: tuple[str, ...]
-    estimates: Matrix  # (imputations, terms)
+    estimates: Matrix
     covariances: Cube
-    df_complete: float  # what the degrees of freedom would be with no gaps
-    ratio: str | None = None  # what the exponent of a coefficient is called, if it means anything
+    df_complete: float
+    ratio: str | None = None
     notices: tuple[Notice, ...] = ()
-    origins: tuple[Origin, ...] = ()  # what each coefficient is made of, where that is known
-    df_by_term: Vector | None = None  # in place of df_complete, where coefficients differ in it
+    origins: tuple[Origin, ...] = ()
+    df_by_term: Vector | None = None
 
     @property
     def m(self) -> int:
+        """The number of imputations."""
         return len(self.estimates)
 
     @cached_property
@@ -45,22 +68,27 @@ class Pooled:
 
     @property
     def covariance(self) -> pd.DataFrame:
+        """The total covariance of the pooled estimates: within and between imputations."""
         return pd.DataFrame(self._within + self._between, list(self.terms), list(self.terms))
 
     def summary(self, level: float = 0.95, *, exponentiate: bool | None = None) -> pd.DataFrame:
-        """A row for each term.
+        """The pooled estimates, with their intervals and tests.
 
-        `riv` is the relative increase in variance from the gaps, and `fmi` the fraction of missing
-        information. `exponentiate` adds ratios with their limits, as a logistic model does anyway.
+        Args:
+            level: The confidence level.
+            exponentiate: Whether to add ratios with their limits. By default, logistic and Cox
+                models do.
+
+        Returns:
+            A row for each term, with `estimate`, `se`, `lower`, `upper`, `statistic`, `df` and `p`.
+            `riv` is the relative increase in variance from the gaps, and `fmi` the fraction of
+            missing information.
         """
         from scipy.special import stdtr, stdtrit
 
         require_level(level)
-        estimate, within, between = (
-            self.estimates.mean(0),
-            np.diag(self._within),
-            np.diag(self._between),
-        )
+        estimate = self.estimates.mean(axis=0)
+        within, between = np.diag(self._within), np.diag(self._between)
         with np.errstate(all="ignore"):
             se, share = np.sqrt(within + between), between / (within + between)
             df, statistic, riv = self._barnard_rubin(share), estimate / se, between / within
@@ -92,8 +120,13 @@ class Pooled:
     def wald(self, terms: str | Sequence[str]) -> pd.Series:
         """Test that several coefficients are all zero (D1; Li, Raghunathan and Rubin 1991).
 
-        A name stands for every term that holds it. `"age"` tests its powers, transforms, splines
-        and interactions, and `"age:sex"` every coefficient that involves both columns.
+        Args:
+            terms: One name or several. A name stands for every term that holds it. `"age"` tests
+                its powers, transforms, splines and interactions, and `"age:sex"` every
+                coefficient that involves both columns.
+
+        Returns:
+            `F`, `df1`, `df2`, `p`, and `riv`, the mean relative increase in variance.
         """
         named = (coefficients_named(str(n), self.terms, self.origins) for n in as_names(terms))
         chosen = sorted(set[int]().union(*named))
@@ -101,9 +134,9 @@ class Pooled:
             raise SettingError("Name at least one term to test.")
         return pd.Series(self._d1(chosen), ["F", "df1", "df2", "p", "riv"])
 
-    def p_value(self, places: Sequence[int]) -> float:
-        """Of D1 for those of some coefficients that could be estimated, or 1 if none could."""
-        chosen = [place for place in places if self._within[place, place] > 0]
+    def p_value(self, indices: Sequence[int]) -> float:
+        """The p of `wald` for the coefficients at these indices, or 1 if none was estimable."""
+        chosen = [index for index in indices if self._within[index, index] > 0]
         try:
             return self._d1(chosen)[3] if chosen else 1.0
         except DataError:

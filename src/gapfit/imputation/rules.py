@@ -1,116 +1,97 @@
 """What the analyst knows about columns beyond the data: bounds, identities and conditions.
 
-A rule wraps a column's method, so it works with every method.
+A rule wraps a model's draws, so it works with every model. `Support` and `Rejection` serve any
+schedule, and the others read the columns of chained equations.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
-from gapfit.arrays import Indices, Mask, Matrix
+from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.expressions import Expression
-from gapfit.imputation.chains import Chains, Variable
-from gapfit.imputation.methods import Conditional, Method
+from gapfit.data.schema import Column
+from gapfit.imputation.chains import Chains
+from gapfit.imputation.steps import Draw, State
 
+UNBOUNDED = (-np.inf, np.inf)
 _REDRAWS = 30
+_WEIGHED_REDRAWS = 20  # after these, any value that is possible will do
 _CANDIDATES = 50
 
 
-class Rule(Protocol):
-    def draw(
-        self, model: Conditional, chains: Chains, target: Variable, rows: Indices, uniforms: Matrix
-    ) -> Matrix:
-        """The model's draws, made to obey the rule."""
+class Support:
+    """The values that a continuous column can take: within its bounds, and whole if its own are.
 
+    A draw past a bound becomes the nearest observed value within it. That is the bound itself on a
+    scale with a floor or a ceiling, and is never zero for a value that is always positive. Drawing
+    again instead would push the mean away from the bound (Rodwell et al. 2014).
+    """
 
-class Obeying(NamedTuple):
-    """A conditional model under a rule."""
+    def __init__(self, values: Vector, bounds: tuple[float, float] = UNBOUNDED) -> None:
+        observed = values[~np.isnan(values)]
+        self.whole = bool((observed == np.floor(observed)).all())
+        self.low, self.high = bounds
+        if self.whole and np.ceil(self.low) <= self.high:
+            self.low, self.high = np.ceil(self.low), np.floor(self.high)
+        below, above = (observed < self.low).any(), (observed > self.high).any()
+        self.passed = (self.low if below else -np.inf, self.high if above else np.inf)
+        within = observed[(observed >= self.low) & (observed <= self.high)]
+        self.ends = (within.min(), within.max()) if within.size else (self.low, self.high)
 
-    rule: Rule
-    model: Conditional
-    target: Variable
+    def draw(self, model: Draw, state: State, rows: Indices, uniforms: Matrix) -> Matrix:
+        draws = self.rounded(model(state, rows, uniforms), uniforms)
+        return np.where((draws < self.low) | (draws > self.high), np.clip(draws, *self.ends), draws)
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
-        return self.rule.draw(self.model, chains, self.target, rows, uniforms)
+    def chance_within(self, state: State, rows: Indices, draws: Matrix) -> Matrix:
+        """For `Rejection`, to condition draws on those bounds that observed values lie beyond."""
+        return ((draws >= self.passed[0]) & (draws <= self.passed[1])).astype(float)
 
-
-@dataclass(frozen=True)
-class Ruled:
-    """A method under a rule."""
-
-    rule: Rule
-    method: Method
-
-    def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: Obeying | None,
-        rng: np.random.Generator,
-    ) -> Obeying:
-        start = previous.model if previous else None
-        return Obeying(self.rule, self.method.fit(chains, target, predictors, start, rng), target)
-
-
-def evaluate(
-    expression: Expression, chains: Chains, rows: Indices, place: int = -1, values: Any = None
-) -> Matrix:
-    """The expression at some rows of each chain, with one column's values replaced if given."""
-    return expression(lambda other: values if other == place else chains.current(other, rows))
-
-
-def _redraw_until(
-    allowed: Callable[[Indices, Matrix], Mask],
-    model: Conditional,
-    chains: Chains,
-    rows: Indices,
-    uniforms: Matrix,
-) -> tuple[Matrix, Mask]:
-    """Rejection sampling. Returns the draws, and which of them still break the rule."""
-    draws = model.draw(chains, rows, uniforms)
-    refused = ~allowed(rows, draws)
-    rng = np.random.default_rng(int(uniforms[0, 0] * 2**53))
-    for _ in range(_REDRAWS):
-        if not (open_ := np.flatnonzero(refused.any(axis=0))).size:
-            break
-        fresh = model.draw(chains, rows[open_], rng.random((chains.count, open_.size)))
-        draws[:, open_] = np.where(refused[:, open_], fresh, draws[:, open_])
-        refused[:, open_] = ~allowed(rows[open_], draws[:, open_])
-    return draws, refused
+    def rounded(self, values: Matrix, uniforms: Matrix) -> Matrix:
+        """Rounding up by chance keeps the mean. A uniform's late digits serve as a second one."""
+        if not self.whole:
+            return values
+        below = np.floor(values)
+        return below + (uniforms * 2**10 % 1 < values - below)
 
 
 @dataclass(frozen=True)
-class Bounds:
-    """Draws are redrawn until they lie within, and the few that will not are moved to the bound."""
+class Rejection:
+    """Rejection sampling: a draw is kept with the chance that it gives to what else was observed.
 
-    low: float
-    high: float
+    Where the model finds every possible value unlikely, the nearest one is taken.
+    """
 
-    def draw(
-        self, model: Conditional, chains: Chains, target: Variable, rows: Indices, uniforms: Matrix
-    ) -> Matrix:
-        def within(_: Indices, draws: Matrix) -> Mask:
-            return (draws >= self.low) & (draws <= self.high)
+    chance: Callable[[Any, Indices, Matrix], Matrix]  # from a state, its rows and their draws
+    column: Column
+    values: Vector  # the column's, with its gaps
 
-        return np.clip(_redraw_until(within, model, chains, rows, uniforms)[0], self.low, self.high)
+    def draw(self, model: Draw, state: State, rows: Indices, uniforms: Matrix) -> Matrix:
+        proposals = np.random.default_rng(int(uniforms[0, 0] * 2**53))
+        verdicts = proposals.spawn(1)[0]
+        draws = model(state, rows, uniforms)
+        refused = self.chance(state, rows, draws) <= verdicts.random(draws.shape)
+        for attempt in range(_REDRAWS):
+            if not (open_ := np.flatnonzero(refused.any(axis=0))).size:
+                return draws
+            fresh = model(state, rows[open_], proposals.random((state.count, open_.size)))
+            draws[:, open_] = np.where(refused[:, open_], fresh, draws[:, open_])
+            needed = verdicts.random(fresh.shape) if attempt < _WEIGHED_REDRAWS else 0
+            refused[:, open_] &= self.chance(state, rows[open_], draws[:, open_]) <= needed
+        distance, impossible = np.where(refused, np.inf, 0.0), draws.copy()
+        for option in self._candidates() if refused.any() else ():
+            better = np.abs(option - impossible) < distance
+            better &= self.chance(state, rows, np.full(draws.shape, option)) > 0
+            draws[better], distance[better] = option, np.abs(option - impossible)[better]
+        return draws
 
-
-@dataclass(frozen=True)
-class Whole:
-    """For an integer column. Rounding up by chance keeps the mean."""
-
-    def draw(
-        self, model: Conditional, chains: Chains, target: Variable, rows: Indices, uniforms: Matrix
-    ) -> Matrix:
-        return round_at_random(model.draw(chains, rows, uniforms), uniforms * 2**10 % 1)
-
-
-def round_at_random(values: Matrix, uniforms: Matrix) -> Matrix:
-    whole = np.floor(values)
-    return whole + (uniforms < values - whole)
+    def _candidates(self) -> Vector:
+        if self.column.levels or np.isnan(self.values).all():
+            return np.arange(len(self.column.levels), dtype=float)
+        levels = np.linspace(0, 1, _CANDIDATES)
+        return np.unique(np.nanquantile(self.values, levels, method="nearest"))
 
 
 @dataclass(frozen=True)
@@ -120,74 +101,55 @@ class Applies:
     condition: Expression
     otherwise: float
 
-    def draw(
-        self, model: Conditional, chains: Chains, target: Variable, rows: Indices, uniforms: Matrix
-    ) -> Matrix:
-        applies = evaluate(self.condition, chains, rows) == 1
-        return np.where(applies, model.draw(chains, rows, uniforms), self.otherwise)
+    def draw(self, model: Draw, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+        applies = chains.evaluate(self.condition, rows) == 1
+        return np.where(applies, model(chains, rows, uniforms), self.otherwise)
 
 
 @dataclass(frozen=True)
 class Agrees:
-    """Where another column was observed, a condition on this one must come out a certain way.
+    """Where another column was observed, a condition on the target must come out a certain way.
 
     A count of cigarettes shows that its owner smokes. `required` gives, from that other column's
     values, 1 or 0 for the condition, and NaN for rows that it leaves free.
     """
 
+    target: int
     condition: Expression
     witness: int
     required: Callable[[Matrix], Matrix]
 
-    def draw(
-        self, model: Conditional, chains: Chains, target: Variable, rows: Indices, uniforms: Matrix
-    ) -> Matrix:
-        def agrees(some: Indices, draws: Matrix) -> Mask:
-            truth = evaluate(self.condition, chains, some, target.place, draws)
-            return np.abs(truth - self.required(chains.values[self.witness, some])) != 1
-
-        draws, refused = _redraw_until(agrees, model, chains, rows, uniforms)
-        if refused.any():  # the model finds every allowed value unlikely: take the nearest
-            levels = np.linspace(0, 1, _CANDIDATES)
-            options = np.unique(np.quantile(target.values, levels, method="nearest"))
-            options = np.unique(target.values) if target.column.levels else options
-            distance, unruly = np.where(refused, np.inf, 0.0), draws.copy()
-            for option in options:
-                better = np.abs(option - unruly) < distance
-                better &= agrees(rows, np.full(draws.shape, option))
-                draws[better], distance[better] = option, np.abs(option - unruly)[better]
-        return draws
+    def chance(self, chains: Chains, rows: Indices, draws: Matrix) -> Matrix:
+        truth = self.condition(lambda i: draws if i == self.target else chains.current(i, rows))
+        return np.abs(truth - self.required(chains.values[self.witness, rows])) != 1
 
 
 @dataclass(frozen=True)
 class Solves:
     """Where a derived value was observed, the last of its sources to be drawn is solved for."""
 
+    target: int
     expression: Expression
     derived: int
     later_sources: Sequence[int]
 
-    def draw(
-        self, model: Conditional, chains: Chains, target: Variable, rows: Indices, uniforms: Matrix
-    ) -> Matrix:
-        draws = model.draw(chains, rows, uniforms)
+    def draw(self, model: Draw, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+        draws = model(chains, rows, uniforms)
         known = ~np.isnan(chains.values[:, rows][[self.derived, *self.later_sources]])
         if (mine := known.all(axis=0)).any():
-            draws[:, mine] = self._solve(chains, target, rows[mine], draws[:, mine])
+            draws[:, mine] = self._solve(chains, rows[mine], draws[:, mine])
         return draws
 
-    def _solve(self, chains: Chains, target: Variable, rows: Indices, draws: Matrix) -> Matrix:
-        sources = {place: chains.current(place, rows) for place in self.expression.places}
+    def _solve(self, chains: Chains, rows: Indices, draws: Matrix) -> Matrix:
+        sources = {index: chains.current(index, rows) for index in self.expression.places}
 
         def excess(values: Matrix) -> Matrix:
-            value = self.expression(
-                lambda place: values if place == target.place else sources[place]
-            )
+            value = self.expression((sources | {self.target: values}).__getitem__)
             return value - chains.values[self.derived, rows]
 
         # Widen a bracket around the draw until it holds a root, and then halve it.
         at_draw, far = np.sign(excess(draws)), np.full(draws.shape, np.nan)
-        for step in target.scale * 1.3 ** np.arange(-12, 12):
+        for step in chains.variables[self.target].scale * 1.3 ** np.arange(-12, 12):
             for end in (draws - step, draws + step):
                 crosses = np.isnan(far) & (np.sign(excess(end)) * at_draw <= 0)
                 far[crosses] = end[crosses]
@@ -206,7 +168,5 @@ class Derived:
 
     expression: Expression
 
-    def draw(
-        self, model: Conditional, chains: Chains, target: Variable, rows: Indices, uniforms: Matrix
-    ) -> Matrix:
-        return evaluate(self.expression, chains, rows)
+    def draw(self, model: Draw, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+        return chains.evaluate(self.expression, rows)

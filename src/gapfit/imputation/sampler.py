@@ -1,4 +1,4 @@
-"""Multiple imputation by chained equations (van Buuren and Groothuis-Oudshoorn 2011).
+"""The schedule of chained equations (van Buuren and Groothuis-Oudshoorn 2011).
 
 1. A first pass fills each incomplete column from those that are complete or already filled. Unlike
    a random start, this keeps columns that are missing together tied to the rest from the outset.
@@ -8,43 +8,32 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.schema import Column
-from gapfit.imputation.chains import Chains, Variable, lay_out, slots_of
-from gapfit.imputation.methods import Conditional, Method
-from gapfit.imputation.rules import Rule, Ruled
+from gapfit.imputation.chains import Chains
+from gapfit.imputation.methods import Method
+from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
+from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
+from gapfit.imputation.variables import Variable, lay_out, slots_of
 from gapfit.notices import Log
 
 _CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache
 
 
 @dataclass(frozen=True)
-class Constant:
-    """Stands in for the model of a column that has nothing to learn from."""
+class ByMethod(ColumnModel):
+    """A method, fitted to the step's slots of the chains' working tables."""
 
-    value: float
+    method: ArrayMethod
 
-    def fit(self, *_: object) -> "Constant":
-        return self
-
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
-        return np.full(uniforms.shape, self.value)
-
-
-class _AnyObserved(NamedTuple):
-    """Starts a follower's gap at a value that was observed."""
-
-    variable: Variable
-
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
-        known = np.sort(self.variable.values)
-        if not known.size:
-            return np.full(uniforms.shape, self.variable.column.low)
-        return known[(uniforms * known.size).astype(np.int64)]
+    def fit(self, chains: Chains, step: Step) -> Draw:
+        data = Training(chains.x, chains.variables[step.target], step.predictors, chains.products)
+        model = self.method.fit(data, chains.fits.get(step.target), step.rng)
+        chains.fits[step.target] = model
+        return lambda state, rows, uniforms: model.draw(state.x, rows, uniforms)
 
 
 class Sampler:
@@ -55,25 +44,25 @@ class Sampler:
         values: Matrix,
         log: Log,
         predictors: Mapping[int, Sequence[int]] | None = None,
-        teaching: Mapping[int, Vector] | None = None,
+        training_values: Mapping[int, Vector] | None = None,
         rules: Mapping[int, Sequence[Rule]] | None = None,
     ) -> None:
         """A column is predicted from all the others, unless `predictors` lists its own."""
-        self.values, self.predictors = values, predictors or {}
-        self.variables = lay_out(columns, values, teaching or {})
+        self.values = values
+        self.predictors = predictors or {}
+        self.rules = rules or {}
+        self.variables = lay_out(columns, values, training_values or {})
         gaps = np.isnan(values).sum(axis=1)
         self.incomplete = [variable for variable in self.variables if gaps[variable.place]]
         self.methods = list(methods)
-        for variable in self.variables:
+        for index, variable in enumerate(self.variables):
             known = variable.values
             if not known.size:
                 message = "No value of {} was observed, so it had no effect."
                 log.add("column-empty", message, [variable.column.name])
-                self.methods[variable.place] = Constant(variable.column.low)
+                self.methods[index] = Constant(variable.column.low)
             elif variable.column.levels and known.min() == known.max():
-                self.methods[variable.place] = Constant(float(known[0]))
-            for rule in (rules or {}).get(variable.place, ()):
-                self.methods[variable.place] = Ruled(rule, self.methods[variable.place])
+                self.methods[index] = Constant(float(known[0]))
 
     def batch_sizes(self, m: int) -> list[int]:
         cells = self.variables[-1].slots.stop * self.values.shape[1]
@@ -84,51 +73,42 @@ class Sampler:
         """m completed tables, in batches shaped (columns, tables, rows)."""
         for count in self.batch_sizes(m):
             chains = Chains(self.variables, self.values, count)
-            for _ in self.run(chains, self.incomplete, iterations, [rng] * len(self.variables)):
+            steps = self.schedule(chains, self.incomplete, iterations, [rng] * len(self.variables))
+            for _ in run_schedule(chains, steps):
                 pass
             yield chains.completed()
 
-    def run(
+    def schedule(
         self,
         chains: Chains,
         visits: Sequence[Variable],
         iterations: int,
         streams: Sequence[np.random.Generator],
-    ) -> Iterator[tuple[int, Variable, Conditional]]:
-        """Advance the chains, yielding each iteration's models. Each column has its stream."""
-        models: dict[int, Conditional] = {}
-        slots: dict[int, Indices] = {}
+        followed: bool = False,
+    ) -> Iterator[Step]:
+        """Each column has its stream.
+
+        Where the chains are `followed`, by rows that take their models and inform none, the first
+        steps give those rows a start and leave the chains alone.
+        """
+        for variable in visits if followed else ():
+            known = variable.values if variable.values.size else np.array([variable.column.low])
+            no_rows = np.empty(0, np.int64)
+            yield Step(variable.place, no_rows, any_observed(known), streams[variable.place])
+        steps: dict[int, Step] = {}
         unfilled = {variable.place for variable in self.incomplete}
         for iteration in range(iterations + 1):
-            for variable in visits:
-                place, rng = variable.place, streams[variable.place]
-                if iteration <= 1:
-                    slots[place] = self._slots(place, unfilled)
-                    unfilled.discard(place)
-                previous = models[place] if iteration > 1 else None
-                model = self.methods[place].fit(chains, variable, slots[place], previous, rng)
-                redraw(chains, variable, model, rng)
-                models[place] = model
-                yield iteration, variable, model
+            for index in (variable.place for variable in visits):
+                if iteration <= 1:  # the predictors have changed, so no fit can be resumed
+                    chains.fits.pop(index, None)
+                    method = self.methods[index]
+                    model = method if isinstance(method, ColumnModel) else ByMethod(method)
+                    slots, rules = self._slots(index, unfilled), self.rules.get(index, ())
+                    unfilled.discard(index)
+                    gaps = chains.missing[index]
+                    steps[index] = Step(index, gaps, model, streams[index], slots, rules)
+                yield steps[index]._replace(iteration=iteration)
 
-    def lead(
-        self,
-        chains: Chains,
-        visits: Sequence[Variable],
-        iterations: int,
-        streams: Sequence[np.random.Generator],
-    ) -> Iterator[tuple[int, Variable, Conditional]]:
-        """As `run`, for rows that follow the chains' models and inform none. They need a start."""
-        yield from ((0, variable, _AnyObserved(variable)) for variable in visits)
-        yield from self.run(chains, visits, iterations, streams)
-
-    def _slots(self, place: int, unfilled: set[int]) -> Indices:
-        places = self.predictors.get(place, range(len(self.variables)))
-        return slots_of([self.variables[p] for p in places if p != place and p not in unfilled])
-
-
-def redraw(
-    chains: Chains, variable: Variable, model: Conditional, rng: np.random.Generator
-) -> None:
-    if (gaps := chains.missing[variable.place]).size:
-        chains.store(variable, model.draw(chains, gaps, rng.random((chains.count, gaps.size))))
+    def _slots(self, target: int, unfilled: set[int]) -> Indices:
+        indices = self.predictors.get(target, range(len(self.variables)))
+        return slots_of([self.variables[i] for i in indices if i != target and i not in unfilled])

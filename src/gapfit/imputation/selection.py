@@ -21,7 +21,7 @@ _ROWS_PER_SLOT = 3  # below this, a model of everything mostly fits noise
 def choose_predictors(
     table: Table, values: Matrix, targets: Sequence[int], options: Options, log: Log
 ) -> dict[int, list[int]]:
-    """For each target, the places of its predictors, judged on the rows in `values`."""
+    """For each target, the indices of its predictors, judged on the rows in `values`."""
     by_hand = options.predictors if isinstance(options.predictors, Mapping) else {}
     if not isinstance(options.predictors, Mapping):
         require_choice("predictors", options.predictors, ["all", "auto", None])
@@ -32,20 +32,20 @@ def choose_predictors(
     for target in targets:
         observed = np.count_nonzero(~np.isnan(values[target]))
         too_wide = slots > max(_MOST_CHOSEN, observed / _ROWS_PER_SLOT)
-        places = set(range(len(table.columns)))
+        indices = set(range(len(table.columns)))
         if target in given:
-            places = {table.place(name) for name in given[target]}
+            indices = {table.place(name) for name in given[target]}
         elif options.predictors == "auto" or (options.predictors != "all" and too_wide):
             strengths = _strengths(table.columns, values) if strengths is None else strengths
             ranked = np.argsort(-strengths[target], kind="stable")[:_MOST_CHOSEN]
-            places = {int(place) for place in ranked if strengths[target, place] >= _WEAKEST}
+            indices = {int(index) for index in ranked if strengths[target, index] >= _WEAKEST}
             if options.predictors != "auto":
                 message = (
                     "There are too few rows to predict {} from every column, so the most related "
                     "were chosen; list the columns of your analysis in auxiliary= to keep them."
                 )
                 log.add("predictors-chosen", message, [table.names[target]])
-        chosen[target] = sorted((places | always) - {target})
+        chosen[target] = sorted((indices | always) - {target})
     return chosen
 
 

@@ -11,6 +11,7 @@ from gapfit.arrays import Cube, Matrix
 from gapfit.data.patterns import incomplete_columns
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.sampler import Sampler
+from gapfit.imputation.steps import run_schedule
 
 
 def impute_stacked(
@@ -26,12 +27,13 @@ def impute_stacked(
     for count in sampler.batch_sizes(m):
         development = Chains(sampler.variables, sampler.values, count)
         followers = Chains(sampler.variables, stacked, count)
-        streams = [np.random.default_rng([seed, 1, first, place]) for place in range(columns)]
+        streams = [np.random.default_rng([seed, 1, first, index]) for index in range(columns)]
         numbers = [iter(column[:, first : first + count]) for column in shared]
-        for _, variable, model in sampler.lead(development, visits, iterations, streams):
-            if (gaps := followers.missing[variable.place]).size:
-                uniforms = np.tile(next(numbers[variable.place]), gaps.size // copies)
-                followers.store(variable, model.draw(followers, gaps, uniforms))
+        steps = sampler.schedule(development, visits, iterations, streams, followed=True)
+        for step, draw in run_schedule(development, steps):
+            if (gaps := followers.missing[step.target]).size:
+                uniforms = np.tile(next(numbers[step.target]), gaps.size // copies)
+                followers.store(step.target, gaps, draw(followers, gaps, uniforms))
         completed = followers.completed().reshape(columns, count, rows, copies)
         batches.append(completed.transpose(0, 2, 1, 3).reshape(columns, rows, -1))
         first += count

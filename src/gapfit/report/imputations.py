@@ -6,14 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from gapfit.imputation.plan import Plan
+from gapfit.imputation.plan import ImputationPlan
 from gapfit.imputation.pooling import Pooled
 from gapfit.notices import Notice
 from gapfit.report.page import Page, Printable, cells, notice_records, records
 from gapfit.report.tables import pooled_cells
 
 
-def page(plan: Plan, summary: pd.DataFrame, advised_m: int, notices: Sequence[Notice]) -> Page:
+def page(
+    plan: ImputationPlan, summary: pd.DataFrame, advised_m: int, notices: Sequence[Notice]
+) -> Page:
     options = plan.options
     facts = {
         "Imputed": f"{options.m} times, {options.iterations} iterations, seed {options.seed}",
@@ -39,7 +41,7 @@ def page(plan: Plan, summary: pd.DataFrame, advised_m: int, notices: Sequence[No
 
 
 def as_data(
-    plan: Plan, summary: pd.DataFrame, advised_m: int, notices: Sequence[Notice]
+    plan: ImputationPlan, summary: pd.DataFrame, advised_m: int, notices: Sequence[Notice]
 ) -> dict[str, Any]:
     return {
         **{name: int(getattr(plan.options, name)) for name in ("m", "iterations", "seed")},

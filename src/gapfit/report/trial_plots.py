@@ -75,11 +75,11 @@ def plot_imputed(analysis: Analysis, variable: str | None, min_cell: int = 1) ->
     down, across = _grid(len(names))
     with styled_figure(max(2.9 * across, 4.5), 2.2 * down + 0.5) as figure:
         for number, name in enumerate(names, 1):
-            axes, places = figure.add_subplot(down, across, number), layout.series[name]
+            axes, indices = figure.add_subplot(down, across, number), layout.series[name]
             table = description.observed_against_imputed(
-                layout, analysis.slots_in_all(places), places, min_cell
+                layout, analysis.slots_in_all(indices), indices, min_cell
             )
-            levels = layout.slots[places[0]].column.levels
+            levels = layout.slots[indices[0]].column.levels
             for kind, colour, side in (("observed", OBSERVED, -1), ("imputed", IMPUTED, 1)):
                 own = table[table.index.get_level_values("kind") == kind].droplevel("kind")
                 at = own.index + side * np.ptp(layout.times) / 120
@@ -125,15 +125,15 @@ def plot_transitions(analysis: Analysis, min_cell: int = 1) -> Figure:
 def plot_trajectories(analysis: Analysis, variable: str | None, patients: int) -> Figure:
     require_count("patients", patients)
     layout = analysis.layout
-    places = layout.series[name := _variables(analysis, variable or analysis.endpoint.variable)[0]]
+    indices = layout.series[name := _variables(analysis, variable or analysis.endpoint.variable)[0]]
     left = np.flatnonzero(paths.dropped_out(layout))
-    if len(places) < 2 or not left.size:
+    if len(indices) < 2 or not left.size:
         raise SettingError(f"Trajectories need dropouts and a repeated variable, unlike {name!r}.")
     by_stay = left[np.argsort(paths.last_seen(layout)[left], kind="stable")]
     chosen = by_stay[np.unique(np.linspace(0, left.size - 1, patients).astype(int))]
     times, completed = (
-        layout.times[[layout.period_of(p) for p in places]],
-        analysis.slots_in_all(places),
+        layout.times[[layout.period_of(p) for p in indices]],
+        analysis.slots_in_all(indices),
     )
     down, across = _grid(chosen.size, 4)
     with styled_figure(2.2 * across + 0.4, 1.9 * down + 0.7) as figure:
@@ -148,7 +148,7 @@ def plot_trajectories(analysis: Analysis, variable: str | None, patients: int) -
                 label="Imputed",
             )
             axes.plot(
-                times, layout.values[places, row], "o-", color=OBSERVED, ms=4, label="Observed"
+                times, layout.values[indices, row], "o-", color=OBSERVED, ms=4, label="Observed"
             )
         for axes in grid[chosen.size :]:
             axes.remove()

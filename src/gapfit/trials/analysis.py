@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,12 @@ from gapfit.imputation.options import Delta, as_deltas
 from gapfit.notices import Log, Notice
 from gapfit.seeds import generator
 from gapfit.trials import estimation, paths
-from gapfit.trials.estimation import Combined, Endpoint, Estimate, with_limits
+from gapfit.trials.estimation import Combined, Endpoint, RegimeMeans, with_limits
 from gapfit.trials.layout import Layout
 from gapfit.trials.reference import ASSUMPTIONS, Reference
 from gapfit.trials.regimes import Regime, choose_regimes
-from gapfit.trials.sampler import Assumptions, Imputer
+from gapfit.trials.schedule import impute_trial
+from gapfit.trials.steps import Assumptions
 from gapfit.workers import Workers
 
 _PATIENTS_PER_BATCH = 8000  # imputations advance together while their tables are this small
@@ -64,19 +65,28 @@ class Analysis:
     _draws: Matrix  # (imputations, gaps)
     _patients: np.ndarray
     _imputed: Combined
-    _complete: Estimate
+    _complete: RegimeMeans
 
     def completed(self, number: int) -> Matrix:
+        """One imputation as numbers and level codes, shaped (slots, patients)."""
         values = self.layout.values.copy()
         values[np.isnan(values)] = self._draws[number]
         return values
 
-    def slots_in_all(self, places: list[int]) -> Cube:
-        """Shaped (imputations, slots, patients)."""
-        return np.array([self.completed(number)[places] for number in range(self.settings.m)])
+    def slots_in_all(self, indices: list[int]) -> Cube:
+        """Some slots of every imputation, shaped (imputations, slots, patients)."""
+        return np.array([self.completed(number)[indices] for number in range(self.settings.m)])
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each regime. The columns that start `complete_` use only those who stayed."""
+        """The mean outcome under each regime.
+
+        Args:
+            level: The confidence level.
+
+        Returns:
+            A row for each regime, with `n`, `mean`, `se`, `lower` and `upper`. The same columns
+            follow with `complete_` before their names, from only those who stayed.
+        """
         each, tables = np.eye(len(self.regimes)), []
         sides = (
             (self._imputed, self._patients),
@@ -93,7 +103,15 @@ class Analysis:
         return tables[0].join(tables[1].add_prefix("complete_")).set_axis(names)
 
     def contrasts(self, level: float = 0.95, *, simultaneous: bool = True) -> pd.DataFrame:
-        """Every regime less every later one. By default the limits hold for all of them at once."""
+        """Every regime's mean less every later one's.
+
+        Args:
+            level: The confidence level.
+            simultaneous: Whether the limits hold for all the differences at once.
+
+        Returns:
+            A row for each pair, with `estimate`, `se`, `df`, `lower` and `upper`.
+        """
         if len(self.regimes) < 2:
             raise SettingError("There is only one regime, so nothing to contrast it with.")
         pairs = list(itertools.combinations(range(len(self.regimes)), 2))
@@ -114,8 +132,16 @@ class Analysis:
     ) -> pd.DataFrame:
         """How a contrast moves as the values imputed after dropout are shifted.
 
-        `tipped` marks the shifts whose interval leads to another conclusion than no shift does.
-        By default the outcome's variable is shifted, and the first two regimes are contrasted.
+        Args:
+            deltas: The shifts to try, each as `by` in `Delta`.
+            where: A condition that picks the patients to shift. By default, all dropouts.
+            variable: The variable to shift. By default, the outcome's.
+            contrast: The names of two regimes. By default, the first two.
+            level: The confidence level.
+
+        Returns:
+            A row for each delta, with `estimate`, `se`, `lower` and `upper`. `tipped` marks those
+            whose interval leads to another conclusion than no shift does.
         """
         names = [regime.name for regime in self.regimes]
         first, second = contrast or [*names, ""][:2]
@@ -148,9 +174,12 @@ def analyse(
             f"Some paths are impossible under the design: patient {cases}; correct the data or "
             "the design. gapfit.check_trial (--check) lists them all."
         )
-    endpoint, regimes = Endpoint.of(layout), regimes or choose_regimes(layout)
-    assumed, everyone = _assumptions(layout, settings, log), np.ones(layout.patients, bool)
-    gaps, draws, estimates = np.isnan(layout.values), [], []
+    endpoint = Endpoint.of(layout)
+    regimes = regimes or choose_regimes(layout)
+    assumed = _assumptions(layout, settings, log)
+    everyone = np.ones(layout.patients, bool)
+    gaps = np.isnan(layout.values)
+    draws, estimates = [], []
     for table in _impute(
         layout, endpoint, assumed, settings.m, (settings.seed, 0), settings.workers
     ):
@@ -208,8 +237,8 @@ def _impute_batch(
     seed: tuple[int, ...],
     number: int,
 ) -> Cube:
-    completed = Imputer(layout, outcome, assumed, sizes[number], (*seed, number)).run()
-    for wrong, problem in paths.faults(layout, lambda place: completed[:, place]):
+    completed = impute_trial(layout, outcome, assumed, sizes[number], (*seed, number))
+    for wrong, problem in paths.faults(layout, lambda index: completed[:, index]):
         if wrong.any():
             raise DataError(
                 "No legal path could be imputed for the patient in row "
@@ -265,7 +294,7 @@ def _assumptions(layout: Layout, settings: Settings, log: Log) -> Assumptions:
 
 
 def _note_weights(
-    layout: Layout, regimes: Sequence[Regime], estimates: Sequence[Any], log: Log
+    layout: Layout, regimes: Sequence[Regime], estimates: Sequence[RegimeMeans], log: Log
 ) -> None:
     """A cell is the patients who were really given one of a regime's treatments, on its path."""
     heaviest = np.mean([each.heaviest for each in estimates], axis=0)
@@ -282,10 +311,8 @@ def _note_weights(
             )
         on_path = np.ones(layout.patients, bool)
         for stage, choices in zip(layout.stages, regime.stages, strict=True):
-            group, given = (
-                paths.membership(layout, stage, layout.values.__getitem__),
-                layout.values[stage.treatment],
-            )
+            group = paths.membership(layout, stage, layout.values.__getitem__)
+            given = layout.values[stage.treatment]
             cells = [
                 on_path & (group == g) & (given == code)
                 for g, code in enumerate(choices)

@@ -15,43 +15,43 @@ def missing_by_visit(layout: Layout) -> pd.DataFrame:
     """A row for each variable and visit. Where it is open whether a value applies, it counts."""
     last, rows = paths.last_seen(layout), {}
     for name in filter(layout.series.__contains__, layout.design.variables):
-        for place in layout.series[name]:
-            period, gap = layout.period_of(place), np.isnan(layout.values[place])
-            missing = gap & (paths.applies(layout, place, layout.values.__getitem__, period) != 0)
+        for index in layout.series[name]:
+            period, gap = layout.period_of(index), np.isnan(layout.values[index])
+            missing = gap & (paths.applies(layout, index, layout.values.__getitem__, period) != 0)
             kinds = ~gap, missing & (last < period), missing & (last >= period), gap & ~missing
             rows[name, layout.times[period]] = [int(kind.sum()) for kind in kinds]
-    index = pd.MultiIndex.from_tuples(rows, names=["variable", "visit"])
+    labels = pd.MultiIndex.from_tuples(rows, names=["variable", "visit"])
     return pd.DataFrame(
-        list(rows.values()), index, ["observed", "dropout", "skipped", "not_applicable"]
+        list(rows.values()), labels, ["observed", "dropout", "skipped", "not_applicable"]
     )
 
 
 def dropouts_at_baseline(layout: Layout) -> list[tuple[Column, dict[str, Profile]]]:
     left = paths.dropped_out(layout)
-    places = [p for p, slot in enumerate(layout.slots) if slot.period == 0]
-    places += [stage.treatment for stage in layout.stages[:1]]
-    columns = [layout.slots[place].column for place in places]
+    indices = [p for p, slot in enumerate(layout.slots) if slot.period == 0]
+    indices += [stage.treatment for stage in layout.stages[:1]]
+    columns = [layout.slots[index].column for index in indices]
     return list(
-        characteristics(columns, layout.values[places], {"Completers": ~left, "Dropouts": left})
+        characteristics(columns, layout.values[indices], {"Completers": ~left, "Dropouts": left})
     )
 
 
 def observed_against_imputed(
-    layout: Layout, completed: Cube, places: list[int], min_cell: int = 1
+    layout: Layout, completed: Cube, indices: list[int], min_cell: int = 1
 ) -> pd.DataFrame:
     """For each visit of one variable, the mean and quartiles; levels count as their codes.
 
     Visits are left out where too few patients' values are of that kind.
     """
     rows = {}
-    for place, values in zip(places, completed.swapaxes(0, 1), strict=True):
-        gaps = np.isnan(layout.values[place])
+    for index, values in zip(indices, completed.swapaxes(0, 1), strict=True):
+        gaps = np.isnan(layout.values[index])
         for kind, own in (("observed", values[0, ~gaps]), ("imputed", values[:, gaps])):
             known = np.sort(own[~np.isnan(own)])
             count = known.size / (len(completed) if kind == "imputed" else 1)
             if known.size and (min_cell == 1 or count >= min_cell):
                 quartiles = rounded_quartiles(known, min_cell) or (np.nan,) * 3
-                key = kind, layout.times[layout.period_of(place)]
+                key = kind, layout.times[layout.period_of(index)]
                 rows[key] = count, known.mean(), quartiles[0], quartiles[2]
-    index = pd.MultiIndex.from_tuples(rows, names=["kind", "visit"])
-    return pd.DataFrame(list(rows.values()), index, ["patients", "mean", "q1", "q3"]).sort_index()
+    labels = pd.MultiIndex.from_tuples(rows, names=["kind", "visit"])
+    return pd.DataFrame(list(rows.values()), labels, ["patients", "mean", "q1", "q3"]).sort_index()

@@ -21,7 +21,7 @@ class _Table(Struct, forbid_unknown_fields=True, kw_only=True):
     pass
 
 
-class Variable(_Table):
+class DeclaredVariable(_Table):
     """Measured once at baseline, once `at` a later time, or at `visits`."""
 
     at: float | None = None
@@ -34,32 +34,32 @@ class Variable(_Table):
     applies: str | None = None
 
 
-class Group(_Table):
+class DeclaredGroup(_Table):
     """Patients who are randomised alike."""
 
     when: str
     options: Options
 
 
-class Stage(_Table):
+class DeclaredStage(_Table):
     treatment: str
     options: Options | None = None
-    groups: dict[str, Group] = field(default_factory=dict)
+    groups: dict[str, DeclaredGroup] = field(default_factory=dict)
     time: float | str | None = None  # fixed, or the column of each patient's own
     when: str | None = None
     asks: list[str] = field(default_factory=list)
     no_repeats: bool = False
 
 
-class Outcome(_Table):
+class DeclaredOutcome(_Table):
     value: str | None = None
     average: str | None = None
     adjust: list[str] = field(default_factory=list)
 
 
-class Design(_Table):
-    outcome: Outcome
-    variables: Annotated[dict[str, Variable], Meta(min_length=1)]
+class TrialDesign(_Table):
+    outcome: DeclaredOutcome
+    variables: Annotated[dict[str, DeclaredVariable], Meta(min_length=1)]
     version: int = VERSION
     title: str = "A trial with dropout"
     id: str | None = None
@@ -69,7 +69,7 @@ class Design(_Table):
     columns: str = "{name}_{visit}"
     death: str | None = None
     dropout_reason: str | None = None
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[DeclaredStage] = field(default_factory=list)
     regimes: dict[str, list[Level | dict[str, Level]]] = field(default_factory=dict)
     weights: Literal["protocol", "observed"] = "protocol"
     transitions: Literal["hazard", "at-dropout"] = "hazard"
@@ -111,7 +111,7 @@ class Design(_Table):
                 f"{name} has each patient's own time, so it takes no when",
             )
 
-    def times_of(self, variable: Variable) -> list[float]:
+    def times_of(self, variable: DeclaredVariable) -> list[float]:
         if variable.visits:
             return sorted(set(self.visits if variable.visits == "all" else variable.visits))
         return [] if variable.at is None else [variable.at]
@@ -122,7 +122,7 @@ def _require(holds: object, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
-def as_design(given: Any) -> Design:
+def as_design(given: Any) -> TrialDesign:
     """From a TOML file's path, or from a mapping with the same keys."""
     name = "The design"
     try:
@@ -132,7 +132,7 @@ def as_design(given: Any) -> Design:
         version = given.get("version", VERSION) if isinstance(given, Mapping) else VERSION
         if isinstance(version, int) and version > VERSION:
             raise SettingError(f"{name} has format version {version}; upgrade gapfit to read it.")
-        return msgspec.convert(given, Design)
+        return msgspec.convert(given, TrialDesign)
     except OSError as error:
         raise SettingError(f"{name} cannot be opened ({error.strerror}); check the path.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -31,7 +31,7 @@ class Endpoint:
     def of(cls, layout: Layout) -> "Endpoint":
         outcome, names = layout.design.outcome, [slot.column.name for slot in layout.slots]
         adjust = [names.index(find_name(names, name)) for name in outcome.adjust]
-        if any(layout.slots[place].period != 0 for place in adjust):
+        if any(layout.slots[index].period != 0 for index in adjust):
             raise SettingError(
                 "The outcome can be adjusted only for what was measured at baseline."
             )
@@ -53,21 +53,19 @@ class Endpoint:
         # The area under the line through the known values, over the time that they span.
         area, span = np.zeros((2, layout.patients))
         then, value = np.full((2, layout.patients), np.nan)
-        for place in layout.series[str(self.variable)]:
-            now, new = (
-                layout.times[layout.period_of(place)],
-                layout.slots[place].column.numbers(table[place]),
-            )
+        for index in layout.series[str(self.variable)]:
+            new = layout.slots[index].column.numbers(table[index])
+            now = np.where(np.isnan(new), np.nan, layout.times[layout.period_of(index)])
             area += np.nan_to_num((now - then) * (new + value) / 2)
-            span += np.nan_to_num((now - then) + 0 * new)
-            then, value = np.where(np.isnan(new), [then, value], [now + 0 * new, new])
+            span += np.nan_to_num(now - then)
+            then, value = np.where(np.isnan(new), [then, value], [now, new])
         return np.where(span > 0, area / np.where(span > 0, span, 1), value)
 
 
-class Estimate(NamedTuple):
+class RegimeMeans(NamedTuple):
     means: Vector
     covariance: Matrix
-    lottery: Matrix  # the part of it that comes from randomisations that were imputed
+    randomisation_noise: Matrix  # the part of it that comes from randomisations that were imputed
     patients: Vector  # whose paths agree with each regime
     effective: Vector  # Kish's effective number of them
     heaviest: Vector  # the largest share of the weight that one patient has
@@ -75,11 +73,13 @@ class Estimate(NamedTuple):
 
 def estimate(
     layout: Layout, regimes: Sequence[Regime], endpoint: Endpoint, table: Matrix, usable: Mask
-) -> Estimate:
+) -> RegimeMeans:
     """Weighted means, with a sandwich clustered on the patient."""
-    y, blocks = endpoint.values(layout, table), [np.empty((0, layout.patients))]
-    for place in endpoint.adjust:
-        blocks.append(encode(layout.slots[place], table[place][None])[0] + 0 * table[place])
+    y = endpoint.values(layout, table)
+    blocks = [np.empty((0, layout.patients))]
+    for index in endpoint.adjust:
+        coded = encode(layout.slots[index], table[index][None])[0]
+        blocks.append(np.where(np.isnan(table[index]), np.nan, coded))
     x = np.vstack(blocks)
     weights, recorded, cells = weigh(
         layout, regimes, table.__getitem__, usable & ~np.isnan(y + x.sum(axis=0))
@@ -87,10 +87,8 @@ def estimate(
     used, weights = ~np.isnan(weights[0]), np.nan_to_num(weights)
     totals = weights.sum(axis=1)
     shares = weights / np.where(totals > 0, totals, np.nan)[:, None]
-    y, x = (
-        np.where(used, y, 0),
-        np.where(used, x - x[:, used].sum(axis=1, keepdims=True) / max(used.sum(), 1), 0),
-    )
+    y = np.where(used, y, 0)
+    x = np.where(used, x - x[:, used].sum(axis=1, keepdims=True) / max(used.sum(), 1), 0)
 
     explained = np.zeros(layout.patients)
     if len(x):  # a common slope within regimes, as in analysis of covariance
@@ -108,13 +106,19 @@ def estimate(
         influence = within + _group_means(influence, strata)
     influence = influence + explained / max(used.sum(), 1)
 
-    luck = (shares - recorded / np.where(totals > 0, totals, np.nan)[:, None]) * used
+    # The share of each patient's influence that imputed randomisations added or took away.
+    imputed = (shares - recorded / np.where(totals > 0, totals, np.nan)[:, None]) * used
     given = [np.nan_to_num(table[stage.treatment], nan=-1) for stage in layout.stages]
-    arms = np.unique([luck.any(axis=0), *given], axis=1, return_inverse=True)[1].ravel()
-    luck *= y - explained - _group_means((y - explained)[None], arms)
-    counts, effective = np.count_nonzero(weights, axis=1), 1 / (shares**2).sum(axis=1)
-    parts = influence @ influence.T, luck @ luck.T, counts.astype(float), effective
-    return Estimate(means, *parts, shares.max(axis=1))
+    arms = np.unique([imputed.any(axis=0), *given], axis=1, return_inverse=True)[1].ravel()
+    imputed *= y - explained - _group_means((y - explained)[None], arms)
+    return RegimeMeans(
+        means=means,
+        covariance=influence @ influence.T,
+        randomisation_noise=imputed @ imputed.T,
+        patients=np.count_nonzero(weights, axis=1).astype(float),
+        effective=1 / (shares**2).sum(axis=1),
+        heaviest=shares.max(axis=1),
+    )
 
 
 def _group_means(values: Matrix, groups: Indices) -> Matrix:
@@ -122,7 +126,7 @@ def _group_means(values: Matrix, groups: Indices) -> Matrix:
     return (sums / np.bincount(groups))[:, groups]
 
 
-def complete_cases(layout: Layout, regimes: Sequence[Regime], endpoint: Endpoint) -> Estimate:
+def complete_cases(layout: Layout, regimes: Sequence[Regime], endpoint: Endpoint) -> RegimeMeans:
     return estimate(layout, regimes, endpoint, layout.values, ~paths.dropped_out(layout))
 
 
@@ -132,14 +136,14 @@ class Combined:
 
     means: Matrix  # (imputations, regimes)
     covariance: Matrix  # within an imputation
-    lottery: Matrix
+    randomisation_noise: Matrix
     effective: Vector
     resampled: Cube | None = None  # (bootstrap samples, imputations of each, regimes)
 
     @classmethod
-    def of(cls, estimates: Sequence[Estimate]) -> "Combined":
-        means, covariances, lotteries, _, effective, _ = map(np.array, zip(*estimates, strict=True))
-        return cls(means, covariances.mean(axis=0), lotteries.mean(axis=0), effective.mean(axis=0))
+    def of(cls, estimates: Sequence[RegimeMeans]) -> "Combined":
+        means, covariances, noise, _, effective, _ = map(np.array, zip(*estimates, strict=True))
+        return cls(means, covariances.mean(axis=0), noise.mean(axis=0), effective.mean(axis=0))
 
     def table(self, contrasts: Matrix) -> tuple[pd.DataFrame, Matrix]:
         """The estimate, se and df of each row of contrasts, and their covariance."""
@@ -154,28 +158,24 @@ class Combined:
         known = np.abs(contrasts) @ lacking == 0
         columns = {"se": np.sqrt(np.diag(covariance).clip(0)), "df": df}
         table = pd.DataFrame(columns).where(pd.Series(known), axis=0)
-        table.insert(
-            0,
-            "estimate",
-            (self.means[:, None] * contrasts).sum(axis=2, where=contrasts != 0).mean(axis=0),
-        )
+        estimates = (self.means[:, None] * contrasts).sum(axis=2, where=contrasts != 0)
+        table.insert(0, "estimate", estimates.mean(axis=0))
         return table, covariance[np.ix_(known, known)]
 
     def _rubin(self, contrasts: Matrix, values: Matrix) -> tuple[Matrix, Vector]:
-        """An imputed randomisation is luck that averages out over the imputations. Rubin's rules
+        """An imputed randomisation is noise that averages out over the imputations. Rubin's rules
         would count it twice, within them and between them, so it is taken out of both.
         """
-        within, lottery = (
-            contrasts @ np.nan_to_num(m) @ contrasts.T for m in (self.covariance, self.lottery)
-        )
+        within = contrasts @ np.nan_to_num(self.covariance) @ contrasts.T
+        imputed = contrasts @ np.nan_to_num(self.randomisation_noise) @ contrasts.T
         complete: Any = np.maximum(np.abs(contrasts) @ np.nan_to_num(self.effective - 1), 1)
         pooled = Pooled(tuple(map(str, range(len(contrasts)))), values, within[None], complete)
         total, df = pooled.covariance.to_numpy(), pooled.summary()["df"].to_numpy()
-        if not lottery.any():
+        if not imputed.any():
             return total, df
         m, between = len(values), np.diag(total - within)
-        # With few imputations, the spread between them may fall short of even the luck.
-        removed = np.diag(lottery) + np.minimum(np.diag(lottery), between * m / (m + 1))
+        # With few imputations, the spread between them may fall short of even that noise.
+        removed = np.diag(imputed) + np.minimum(np.diag(imputed), between * m / (m + 1))
         variances = np.maximum(np.diag(total) - removed, np.diag(total) / 4)
         scale = np.sqrt(variances / np.diag(total).clip(1e-300))
         noise = 1 / df + (between**2 / (m - 1)) * (1 - scale**4) / variances.clip(1e-150) ** 2

@@ -20,7 +20,7 @@ from gapfit.data.schema import Column, to_numbers
 from gapfit.data.values import Level, distinct_values, parse_number, plain
 from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
-from gapfit.trials import design as declared
+from gapfit.trials.design import DeclaredStage, DeclaredVariable, TrialDesign
 from gapfit.trials.long_form import to_wide, wide_name
 
 Lookup = Callable[[int], Matrix]
@@ -42,7 +42,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Stage:
-    treatment: int  # the place of its slot, like those below
+    treatment: int  # the index of its slot, like those below
     time: int
     asked: list[int]  # reasons and pathways, then the end-of-stage visit
     fixed: float | None  # the time, unless each patient has their own
@@ -53,14 +53,12 @@ class Stage:
 
 @dataclass(frozen=True)
 class Layout:
-    design: declared.Design
+    design: TrialDesign
     frame: pd.DataFrame  # wide
     times: Vector
     slots: list[Slot]
     values: Matrix
-    series: dict[
-        str, list[int]
-    ]  # each variable's slots at visits, in the order that they are imputed
+    series: dict[str, list[int]]  # each variable's slots at visits, in the order of imputation
     stages: list[Stage]
     death: Vector  # infinite for those not known to have died
     applies: dict[str, Expression]
@@ -79,22 +77,26 @@ class Layout:
         latest = (replace(self.slots[self.series[n][0]].column, name=n) for n in self.repeated)
         return [*(slot.column for slot in self.slots), *latest]
 
-    def period_of(self, place: int) -> int:
-        return self.slots[place].period or 0
+    def declared(self, index: int) -> DeclaredVariable:
+        """What the design says of a slot's variable."""
+        return self.design.variables.get(self.slots[index].variable, DeclaredVariable())
+
+    def period_of(self, index: int) -> int:
+        return self.slots[index].period or 0
 
     def sources(self, expression: Expression) -> set[int]:
         """Every slot that an expression may read."""
         count, found = len(self.slots), set[int]()
-        for place in expression.places:
-            found.update([place] if place < count else self.series[self.repeated[place - count]])
+        for index in expression.places:
+            found.update([index] if index < count else self.series[self.repeated[index - count]])
         return found
 
     def evaluate(self, expression: Expression, lookup: Lookup, period: int | Indices) -> Matrix:
-        def value(place: int) -> Matrix:
-            if place < len(self.slots):
-                return lookup(place)
-            latest = lookup(0) * np.nan
-            for each in self.series[self.repeated[place - len(self.slots)]]:
+        def value(index: int) -> Matrix:
+            if index < len(self.slots):
+                return lookup(index)
+            latest = np.full(lookup(0).shape, np.nan)
+            for each in self.series[self.repeated[index - len(self.slots)]]:
                 latest = np.where(self.period_of(each) <= period, lookup(each), latest)
             return latest
 
@@ -115,7 +117,7 @@ def end_name(name: str, stage: int) -> str:
     return f"{name}_end{stage}"
 
 
-def lay_out(data: Any, design: declared.Design, log: Log) -> Layout:
+def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
     frame, asked = as_frame(data).copy(), [name for s in design.stages for name in s.asks]
     ends = {
         number: {end_name(n, number): n for n, v in design.variables.items() if v.end_of_stage}
@@ -156,23 +158,16 @@ def lay_out(data: Any, design: declared.Design, log: Log) -> Layout:
     order = sorted(
         series, key=lambda n: (not design.variables[n].smooth, np.isnan(values[series[n]]).mean())
     )
-    layout = Layout(
-        design,
-        frame,
-        builder.times,
-        builder.slots,
-        values,
-        {n: series[n] for n in order},
-        stages,
-        death,
-        {},
-    )
+    series = {name: series[name] for name in order}
+    layout = Layout(design, frame, builder.times, builder.slots, values, series, stages, death, {})
     return _with_conditions(layout)
 
 
 class _Builder:
-    def __init__(self, frame: pd.DataFrame, design: declared.Design, log: Log) -> None:
-        self.frame, self.design, self.log = frame, design, log
+    def __init__(self, frame: pd.DataFrame, design: TrialDesign, log: Log) -> None:
+        self.frame = frame
+        self.design = design
+        self.log = log
         self.slots, self.values = list[Slot](), list[Vector]()
         times = [
             time for variable in design.variables.values() for time in design.times_of(variable)
@@ -202,7 +197,7 @@ class _Builder:
         return find_column(self.frame, name)
 
     def add_variable(self, name: str, ends: list[str], scheduled: bool = True) -> list[int]:
-        variable = self.design.variables.get(name, declared.Variable())
+        variable = self.design.variables.get(name, DeclaredVariable())
         times = self.design.times_of(variable) or [self.times[0]]
         names = (
             [wide_name(self.design, name, time) for time in times] if variable.visits else [name]
@@ -230,13 +225,13 @@ class _Builder:
         known = column.encode(together)
         scaling = (0.0, 1.0) if column.levels else (np.nanmean(known), np.nanstd(known) or 1.0)
         periods = np.searchsorted(self.times, times).tolist() if scheduled else [None]
-        places = [
+        indices = [
             self.add(Slot(replace(column, name=self.spelling(each)), name, period, *scaling))
             for each, period in zip(names + ends, periods + [None] * len(ends), strict=True)
         ]
-        return places[: len(names)]
+        return indices[: len(names)]
 
-    def add_stage(self, number: int, stage: declared.Stage, ends: list[str]) -> Stage:
+    def add_stage(self, number: int, stage: DeclaredStage, ends: list[str]) -> Stage:
         offered = [stage.options or [], *(group.options for group in stage.groups.values())]
         levels = tuple(
             dict.fromkeys(_as_level(option) for options in offered for option in options)
@@ -254,9 +249,8 @@ class _Builder:
             raise SettingError(
                 f"Stage {number + 1} starts at {fixed:g}; give a time before the last visit."
             )
-        entered = ~np.isnan(
-            [self.values[place] for place in [treatment, *asked][: 1 if stage.when else None]]
-        ).all(axis=0)
+        evidence = [treatment] if stage.when else [treatment, *asked]
+        entered = ~np.isnan([self.values[index] for index in evidence]).all(axis=0)
         unnamed = Column(f"start of stage {number + 1}", "continuous")
         time = self.add(Slot(unnamed, "", None), np.where(entered, fixed, np.nan))
         return Stage(treatment, time, asked, float(fixed), stage.no_repeats)
@@ -272,10 +266,10 @@ def _with_conditions(layout: Layout) -> Layout:
 
     def condition(text: str, period: int, earlier: set[int]) -> Expression:
         expression = Expression.condition(text, columns)
-        for place in (p for p in expression.places if p < len(layout.slots) and p not in earlier):
-            if (known_at := layout.slots[place].period) is None or known_at > period:
+        for index in (p for p in expression.places if p < len(layout.slots) and p not in earlier):
+            if (known_at := layout.slots[index].period) is None or known_at > period:
                 raise SettingError(
-                    f"{text!r} uses {columns[place].name!r}, which comes later; "
+                    f"{text!r} uses {columns[index].name!r}, which comes later; "
                     "use what is known by then."
                 )
         return expression
@@ -287,10 +281,8 @@ def _with_conditions(layout: Layout) -> Layout:
         earlier |= {stage.time, *stage.asked}
         column, groups = layout.slots[stage.treatment].column, []
         for name, group in given.groups.items() or [("", None)]:
-            options, chances = (
-                group.options if group else given.options or [],
-                np.zeros(len(column.levels)),
-            )
+            options = group.options if group else given.options or []
+            chances = np.zeros(len(column.levels))
             odds: Any = options if isinstance(options, dict) else dict.fromkeys(options, 1.0)
             for option, share in odds.items():
                 chances[column.levels.index(_as_level(option))] = share

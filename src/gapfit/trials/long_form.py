@@ -8,14 +8,14 @@ from gapfit.data.schema import to_numbers
 from gapfit.data.values import distinct_values, locate, plain
 from gapfit.errors import DataError
 from gapfit.notices import Log
-from gapfit.trials.design import Design
+from gapfit.trials.design import TrialDesign
 
 
-def wide_name(design: Design, name: str, time: float) -> str:
+def wide_name(design: TrialDesign, name: str, time: float) -> str:
     return design.columns.replace("{visit}", f"{time:g}").replace("{name}", name)
 
 
-def to_wide(frame: pd.DataFrame, design: Design, once: list[str], log: Log) -> pd.DataFrame:
+def to_wide(frame: pd.DataFrame, design: TrialDesign, once: list[str], log: Log) -> pd.DataFrame:
     """`once` names the columns with one value for a patient, which any of their rows may hold."""
     assert design.id is not None
     assert design.visit is not None

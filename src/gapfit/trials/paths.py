@@ -15,18 +15,21 @@ from gapfit.trials.layout import Layout, Lookup, Stage
 
 def known_entry(layout: Layout, stage: Stage) -> Mask:
     """The patients whose record shows that they entered a stage."""
-    own = [stage.time, stage.treatment, *stage.asked * (stage.fixed is None)]
-    later = layout.stages[layout.stages.index(stage) + 1 :]
-    own += [place for other in later for place in (other.time, other.treatment) if not other.when]
-    return np.asarray(~np.isnan(layout.values[own if stage.fixed is None else own[:2]]).all(axis=0))
+    evidence = [stage.time, stage.treatment]
+    if stage.fixed is None:
+        evidence += stage.asked
+        for later in layout.stages[layout.stages.index(stage) + 1 :]:
+            if not later.when:
+                evidence += [later.time, later.treatment]
+    return np.asarray(~np.isnan(layout.values[evidence]).all(axis=0))
 
 
 def last_seen(layout: Layout) -> Indices:
     """The last period whose visit the patient was still in the trial for."""
     last = np.zeros(layout.patients, np.int64)
-    for places in layout.series.values():
-        for place in places:
-            last = np.maximum(last, layout.period_of(place) * ~np.isnan(layout.values[place]))
+    for indices in layout.series.values():
+        for index in indices:
+            last = np.maximum(last, layout.period_of(index) * ~np.isnan(layout.values[index]))
     for stage in layout.stages[1:]:
         entered = np.minimum(
             layout.entry_period(stage, times := layout.values[stage.time]), layout.times.size
@@ -43,11 +46,11 @@ def dropped_out(layout: Layout) -> Mask:
     return last_seen(layout) < last_alive(layout)
 
 
-def applies(layout: Layout, place: int, lookup: Lookup, period: int | Indices) -> Matrix:
+def applies(layout: Layout, index: int, lookup: Lookup, period: int | Indices) -> Matrix:
     """1 where a variable has a value in a period, 0 where it has none, and NaN if that is open."""
-    alive = 1.0 * (period <= last_alive(layout) + (layout.slots[place].period is None))
-    if (condition := layout.applies.get(layout.slots[place].variable)) is None:
-        return alive + np.zeros(lookup(place).shape)
+    alive = 1.0 * (period <= last_alive(layout) + (layout.slots[index].period is None))
+    if (condition := layout.applies.get(layout.slots[index].variable)) is None:
+        return alive + np.zeros(lookup(index).shape)
     return np.where(alive, layout.evaluate(condition, lookup, period), 0.0)
 
 
@@ -77,7 +80,7 @@ def chances(layout: Layout, stage: Stage, lookup: Lookup) -> Matrix:
     none = np.zeros(len(column.levels))
     table = np.array([*(each.chances for each in stage.groups), none * np.nan, none])
     offered = table[np.nan_to_num(group, nan=-2).astype(np.int64)]
-    for earlier in layout.stages[: layout.stages.index(stage) * stage.no_repeats]:
+    for earlier in layout.stages[: layout.stages.index(stage)] if stage.no_repeats else ():
         for code, level in enumerate(layout.slots[earlier.treatment].column.levels):
             if (same := column.code_of(level)) is not None:
                 offered[..., same] *= lookup(earlier.treatment) != code
@@ -117,13 +120,13 @@ def faults(layout: Layout, lookup: Lookup) -> Iterator[tuple[Mask, str]]:
         yield entered & ~grouped, f"is in no group of {label}"
         refused = entered & grouped & (chance_of(layout, stage, lookup, treatment) == 0)
         yield refused, f"has a {names[stage.treatment]} that {label} could not give them"
-    for places in layout.series.values():
-        for place in places:
-            period, known = layout.period_of(place), ~np.isnan(lookup(place))
-            yield known & (period > last_alive(layout)), f"has {names[place]} after death"
-            if condition := layout.applies.get(layout.slots[place].variable):
+    for indices in layout.series.values():
+        for index in indices:
+            period, known = layout.period_of(index), ~np.isnan(lookup(index))
+            yield known & (period > last_alive(layout)), f"has {names[index]} after death"
+            if condition := layout.applies.get(layout.slots[index].variable):
                 truth = layout.evaluate(condition, lookup, period)
-                yield known & (truth == 0), f"has {names[place]}, which needs {condition.text}"
+                yield known & (truth == 0), f"has {names[index]}, which needs {condition.text}"
 
 
 def impossible_paths(layout: Layout) -> pd.DataFrame:
@@ -138,9 +141,9 @@ def impossible_paths(layout: Layout) -> pd.DataFrame:
     return pd.DataFrame({"patient": patients, "problem": [text for _, text in rows]})
 
 
-def chance_of_record(layout: Layout, lookup: Lookup, place: int) -> Matrix:
+def chance_of_record(layout: Layout, lookup: Lookup, index: int) -> Matrix:
     """How likely what was recorded is, given the present draws of a slot that conditions read."""
-    chance = np.ones(lookup(place).shape)
+    chance = np.ones(lookup(index).shape)
     for stage in layout.stages:
         entered = known_entry(layout, stage)
         given = np.nan_to_num(
@@ -149,7 +152,7 @@ def chance_of_record(layout: Layout, lookup: Lookup, place: int) -> Matrix:
         allowed = eligible(layout, stage, lookup) != 0 if stage.when else 1
         chance *= np.where(entered, given * allowed, 1)
     for name, condition in layout.applies.items():
-        for other in layout.series.get(name, ()) if place in layout.sources(condition) else ():
+        for other in layout.series.get(name, ()) if index in layout.sources(condition) else ():
             truth = layout.evaluate(condition, lookup, layout.period_of(other))
             chance *= np.isnan(layout.values[other]) | (truth != 0)
     return chance

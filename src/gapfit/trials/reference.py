@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
-from gapfit.trials.conditionals import Regression, table
+from gapfit.imputation.methods.protocol import Conditional
+from gapfit.trials.conditionals import fit_method, table
 from gapfit.trials.history import History, encode
 
 ASSUMPTIONS = ("MAR", "jump-to-reference", "copy-reference")
@@ -24,41 +25,37 @@ class Reference:
     jumps: bool
 
     def prepare(
-        self,
-        history: History,
-        visits: Sequence[int],
-        fit: Callable[[int, Cube, str | None], Regression],
-    ) -> dict[int, Regression]:
+        self, history: History, visits: Sequence[int], stream: Callable[[int], np.random.Generator]
+    ) -> dict[int, Conditional]:
         """Fit each visit's model to the trial as it was, then move everyone to the reference."""
         layout = history.layout
-        models = {
-            place: fit(
-                place,
-                table(history.for_visit(place, False)),
-                None if layout.slots[place].column.levels else "linear",
-            )
-            for place in filter(layout.period_of, visits)
-        }
+        models = {}
+        for index in filter(layout.period_of, visits):
+            slot, x = layout.slots[index], table(history.for_visit(index, ahead=False))
+            method = layout.declared(index).method if slot.column.levels else "linear"
+            models[index] = fit_method(slot, method, x, layout.values[index], stream(index))
         reference = np.full(history(0).shape, float(self.arm))
         if self.jumps:
             own, theirs = _expected(history, models, None), _expected(history, models, reference)
-            for place in own:
-                seen = history.last >= layout.period_of(place)
-                history.coded[place] = history.coded[place] - seen * (own[place] - theirs[place])
+            for index in own:
+                seen = history.last >= layout.period_of(index)
+                history.coded[index] = history.coded[index] - seen * (own[index] - theirs[index])
         history.pretend(reference)
         return models
 
 
 def _expected(
-    history: History, models: dict[int, Regression], arm: Matrix | None
+    history: History, models: dict[int, Conditional], arm: Matrix | None
 ) -> dict[int, Cube]:
     """Each patient's mean course in an arm, given their baseline alone."""
-    actual, means, rows = list(history.coded), {}, np.arange(history.layout.patients)
+    actual = list(history.coded)
+    rows = np.arange(history.layout.patients)
+    means = {}
     history.pretend(arm)
-    for place, model in models.items():
-        if not (slot := history.layout.slots[place]).column.levels:
-            middle = np.full(history(place).shape, 0.5)
-            drawn = model.given(table(history.for_visit(place, False)))(rows, middle)
-            history.coded[place] = means[place] = encode(slot, drawn)
+    for index, model in models.items():
+        if not (slot := history.layout.slots[index]).column.levels:
+            middle = np.full(history(index).shape, 0.5)
+            drawn = model.draw(table(history.for_visit(index, ahead=False)), rows, middle)
+            history.coded[index] = means[index] = encode(slot, drawn)
     history.coded = actual
     return means

@@ -124,8 +124,8 @@ def weigh(layout: Layout, regimes: Sequence[Regime], lookup: Lookup, usable: np.
             history = arms.astype(float)
             chance = np.bincount(arms)[arms] / np.bincount(strata)[strata]
             cells.append((strata, arms))
-        places = np.maximum(np.nan_to_num(group), 0).astype(np.int64)
-        agrees = np.array([regime.stages[number] for regime in regimes])[:, places] == treatment
+        groups = np.maximum(np.nan_to_num(group), 0).astype(np.int64)
+        agrees = np.array([regime.stages[number] for regime in regimes])[:, groups] == treatment
         factor = np.where(entered, agrees / np.where(chance > 0, chance, 1), 1)
         table *= factor
         recorded *= np.where(np.isnan(layout.values[stage.treatment]), 1, factor)

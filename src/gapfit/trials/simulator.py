@@ -46,6 +46,15 @@ def simulate_trial(
         awkward: Add what the imputation models do not allow for: skewed errors that carry over
             between visits, drugs that suit some patients, and dropout that jumps at a threshold.
         seed: The same seed gives the same trial.
+
+    Returns:
+        A frame with a row for each patient, and the design as a dict, both as `trial` takes them.
+
+    Example:
+        >>> import gapfit as gf
+        >>> data, design = gf.simulate_trial(200)
+        >>> len(data), design["outcome"]
+        (200, {'average': 'panss'})
     """
     require_count("patients", patients)
     design = simulated_design()
@@ -59,7 +68,22 @@ def simulate_trial(
 
 
 def true_regime_means(patients: int = 50_000, *, awkward: bool = False, seed: int = 0) -> pd.Series:
-    """The simulated trial's mean PANSS over time, had everyone followed each regime to the end."""
+    """The simulated trial's mean PANSS over time, had everyone followed each regime to the end.
+
+    Args:
+        patients: How many to simulate under each regime. More give a more exact answer.
+        awkward: As for `simulate_trial`.
+        seed: The same seed gives the same means.
+
+    Returns:
+        The means, by the names that the regimes have in the design.
+
+    Example:
+        >>> import gapfit as gf
+        >>> truth = gf.true_regime_means(500)
+        >>> len(truth), bool(truth.between(60, 75).all())
+        (9, True)
+    """
     design, means = simulated_design(), {}
     visits = design["visits"]
     for name, regime in design["regimes"].items():
@@ -83,18 +107,15 @@ class _Course:
         rng: np.random.Generator,
         regime: Any,
     ) -> None:
-        self.design, self.size, self.awkward, self.rng, self.regime = (
-            design,
-            size,
-            awkward,
-            rng,
-            regime,
-        )
-        self.age, self.male = rng.standard_normal(size), 1.0 * (rng.random(size) < 0.74)
-        site, schooling = (
-            rng.choice(3, size, p=[0.5, 0.3, 0.2]),
-            rng.choice(3, size, p=[0.25, 0.4, 0.35]),
-        )
+        self.design = design
+        self.size = size
+        self.awkward = awkward
+        self.rng = rng
+        self.regime = regime
+        self.age = rng.standard_normal(size)
+        self.male = 1.0 * (rng.random(size) < 0.74)
+        site = rng.choice(3, size, p=[0.5, 0.3, 0.2])
+        schooling = rng.choice(3, size, p=[0.25, 0.4, 0.35])
         self.level = (
             75
             - 1.5 * self.age
@@ -102,14 +123,14 @@ class _Course:
             - 2 * (schooling - 1)
             + 13 * rng.standard_normal(size)
         )
-        self.trend, self.build = (
-            9 * rng.standard_normal(size),
-            30 - self.male + 5 * rng.standard_normal(size),
-        )
+        self.trend = 9 * rng.standard_normal(size)
+        self.build = 30 - self.male + 5 * rng.standard_normal(size)
         self.drug: Indices = (
             rng.integers(3, size=size) if regime is None else np.full(size, DRUGS.index(regime[0]))
         )
-        self.since, self.carried, self.latest = np.zeros(size), np.zeros(size), dict[str, Vector]()
+        self.since = np.zeros(size)
+        self.carried = np.zeros(size)
+        self.latest: dict[str, Vector] = {}
         self.columns = {
             "age": np.round(41 + 10 * self.age),
             "sex": self.male,
@@ -173,16 +194,13 @@ class _Course:
         return self.columns
 
     def switch(self, time: float) -> None:
-        rng, size, ill, drowsy = (
-            self.rng,
-            self.size,
-            (self.latest["panss"] - 70) / 15,
-            self.latest["sedation"],
-        )
+        rng, size = self.rng, self.size
+        ill = (self.latest["panss"] - 70) / 15
+        drowsy = self.latest["sedation"]
         hazard = _expit(-3.1 - 0.04 * time + 0.5 * ill + 0.4 * drowsy + 0.2 * (self.drug > 0))
         now = np.isnan(self.columns["switched"]) & (rng.random(size) < hazard)
         reason = (
-            np.stack([0.7 * ill, 0.8 * drowsy - 0.4, 0 * ill - 0.3], axis=1)
+            np.stack([0.7 * ill, 0.8 * drowsy - 0.4, np.full(size, -0.3)], axis=1)
             + rng.gumbel(size=(size, 3))
         ).argmax(axis=1)
         tolerability = rng.random(size) < np.array([0.2, 0.9, 0.6])[reason]

@@ -1,109 +1,96 @@
 """Entering a later stage: when, what is asked then, and the new treatment."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.data.schema import Column
+from gapfit.imputation.methods.protocol import Conditional
+from gapfit.imputation.steps import ColumnModel, Prepared, Step
 from gapfit.trials import paths
-from gapfit.trials.conditionals import Draw, Regression, table
-from gapfit.trials.history import Period
+from gapfit.trials.conditionals import fit_method, table
+from gapfit.trials.history import History, Period
 from gapfit.trials.layout import Slot
-
-if TYPE_CHECKING:
-    from gapfit.trials.sampler import Imputer
+from gapfit.trials.steps import Cells, TrialSteps
 
 _POOLED = 250  # neighbouring periods share a model until it has this many transitions
 
 
 class Transitions:
-    def __init__(self, imputer: "Imputer", number: int) -> None:
-        self.imputer, self.number = imputer, number
-        self.layout, self.history = layout, history = imputer.layout, imputer.history
-        self.stage, self.previous = stage, _ = layout.stages[number], layout.stages[number - 1]
-        self.recorded, self.times = paths.known_entry(layout, stage), layout.values[stage.time]
+    def __init__(self, steps: TrialSteps, number: int) -> None:
+        self.steps = steps
+        self.number = number
+        self.history = steps.history
+        self.layout = layout = steps.layout
+        self.stage = stage = layout.stages[number]
+        self.previous = layout.stages[number - 1]
+        self.recorded = paths.known_entry(layout, stage)
+        self.times = layout.values[stage.time]
         self.periods = np.where(np.isnan(self.times), -1, layout.entry_period(stage, self.times))
         self.everyone = np.arange(layout.patients)
         self.sweep = 0
-        self.hazard: Regression | None = None
-        self.answers: dict[tuple[int, int], Regression] = {}
+        self.hazard: Conditional | None = None
+        self.answers: dict[tuple[int, int], Conditional] = {}
         counts = np.bincount(self.periods[self.periods > 0], minlength=layout.times.size + 1)
         pools = max(1, counts.sum() // _POOLED)
-        self.pool_of = np.minimum(
-            (np.cumsum(counts) - counts / 2) * pools // max(counts.sum(), 1), pools - 1
-        ).astype(np.int64)
+        shares = (np.cumsum(counts) - counts / 2) * pools // max(counts.sum(), 1)
+        self.pool_of = np.minimum(shares, pools - 1).astype(np.int64)
         if stage.fixed is not None:
-            self.in_trial = history.last + 1 >= layout.entry_period(stage, stage.fixed)
+            self.in_trial = self.history.last + 1 >= layout.entry_period(stage, stage.fixed)
 
-    def start(self) -> None:
+    def start(self) -> Iterator[Step]:
         """Give the recorded transitions a time, and first values for what they lack."""
-        layout, history, rng = self.layout, self.history, self.imputer.stream(0, self.stage.time)
+        layout, history = self.layout, self.history
+        rng = self.steps.stream(0, self.stage.time)
         known = self.times[~np.isnan(self.times)]
         for row in np.flatnonzero(self.recorded & np.isnan(self.times)):
-            latest = [layout.values[later.time, row] for later in layout.stages[self.number :]]
-            high = np.nanmin(
-                [
-                    layout.times[min(history.last[row] + 1, layout.times.size - 1)],
-                    layout.death[row],
-                    *latest,
-                ]
-            )
-            for own, low in zip(
-                history(self.stage.time), history(self.previous.time)[:, row], strict=True
-            ):
+            later = [layout.values[stage.time, row] for stage in layout.stages[self.number :]]
+            next_visit = layout.times[min(history.last[row] + 1, layout.times.size - 1)]
+            high = np.nanmin([next_visit, layout.death[row], *later])
+            for imputation, low in enumerate(history(self.previous.time)[:, row]):
                 possible = known[(known >= low) & (known <= high)]
-                own[row] = (
-                    rng.choice(possible) if possible.size else rng.uniform(low, max(low, high))
-                )
-        self._complete(self._entered_in_trial(), 0)
+                time = rng.choice(possible) if possible.size else rng.uniform(low, max(low, high))
+                history(self.stage.time)[imputation, row] = time
+        yield from self.complete_recorded(0)
 
-    def complete_recorded(self, sweep: int) -> None:
-        self.sweep, self.answers = sweep, {}
-        self._complete(self._entered_in_trial(), sweep)
-
-    def _entered_in_trial(self) -> Mask:
+    def complete_recorded(self, sweep: int) -> Iterator[Step]:
         history, stage = self.history, self.stage
+        self.sweep = sweep
+        self.answers = {}
         if stage.fixed is not None:
             # Who enters may turn on a value that has just been redrawn.
-            entered = self.recorded | (
-                self.in_trial & (paths.eligible(self.layout, stage, history) == 1)
-            )
-            for place in (stage.time, stage.treatment, *stage.asked):
-                unknown = np.isnan(self.layout.values[place]) & ~entered
-                history.store(place, self.everyone, unknown, history(place) * np.nan)
-            history.store(stage.time, self.everyone, entered, entered * stage.fixed)
-        return ~np.isnan(history(stage.time))
+            eligible = paths.eligible(self.layout, stage, history) == 1
+            entered = self.recorded | (self.in_trial & eligible)
+            for index in (stage.treatment, *stage.asked):
+                unknown = np.isnan(self.layout.values[index]) & ~entered
+                history.store(index, self.everyone, np.where(unknown, np.nan, history(index)))
+            history.store(stage.time, self.everyone, np.where(entered, stage.fixed, self.times))
+        yield from self._complete(~np.isnan(history(stage.time)), sweep)
 
-    def advance(self, period: int) -> None:
+    def advance(self, period: int) -> Iterator[Step]:
         """Let those who have dropped out enter the stage in this period."""
         layout, history, stage = self.layout, self.history, self.stage
-        rng = self.imputer.stream(100, stage.time, period)
-        open_ = np.isnan(history(stage.time)) & (history.last < period)
-        if stage.fixed is not None:
-            if layout.entry_period(stage, stage.fixed) != period:
-                return
-            entering, times = (
-                open_ & ~self.in_trial & (paths.eligible(layout, stage, history) == 1),
-                open_ * stage.fixed,
-            )
-        else:
-            times = self._times_within(period, open_.shape, rng)
-            at_risk = (
-                open_
-                & (history(self.previous.time) <= layout.times[period - 1])
-                & (times < layout.death)
-            )
-            at_risk &= paths.dropped_out(layout)
+        rng = self.steps.stream(100, stage.time, period)
+        at_risk = np.isnan(history(stage.time)) & (history.last < period)
+        if stage.fixed is None:
+            times = self._times_within(period, at_risk.shape, rng)
+            at_risk &= history(self.previous.time) <= layout.times[period - 1]
+            at_risk &= (times < layout.death) & paths.dropped_out(layout)
             if layout.design.transitions == "at-dropout":
-                entering = at_risk & (history.last + 1 == period)
-            else:
-                entering = (
-                    at_risk & self._switches(period, at_risk, rng) if at_risk.any() else at_risk
-                )
-        if entering.any():
-            history.store(stage.time, self.everyone, entering, times)
-            self._complete(entering, 100 + period, period)
+                at_risk &= history.last + 1 == period
+        elif layout.entry_period(stage, stage.fixed) == period:
+            times = np.full(at_risk.shape, stage.fixed)
+            at_risk &= ~self.in_trial & (paths.eligible(layout, stage, history) == 1)
+        else:
+            return
+        if at_risk.any():
+            model = Prepared(partial(self._entry_times, period, times, at_risk))
+            rules = [Cells(stage.time, at_risk, at_risk)]
+            yield Step(stage.time, self.everyone, model, rng, rules=rules)
+        if (entering := at_risk & ~np.isnan(history(stage.time))).any():
+            yield from self._complete(entering, 100 + period, period)
 
     def _times_within(
         self, period: int, shape: tuple[int, ...], rng: np.random.Generator
@@ -112,24 +99,25 @@ class Transitions:
         ends, seen = self.layout.times, self.periods[self.periods > 0]
         shares = (ends[seen] - self.times[self.periods > 0]) / np.diff(ends)[seen - 1]
         shares = shares[shares < 1]
-        return (
-            ends[period]
-            - rng.choice(shares if shares.size else [0.5], shape) * np.diff(ends)[period - 1]
-        )
+        drawn = rng.choice(shares if shares.size else [0.5], shape)
+        return ends[period] - drawn * np.diff(ends)[period - 1]
 
-    def _switches(self, period: int, at_risk: Mask, rng: np.random.Generator) -> Mask:
-        if self.hazard is None:
-            self.hazard = self._fit_hazard()
-        rows, switches = np.flatnonzero(at_risk.any(axis=0)), np.zeros(at_risk.shape, bool)
-        x = table(self.history.for_transition(period, self.number, []), rows)
-        switches[:, rows] = (
-            self.hazard.given(x)(np.arange(rows.size), rng.random(at_risk.shape)[:, rows]) == 1
-        )
-        return switches
+    def _entry_times(
+        self, period: int, times: Matrix, at_risk: Mask, history: History, _: Indices, u: Matrix
+    ) -> Matrix:
+        """The times, made blank for those whom the hazard model, if there is one, keeps out."""
+        if self.stage.fixed is None and self.layout.design.transitions == "hazard":
+            self.hazard = self.hazard or self._fit_hazard()
+            rows = np.flatnonzero(at_risk.any(axis=0))
+            x = table(history.for_transition(period, self.number, []), rows)
+            switches = self.hazard.draw(x, np.arange(rows.size), u[:, rows]) == 1
+            times[:, rows] = np.where(switches, times[:, rows], np.nan)
+        return times
 
-    def _fit_hazard(self) -> Regression:
+    def _fit_hazard(self) -> Conditional:
         """A logistic model of each period that a patient was known to be at risk in."""
-        layout, history, tables, events = self.layout, self.history, [], []
+        layout, history = self.layout, self.history
+        tables, events = [], []
         begun = layout.values[self.previous.time]
         for period in range(1, layout.times.size):
             event = self.periods == period
@@ -138,66 +126,59 @@ class Transitions:
             tables.append(table(history.for_transition(period, self.number, []), rows))
             events.append(1.0 * event[rows])
         slot = Slot(Column(layout.slots[self.stage.time].column.name, "binary", (0, 1)), "", None)
-        rng = self.imputer.stream(101, self.stage.time)
-        return Regression.fit(
-            slot, None, np.concatenate(tables, axis=2), np.concatenate(events), rng
-        )
+        rng = self.steps.stream(101, self.stage.time)
+        return fit_method(slot, None, np.concatenate(tables, axis=2), np.concatenate(events), rng)
 
-    def _complete(self, entering: Mask, step: int, period: int | None = None) -> None:
-        """For recorded transitions, or for those that dropouts make in one period."""
-        layout, history, stage, imputer = self.layout, self.history, self.stage, self.imputer
+    def _complete(self, entering: Mask, key: int, period: int | None = None) -> Iterator[Step]:
+        """For recorded transitions, or for those that dropouts make in one period.
+
+        `key` picks the random streams, and is 0 for the start.
+        """
+        layout, stage, steps = self.layout, self.stage, self.steps
         periods = period or np.minimum(
-            layout.entry_period(stage, history(stage.time)), layout.times.size - 1
+            layout.entry_period(stage, self.history(stage.time)), layout.times.size - 1
         )
-        for order, place in enumerate(stage.asked):
-            wanted, rng = entering & np.isnan(layout.values[place]), imputer.stream(step, place, 2)
-            if wanted.any():
-                draw = self._answer(order, periods, wanted) if step else imputer.any_observed(place)
-                imputer.fill(place, wanted, draw, rng, periods, after_dropout=bool(period))
-        # Treatments come from the protocol, and never from a fitted model.
+        for order, index in enumerate(stage.asked):
+            if (wanted := entering & np.isnan(layout.values[index])).any():
+                model = self._answer(order, periods, wanted) if key else steps.any_observed(index)
+                rng = steps.stream(key, index, 2)
+                yield steps.fill(index, wanted, model, rng, periods, after_dropout=bool(period))
         wanted = entering & np.isnan(layout.values[stage.treatment])
-        uniforms = imputer.stream(step, stage.treatment).random(wanted.shape)
-        reach = np.cumsum(np.nan_to_num(paths.chances(layout, stage, history)), axis=-1)
+        rng, rules = steps.stream(key, stage.treatment), [Cells(stage.treatment, wanted, wanted)]
+        yield Step(stage.treatment, self.everyone, Prepared(self._randomise), rng, rules=rules)
+
+    def _randomise(self, history: History, rows: Indices, uniforms: Matrix) -> Matrix:
+        """Treatments come from the protocol, and never from a fitted model."""
+        reach = np.cumsum(np.nan_to_num(paths.chances(self.layout, self.stage, history)), axis=-1)
         codes = (reach <= (uniforms * reach[..., -1])[..., None]).sum(axis=-1)
-        history.store(
-            stage.treatment, self.everyone, wanted, np.where(reach[..., -1] > 0, codes, np.nan)
-        )
+        return np.where(reach[..., -1] > 0, codes, np.nan)
 
-    def _answer(self, order: int, periods: Period, wanted: Mask) -> Draw:
+    def _answer(self, order: int, periods: Period, wanted: Mask) -> ColumnModel:
         """The model of one thing that is asked, given the past and what was asked before it."""
-        place, history = self.stage.asked[order], self.history
-        if self.imputer.is_smooth(place):
-            return self.imputer.curves[self.layout.slots[place].variable].given(
-                history, periods, place
-            )
-        chosen, pools = (
-            np.flatnonzero(wanted.any(axis=0)),
-            np.broadcast_to(self.pool_of[periods], wanted.shape),
-        )
+        index, history = self.stage.asked[order], self.history
+        if curve := self.steps.curve(index):
+            return curve.given(history, periods, index)
+        chosen = np.flatnonzero(wanted.any(axis=0))
+        pools = np.broadcast_to(self.pool_of[periods], wanted.shape)
         x = table(history.for_transition(periods, self.number, self.stage.asked[:order]), chosen)
-        draws = {
-            pool: self._pooled(order, pool).given(x) for pool in np.unique(pools[wanted]).tolist()
-        }
+        models = {pool: self._pooled(order, pool) for pool in np.unique(pools[wanted]).tolist()}
 
-        def draw(rows: Indices, uniforms: Matrix) -> Matrix:
-            places = np.searchsorted(chosen, rows)
-            each = [(pools[:, rows] == pool) * own(places, uniforms) for pool, own in draws.items()]
-            return np.sum(each, axis=0)
+        def draw(_: History, rows: Indices, uniforms: Matrix) -> Matrix:
+            among_chosen = np.searchsorted(chosen, rows)
+            each = [model.draw(x, among_chosen, uniforms) for model in models.values()]
+            return np.select([pools[:, rows] == pool for pool in models], each)
 
-        return draw
+        return Prepared(draw)
 
-    def _pooled(self, order: int, pool: int) -> Regression:
+    def _pooled(self, order: int, pool: int) -> Conditional:
         if (order, pool) not in self.answers:
-            place, imputer = self.stage.asked[order], self.imputer
-            y, rng = self.layout.values[place], imputer.stream(102, place, pool, self.sweep)
-            known = ~np.isnan(y) & (self.periods > 0)
+            layout, index = self.layout, self.stage.asked[order]
+            known = ~np.isnan(layout.values[index]) & (self.periods > 0)
             near = known & (self.pool_of[self.periods] == pool)
             rows = np.flatnonzero(near if near.any() else known)
-            x = table(
-                self.history.for_transition(self.periods, self.number, self.stage.asked[:order]),
-                rows,
-            )
-            self.answers[order, pool] = Regression.fit(
-                self.layout.slots[place], imputer.method(place), x, y[rows], rng
-            )
+            past = self.history.for_transition(self.periods, self.number, self.stage.asked[:order])
+            x, y = table(past, rows), layout.values[index, rows]
+            method = layout.declared(index).method
+            rng = self.steps.stream(102, index, pool, self.sweep)
+            self.answers[order, pool] = fit_method(layout.slots[index], method, x, y, rng)
         return self.answers[order, pool]

@@ -1,6 +1,6 @@
 """Imputation methods, a file each, and the choice among them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from gapfit.data.schema import Column, Kind
 from gapfit.errors import SettingError, listed
@@ -10,11 +10,12 @@ from gapfit.imputation.methods.linear import Linear
 from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.proportional_odds import ProportionalOdds
-from gapfit.imputation.methods.protocol import Conditional, Method
+from gapfit.imputation.methods.protocol import ArrayMethod
 from gapfit.imputation.methods.trees import Trees
 from gapfit.imputation.methods.two_part import TwoPart
+from gapfit.imputation.steps import ColumnModel
 
-__all__ = ["Conditional", "Method", "choose_method", "default_method", "describe_method"]
+Method: TypeAlias = ArrayMethod | ColumnModel
 
 # The first is the default.
 _SUITABLE: dict[Kind, tuple[str, ...]] = {
@@ -42,13 +43,18 @@ def choose_method(column: Column, choice: Any, donors: int, bounded: bool = Fals
         return Estimator.for_column(choice, column, donors)
     if callable(choice) and not isinstance(choice, type):
         return Function(choice)
-    name, suitable = default_method(column) if choice is None else choice, _SUITABLE[column.kind]
+    return named_method(column, choice, donors, bounded)
+
+
+def named_method(column: Column, choice: Any, donors: int, bounded: bool = False) -> ArrayMethod:
+    name = default_method(column) if choice is None else choice
+    suitable = _SUITABLE[column.kind]
     if not isinstance(name, str) or name not in suitable:
         raise SettingError(
             f"{name!r} cannot impute the {column.kind} column {column.name!r}; choose from "
             f"{listed(suitable)}, a scikit-learn estimator or your own function."
         )
-    methods: dict[str, Method] = {
+    methods: dict[str, ArrayMethod] = {
         "pmm": PredictiveMeanMatching(donors),
         "linear": Linear(bounded),
         "two-part": TwoPart(donors),

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError, UserCodeError
-from gapfit.imputation.chains import Chains, Variable
-from gapfit.imputation.methods.protocol import features
+from gapfit.imputation.methods.protocol import Training, features
+from gapfit.imputation.variables import Variable
 from gapfit.numerics.matching import match_donors
 from gapfit.user_code import call, seeded_clone
 
@@ -51,10 +51,10 @@ class _Fits(NamedTuple):
     predictors: Indices
     fits: list[_Classifier | _Matcher]
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         draws = np.empty(uniforms.shape)
         for chain, fit in enumerate(self.fits):
-            draws[chain] = fit.draw(features(chains, chain, self.predictors, rows), uniforms[chain])
+            draws[chain] = fit.draw(features(x[chain], self.predictors, rows), uniforms[chain])
         return draws
 
 
@@ -73,16 +73,9 @@ class Estimator:
             )
         return cls(estimator, donors)
 
-    def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: object,
-        rng: np.random.Generator,
-    ) -> _Fits:
-        tables = (features(chains, c, predictors, target.observed) for c in range(chains.count))
-        return _Fits(predictors, [self._fit_one(x, target, rng) for x in tables])
+    def fit(self, data: Training, previous: object, rng: np.random.Generator) -> _Fits:
+        tables = (features(table, data.predictors, data.target.observed) for table in data.x)
+        return _Fits(data.predictors, [self._fit_one(x, data.target, rng) for x in tables])
 
     def _fit_one(
         self, x: Matrix, target: Variable, rng: np.random.Generator

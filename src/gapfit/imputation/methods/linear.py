@@ -5,27 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
-from gapfit.imputation.chains import Chains, Variable
-from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Training
+from gapfit.imputation.variables import Variable
 from gapfit.numerics.chains import draw_regression, linear_predictors
 
 
-def regress(
-    chains: Chains, target: Variable, predictors: Indices, rng: np.random.Generator
-) -> tuple[Matrix, Matrix, Vector]:
+def regress(data: Training, rng: np.random.Generator) -> tuple[Matrix, Matrix, Vector]:
     """Each chain's estimate, drawn coefficients and drawn residual spread, all standardised."""
-    normals = rng.standard_normal((chains.count, predictors.size))
-    chi_squares = rng.chisquare(max(target.observed.size - predictors.size, 1), chains.count)
+    x, target, predictors, products = data
+    if products is None:
+        products = np.array([table @ table.T for table in x])
+    normals = rng.standard_normal((len(x), predictors.size))
+    chi_squares = rng.chisquare(max(target.observed.size - predictors.size, 1), len(x))
+    slot = target.slots.start
     return draw_regression(
-        chains.x,
-        chains.products,
-        predictors,
-        target.slots.start,
-        target.left_out,
-        PRIOR_PRECISION,
-        normals,
-        chi_squares,
+        x, products, predictors, slot, target.left_out, PRIOR_PRECISION, normals, chi_squares
     )
 
 
@@ -37,11 +32,11 @@ class _Normal(NamedTuple):
     low: float
     high: float
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         from scipy.special import ndtr, ndtri
 
         centre, scale = self.target.centre, self.target.scale
-        mean = centre + scale * linear_predictors(chains.x, self.predictors, self.beta, rows)
+        mean = centre + scale * linear_predictors(x, self.predictors, self.beta, rows)
         spread = scale * np.maximum(self.spread, 1e-12)[:, None]
         below, above = ndtr((self.low - mean) / spread), ndtr((self.high - mean) / spread)
         level = np.clip(below + uniforms * (above - below), 1e-16, 1 - 1e-16)
@@ -52,15 +47,8 @@ class _Normal(NamedTuple):
 class Linear:
     bounded: bool = False  # truncate the normal to the observed range
 
-    def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: object,
-        rng: np.random.Generator,
-    ) -> _Normal:
-        _, drawn, spread = regress(chains, target, predictors, rng)
-        known = target.values
+    def fit(self, data: Training, previous: object, rng: np.random.Generator) -> _Normal:
+        _, drawn, spread = regress(data, rng)
+        known = data.target.values
         low, high = (known.min(), known.max()) if self.bounded else (-np.inf, np.inf)
-        return _Normal(predictors, drawn, spread, target, low, high)
+        return _Normal(data.predictors, drawn, spread, data.target, low, high)

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix
-from gapfit.imputation.chains import Chains, Variable
-from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Training
 from gapfit.numerics.category_chain import Response
 from gapfit.numerics.chains import draw_classes, perturb, select
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
@@ -23,24 +22,17 @@ class Classes(NamedTuple):
     estimate: Matrix
     drawn: Matrix
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         labels = self.response.labels
-        return draw_classes(chains.x, self.predictors, self.drawn, rows, uniforms, labels)
+        return draw_classes(x, self.predictors, self.drawn, rows, uniforms, labels)
 
 
 @dataclass(frozen=True)
 class Multinomial:
-    def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: Classes | None,
-        rng: np.random.Generator,
-    ) -> Classes:
-        response = previous.response if previous else Response.of(target.values)
-        x = select(chains.x, predictors, target.observed)
+    def fit(self, data: Training, previous: Classes | None, rng: np.random.Generator) -> Classes:
+        response = previous.response if previous else Response.of(data.target.values)
+        x = select(data.x, data.predictors, data.target.observed)
         start = previous.estimate if previous else None
         beta, factors = response.fit(x, PRIOR_PRECISION, ENOUGH_FOR_A_DRAW, start)
         drawn = perturb(beta, factors, rng.standard_normal(beta.shape))
-        return Classes(predictors, response, beta, drawn)
+        return Classes(data.predictors, response, beta, drawn)

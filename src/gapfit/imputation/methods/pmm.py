@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix
-from gapfit.imputation.chains import Chains, Variable
+from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.imputation.methods.linear import regress
+from gapfit.imputation.methods.protocol import Training
 from gapfit.numerics.matching import match_donors, rank_donors
 
 
@@ -23,23 +23,17 @@ class _Donors(NamedTuple):
     values: Matrix
     donors: int
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         predictors, beta, means, values, donors = self
-        return match_donors(chains.x, predictors, beta, rows, uniforms, means, values, donors)
+        return match_donors(x, predictors, beta, rows, uniforms, means, values, donors)
 
 
 @dataclass(frozen=True)
 class PredictiveMeanMatching:
     donors: int = 5
 
-    def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: object,
-        rng: np.random.Generator,
-    ) -> _Donors:
-        estimate, drawn, _ = regress(chains, target, predictors, rng)
-        means, values = rank_donors(chains.x, predictors, estimate, target.observed, target.values)
+    def fit(self, data: Training, previous: object, rng: np.random.Generator) -> _Donors:
+        x, target, predictors, _ = data
+        estimate, drawn, _ = regress(data, rng)
+        means, values = rank_donors(x, predictors, estimate, target.observed, target.values)
         return _Donors(predictors, drawn, means, values, self.donors)

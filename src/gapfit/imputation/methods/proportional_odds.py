@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
-from gapfit.imputation.chains import Chains, Variable
-from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Training
 from gapfit.numerics.chains import linear_predictors, perturb, select
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
 from gapfit.numerics.ordinal import fit_ordinal
@@ -22,8 +21,8 @@ class _Thresholds(NamedTuple):
     drawn: Matrix  # slopes, then thresholds
     labels: Vector
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
-        effect = linear_predictors(chains.x, self.predictors, self.drawn, rows)
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
+        effect = linear_predictors(x, self.predictors, self.drawn, rows)
         inside = np.maximum(uniforms, 1e-300)
         latent = effect + np.log(inside / (1.0 - inside))
         thresholds = self.drawn[:, self.predictors.size :]
@@ -33,23 +32,19 @@ class _Thresholds(NamedTuple):
 @dataclass(frozen=True)
 class ProportionalOdds:
     def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: _Thresholds | None,
-        rng: np.random.Generator,
+        self, data: Training, previous: _Thresholds | None, rng: np.random.Generator
     ) -> _Thresholds:
-        slopes = predictors[1:]  # the thresholds are the intercepts
+        target = data.target
+        slopes = data.predictors[1:]  # the thresholds are the intercepts
         labels, level, counts = np.unique(target.values, return_inverse=True, return_counts=True)
         if previous:
             beta = previous.estimate.copy()
         else:
             below = np.cumsum(counts)[:-1]
-            beta = np.zeros((chains.count, slopes.size + below.size))
+            beta = np.zeros((len(data.x), slopes.size + below.size))
             beta[:, slopes.size :] = np.log(below / (level.size - below))
         penalty = np.diag(np.where(np.arange(beta.shape[1]) < slopes.size, PRIOR_PRECISION, 0.0))
-        x = select(chains.x, slopes, target.observed)
+        x = select(data.x, slopes, target.observed)
         factors = fit_ordinal(x, level, penalty, ENOUGH_FOR_A_DRAW, beta)
         drawn = perturb(beta, factors, rng.standard_normal(beta.shape))
         return _Thresholds(slopes, beta, drawn, labels)

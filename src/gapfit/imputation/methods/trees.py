@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
-from gapfit.imputation.chains import Chains, Variable
-from gapfit.imputation.methods.protocol import features
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.imputation.methods.protocol import Training, features
+from gapfit.imputation.variables import Variable
 
 _LEAF = 5
 
@@ -32,15 +32,15 @@ class _Forests(NamedTuple):
     predictors: Indices
     forests: list[list[_Tree]]  # one for each chain
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         draws = np.empty(uniforms.shape)
         for chain, forest in enumerate(self.forests):
-            x = features(chains, chain, self.predictors, rows).astype(np.float32)
+            table = features(x[chain], self.predictors, rows).astype(np.float32)
             # Late digits choose the tree, and leave the size of the uniform to choose the donor.
             which = (uniforms[chain] * 2**20 % 1 * len(forest)).astype(np.int64)
             for number, tree in enumerate(forest):
                 mine = which == number
-                draws[chain, mine] = tree.donate(x[mine], uniforms[chain, mine])
+                draws[chain, mine] = tree.donate(table[mine], uniforms[chain, mine])
         return draws
 
 
@@ -49,19 +49,12 @@ class Trees:
     trees: int
     share_of_predictors: float  # tried at each split
 
-    def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: object,
-        rng: np.random.Generator,
-    ) -> _Forests:
+    def fit(self, data: Training, previous: object, rng: np.random.Generator) -> _Forests:
         forests = []
-        for chain in range(chains.count):
-            x = features(chains, chain, predictors, target.observed).astype(np.float32)
-            forests.append([self._grow(x, target, rng) for _ in range(self.trees)])
-        return _Forests(predictors, forests)
+        for table in data.x:
+            x = features(table, data.predictors, data.target.observed).astype(np.float32)
+            forests.append([self._grow(x, data.target, rng) for _ in range(self.trees)])
+        return _Forests(data.predictors, forests)
 
     def _grow(self, x: Any, target: Variable, rng: np.random.Generator) -> _Tree:
         from sklearn import config_context

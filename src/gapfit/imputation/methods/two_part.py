@@ -8,41 +8,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix
-from gapfit.imputation.chains import Chains, Variable
+from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.imputation.methods.multinomial import Classes, Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
-from gapfit.imputation.methods.protocol import Conditional
+from gapfit.imputation.methods.protocol import Conditional, Training
 
 
 class _Parts(NamedTuple):
     nonzero: Classes
     size: Conditional | None
 
-    def draw(self, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         if self.size is None:
             return np.zeros(uniforms.shape)
         # Late digits of a uniform are as good as a second one.
-        sizes = self.size.draw(chains, rows, uniforms * 2**20 % 1)
-        return np.where(self.nonzero.draw(chains, rows, uniforms) > 0, sizes, 0.0)
+        sizes = self.size.draw(x, rows, uniforms * 2**20 % 1)
+        return np.where(self.nonzero.draw(x, rows, uniforms) > 0, sizes, 0.0)
 
 
 @dataclass(frozen=True)
 class TwoPart:
     donors: int
 
-    def fit(
-        self,
-        chains: Chains,
-        target: Variable,
-        predictors: Indices,
-        previous: _Parts | None,
-        rng: np.random.Generator,
-    ) -> _Parts:
+    def fit(self, data: Training, previous: _Parts | None, rng: np.random.Generator) -> _Parts:
+        target = data.target
         is_nonzero = target.values != 0
         whether = replace(target, values=is_nonzero.astype(float))
         start = previous.nonzero if previous else None
-        nonzero = Multinomial().fit(chains, whether, predictors, start, rng)
+        nonzero = Multinomial().fit(data._replace(target=whether), start, rng)
         if not is_nonzero.any():
             return _Parts(nonzero, None)
         amounts = replace(
@@ -52,4 +45,4 @@ class TwoPart:
             values=target.values[is_nonzero],
         )
         matching = PredictiveMeanMatching(self.donors)
-        return _Parts(nonzero, matching.fit(chains, amounts, predictors, None, rng))
+        return _Parts(nonzero, matching.fit(data._replace(target=amounts), None, rng))
