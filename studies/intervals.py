@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import gapfit as gf
-from gapfit.validation.intervals import draw_intervals
+from gapfit.validation.intervals import INTERVALS
 from gapfit.validation.two_stage import two_stage
 from studies import strained_intervals
 from studies.checks import COVERAGE, Check
@@ -43,7 +43,7 @@ def coverage(rows, count, resamples=80, **sizes):
             ]:
                 found[name, number] = holds(table[["lower", "upper"]].T.to_numpy(), wanted)
             for kind in ("harrell", "shifted") if method == "boot_optimism" else ():
-                limits = draw_intervals(both.first._assessment, kind).limits(0.95)
+                limits = INTERVALS[kind]().draw(both.first._assessment).scores.limits(0.95)
                 found[kind, number] = holds(limits, truth)
     return pd.DataFrame(found).T
 
@@ -53,7 +53,7 @@ def two_stage_coverage(rows, count):
     found = []
     for number, data, truth, _ in cohorts(rows, count):
         result = gf.validate(MODEL, data, method="boot_optimism", resamples=8, seed=number, **QUIET)
-        draws = two_stage(result._assessment.subject, 60)
+        draws = two_stage(result._task, result.development, 60).scores
         found.append(holds(np.quantile(draws, [0.025, 0.975], axis=0, method="weibull"), truth))
     return pd.DataFrame(found)
 

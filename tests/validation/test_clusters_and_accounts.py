@@ -89,7 +89,7 @@ def test_repeated_patients_are_counted_as_rows_in_clusters():
     data = pd.concat([sites(0, rows=150).assign(id=range(150))] * 4, ignore_index=True)
     result = gf.validate(MODEL, data, cluster="id", resamples=10)
     expected = f"600 rows with {data.y.sum()} events, in 150 clusters by id"
-    assert expected in " ".join(wording.result(result, 5))
+    assert expected in " ".join(wording.opening(result, 5))
     size = result.sample_size()
     assert 150 < size.needed < 600
     assert size.enough is None

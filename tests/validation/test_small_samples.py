@@ -128,7 +128,7 @@ def test_differences_between_nearly_identical_models_cover():
 def test_a_learners_own_randomness_at_most_doubles_the_variance():
     population = Population(300, 0, (0.8, 0.5))
     model = gf.Model("y ~ X1", learner=DecisionTreeClassifier(min_samples_leaf=3))
-    draws = gf.validate(model, sample(population), repeats=3)._draws
+    draws = gf.validate(model, sample(population), repeats=3)._draws.scores
     assert draws.refit_noise[:, 1].var() == pytest.approx(draws.draws[:, 1].var())
 
 
@@ -151,7 +151,7 @@ def test_selection_after_cross_validation_is_from_the_bootstrap_fits_of_stabilit
     model = gf.Model("y ~ .", learner=gf.Backward())
     bootstrap = gf.validate(model, data, method="boot_simple", resamples=60).selection()
     runs, refit = [], stability.refit
-    monkeypatch.setattr(stability, "refit", lambda plan: runs.append(plan) or refit(plan))
+    monkeypatch.setattr(stability, "refit", lambda *plan: runs.append(plan) or refit(*plan))
     result = gf.validate(model, data, repeats=3)
     assert result.selection().equals(bootstrap)
     assert bootstrap.share.between(0.1, 0.9).any()

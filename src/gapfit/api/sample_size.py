@@ -19,6 +19,14 @@ def sample_size(
         prevalence: The share of patients with the event.
         c: The C statistic that the model is expected to reach.
         r_squared: Or its Cox-Snell R-squared.
+
+    Returns:
+        A `SampleSize`, with the rows `needed` and the `criteria` behind that number.
+
+    Example:
+        >>> import gapfit as gf
+        >>> gf.sample_size(parameters=24, prevalence=0.174, r_squared=0.288).needed
+        662
     """
     require_count("parameters", parameters)
     if not 0 < prevalence < 1:

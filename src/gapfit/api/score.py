@@ -37,6 +37,16 @@ def score(
         curve: As for `validate`.
         scores: More scores, as for `validate`.
         event: The value of y that is the event.
+
+    Returns:
+        The scores, indexed by name.
+
+    Example:
+        >>> import gapfit as gf
+        >>> data = gf.example("pbc").dropna(subset="dead_4y")
+        >>> risk = gf.Model("dead_4y ~ age + log(bili)").fit(data).predict(data)
+        >>> gf.score(data["dead_4y"], risk)[["C", "Slope"]].round(1).tolist()
+        [0.9, 1.0]
     """
     require_choice("kind", kind, [*FAMILIES, None])
     given, log = as_series(risk, "risk"), Log()

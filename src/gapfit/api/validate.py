@@ -12,9 +12,9 @@ from gapfit.report.page import Page, Printable
 from gapfit.scoring.scorer import ExtraScores
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.sharing import MIN_CELL
-from gapfit.validation.findings import Findings
 from gapfit.validation.intervals import DRAWS
-from gapfit.validation.run import Request, begin, finish, plan
+from gapfit.validation.results import ValidationResult
+from gapfit.validation.run import Request, choose_plan, fit_apparent, run_validation
 from gapfit.workers import Workers
 
 if TYPE_CHECKING:
@@ -25,36 +25,99 @@ if TYPE_CHECKING:
 Columns = Hashable | Sequence[Hashable]
 
 
-class Validation(Printable, Findings):
-    """Apparent and corrected scores, with the fitted model and every notice."""
+class Validation(Printable, ValidationResult):
+    """What `validate` returns: apparent and corrected scores, the fitted model and every notice.
+
+    Print it for an overview. `summary` has the scores, and `report` writes everything to one file.
+
+    Attributes:
+        fitted: The model fitted to all the data, which the scores describe.
+        predictions: Its predictions, for the rows with an outcome.
+        title: The model's formula.
+        label: Its recipe, in a few words.
+        method: The validation method that ran.
+        reason: Why that method was chosen, if you named none.
+        resamples: How many times the model was refitted.
+        folds: The folds in each repeat, or None without cross-validation.
+        failed: The resamples that were left out after an error.
+        interval: The kind of confidence interval.
+        seed: The seed of all random draws.
+        cluster: The column whose rows stayed together, or None.
+        rows: The rows with a known outcome.
+        rows_covered: Those of them that got a prediction, and so were scored.
+        events: The events among the covered rows, or None if the outcome has no events.
+        notices: What went wrong, and what gapfit did about it.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("dead_4y ~ age + log(bili)")
+        >>> result = gf.validate(model, gf.example("pbc"), resamples=10)
+        >>> result.method, result.rows_covered
+        ('boot_optimism', 345)
+        >>> list(result.calibration())
+        ['apparent', 'corrected', 'lower', 'upper']
+    """
 
     def to_dict(self, groups: Columns = (), without: Columns = ()) -> dict[str, Any]:
-        """What `gapfit validate --json` prints."""
+        """The result as plain data.
+
+        Args:
+            groups: Columns to add `by_group` for.
+            without: Predictors to add `without` for.
+
+        Returns:
+            What `gapfit validate --json` prints. A score without a value is None.
+        """
         return report.as_data(self, as_names(groups), as_names(without))
 
     def page(self, groups: Columns = (), without: Columns = ()) -> Page:
+        """What is printed, with any `groups` and `without` as for `to_dict`."""
         return report.page(self, as_names(groups), as_names(without))
 
     def plot_calibration(self) -> "Figure":
-        """The calibration curves with their band, over the spread of the predictions."""
+        """Plot the calibration curves with their band, over the spread of the predictions.
+
+        Returns:
+            A matplotlib figure.
+        """
         from gapfit.report.performance_plots import plot_calibration
 
         return plot_calibration(self)
 
     def plot_roc(self) -> "Figure":
-        """What `roc` returns."""
+        """Plot the ROC curves of a model of risk, with their band.
+
+        Returns:
+            A matplotlib figure.
+        """
         from gapfit.report.performance_plots import plot_roc
 
         return plot_roc(self)
 
     def plot_decision_curve(self, thresholds: Any = None) -> "Figure":
-        """What `decision_curve` returns."""
+        """Plot the net benefit, beside that of treating all and treating none.
+
+        Args:
+            thresholds: As for `decision_curve`.
+
+        Returns:
+            A matplotlib figure.
+        """
         from gapfit.report.performance_plots import plot_decision_curve
 
         return plot_decision_curve(self, self.decision_curve(thresholds))
 
     def plot_stability(self, kind: str | None = None, threshold: float | None = None) -> "Figure":
-        """`prediction`, `mape`, `calibration`, `classification` or `decision`. By default, all."""
+        """Plot how much the model would differ had another sample been drawn.
+
+        Args:
+            kind: `prediction`, `mape`, `calibration`, `classification` or `decision`. By default,
+                all that suit the outcome.
+            threshold: As for `stability`.
+
+        Returns:
+            A matplotlib figure.
+        """
         from gapfit.report.stability_plots import plot_stability
 
         return plot_stability(self, self.stability(threshold), kind)
@@ -69,9 +132,15 @@ class Validation(Printable, Findings):
         min_cell: int = MIN_CELL,
         force: bool = False,
     ) -> None:
-        """Write one self-contained HTML file. The options add `by_group` and `without` to it.
+        """Write a report, as one self-contained HTML file.
 
-        Nothing in it rests on under `min_cell` patients. Only `force` replaces any other file.
+        Args:
+            path: The file to write.
+            groups: Columns to add `by_group` for.
+            without: Predictors to add `without` for.
+            threshold: As for `stability`.
+            min_cell: Nothing in the report rests on fewer patients than this.
+            force: Replace a file that is no report.
         """
         REPORT.check(path, force)  # before `without` reruns the resamples
         self._document(as_names(groups), as_names(without), threshold, min_cell).save(path, force)
@@ -140,8 +209,29 @@ def validate(
         jobs: Cores to use, or -1 for all. By default all, except for a short run of your code.
         progress: Whether to show a bar. By default, in terminals and notebooks.
         client: A Dask client, or the address of a scheduler, to do the work on.
+
+    Returns:
+        A `Validation`, whose `summary` has each score, corrected for overfitting.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("dead_4y ~ age + log(bili)")
+        >>> result = gf.validate(model, gf.example("pbc"), resamples=10)
+        >>> result.summary().loc["C", ["apparent", "corrected"]].round(1).tolist()
+        [0.9, 0.9]
     """
-    settings = method, resamples, folds, repeats, cluster, curve, scores, interval, outer
-    request = Request(seed, Workers(jobs, progress, client), *settings)
-    start = begin(model, data, request)
-    return finish(start, plan(request, [start]), request, Validation)
+    request = Request(
+        seed=seed,
+        workers=Workers(jobs, progress, client),
+        method=method,
+        resamples=resamples,
+        folds=folds,
+        repeats=repeats,
+        cluster=cluster,
+        curve=curve,
+        scores=scores,
+        interval=interval,
+        outer=outer,
+    )
+    apparent = fit_apparent(model, data, request)
+    return run_validation(apparent, choose_plan(request, [apparent]), Validation)

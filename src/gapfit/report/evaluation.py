@@ -12,14 +12,14 @@ from gapfit.report.page import records
 from gapfit.report.profiles import key, profile_cells, rare_levels
 from gapfit.sharing import MIN_CELL, require_enough, shared_notices, splits_off_few
 from gapfit.validation import external
-from gapfit.validation.findings import Findings
+from gapfit.validation.results import ValidationResult
 
 _NOTABLE = 0.25  # standard deviations
 _MOST_NAMED = 8
 
 
-def differences(findings: Findings, fitted: Fitted, min_cell: int = 1) -> dict[str, str]:
-    mix, then = external.case_mix(fitted, findings.development.table, min_cell), fitted._coverage
+def differences(result: ValidationResult, fitted: Fitted, min_cell: int = 1) -> dict[str, str]:
+    mix, then = external.case_mix(fitted, result.source.table, min_cell), fitted._coverage
     notable = mix[mix["shift"].abs() >= _NOTABLE].sort_values("shift", key=abs, ascending=False)
     said = [
         f"{column} {statistic} "
@@ -40,7 +40,7 @@ def mix_records(mix: pd.DataFrame) -> dict[str, Any]:
 
 
 def document(
-    findings: Findings,
+    result: ValidationResult,
     fitted: Fitted,
     groups: Sequence[Hashable],
     without: Sequence[Hashable],
@@ -48,11 +48,11 @@ def document(
 ) -> Document:
     from gapfit.report import validation_report as parts
 
-    patients = findings.development.cohort.patients
-    require_enough(findings.rows_covered, min_cell, patients)
+    patients = result.cohort.patients
+    require_enough(result.rows_covered, min_cell, patients)
     fewest_rows = patients.fewest_rows(min_cell)
     in_either = max(fewest_rows, fitted._patients.fewest_rows(min_cell))  # for the case mix
-    cohort = findings.development.table
+    cohort = result.source.table
     whole = external.profiles(fitted, cohort)
     rare = [
         level
@@ -63,18 +63,14 @@ def document(
     ]
     table = profile_cells(external.profiles(fitted, cohort, in_either), rare, in_either)
     sections = [
-        *parts.performance(findings, fewest_rows),
-        Section(
-            "Case mix", "20c", [differences(findings, fitted, in_either), table, key(in_either)]
-        ),
-        *parts.participants(findings, fewest_rows),
-        parts.the_model(findings, min_cell),
-        parts.served_worse(findings, groups, without, fewest_rows),
+        *parts.performance(result, fewest_rows),
+        Section("Case mix", "20c", [differences(result, fitted, in_either), table, key(in_either)]),
+        *parts.participants(result, fewest_rows),
+        parts.the_model(result, min_cell),
+        parts.served_worse(result, groups, without, fewest_rows),
     ]
-    methods = f"{findings.development.account} {wording.validation_methods(findings, fewest_rows)}"
-    notices = shared_notices(findings.notices, fewest_rows, rare)
-    closing = methods, "11, 12e, 12g", notices, findings.seed
+    methods = f"{result.source.account} {wording.validation_methods(result, fewest_rows)}"
+    notices = shared_notices(result.notices, fewest_rows, rare)
+    closing = methods, "11, 12e, 12g", notices, result.seed
     title = "External validation of a prediction model"
-    return Document(
-        title, findings.title, wording.result(findings, fewest_rows), sections, *closing
-    )
+    return Document(title, result.title, wording.opening(result, fewest_rows), sections, *closing)

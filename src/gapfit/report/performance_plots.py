@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from gapfit.arrays import Vector
 from gapfit.report.style import BLUE, GREEN, NEUTRAL, ORANGE, styled_figure
 from gapfit.sharing import inner_range, merged_groups, run_starts, spread_counts
-from gapfit.validation.findings import Findings
+from gapfit.validation.results import ValidationResult
 
 _BINS = 50
 
@@ -35,16 +35,16 @@ def between_groups(benefits: pd.DataFrame, predicted: Vector, min_cell: int) -> 
     return benefits.iloc[run_starts(counts, min_cell)[1:] - 1]
 
 
-def plot_calibration(findings: Findings, min_cell: int = 1) -> Figure:
-    cohort, predicted = findings.development.cohort, findings.predictions.to_numpy()
-    table = within_groups(findings.calibration(), predicted, min_cell)
+def plot_calibration(result: ValidationResult, min_cell: int = 1) -> Figure:
+    cohort, predicted = result.cohort, result.predictions.to_numpy()
+    table = within_groups(result.calibration(), predicted, min_cell)
     quantity = cohort.outcome.quantity
     ends = np.array([table.index[0], table.index[-1]])
-    ends = np.clip(ends + np.array([-0.05, 0.05]) * (np.ptp(ends) or 1), *findings.scorer.bounds)
+    ends = np.clip(ends + np.array([-0.05, 0.05]) * (np.ptp(ends) or 1), *result.scorer.bounds)
     with styled_figure(4.8, 5.2) as figure:
         curve, below = figure.subplots(2, 1, sharex=True, height_ratios=[4, 1])
         curve.plot(ends, ends, color=NEUTRAL, lw=0.8, label="Ideal")
-        _apparent_and_corrected(curve, table, findings)
+        _apparent_and_corrected(curve, table, result)
         curve.set(ylabel=f"Observed {quantity}", xlim=ends)
         curve.legend(loc="upper left")
         groups = cohort.outcome.groups(cohort.y) or {"Patients": predicted == predicted}
@@ -74,20 +74,20 @@ def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector, min_ce
         axes.legend(loc="lower right", ncols=len(groups), handlelength=1, borderaxespad=0)
 
 
-def plot_roc(findings: Findings) -> Figure:
+def plot_roc(result: ValidationResult) -> Figure:
     with styled_figure(4.2, 4.0) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], color=NEUTRAL, lw=0.8)
-        _apparent_and_corrected(axes, findings.roc(), findings)
+        _apparent_and_corrected(axes, result.roc(), result)
         axes.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01))
         axes.legend(loc="lower right")
     return figure
 
 
-def plot_decision_curve(findings: Findings, table: pd.DataFrame) -> Figure:
+def plot_decision_curve(result: ValidationResult, table: pd.DataFrame) -> Figure:
     with styled_figure(5.6, 3.6) as figure:
         axes = figure.subplots()
-        _apparent_and_corrected(axes, table, findings)
+        _apparent_and_corrected(axes, table, result)
         draw_defaults(axes, table["treat_all"])
         axes.legend(loc="upper right")
     return figure
@@ -101,12 +101,12 @@ def draw_defaults(axes: Axes, treat_all: pd.Series) -> None:
     axes.set(xlabel="Threshold of risk", ylabel="Net benefit", ylim=(-0.2 * top, top))
 
 
-def _apparent_and_corrected(axes: Axes, table: pd.DataFrame, findings: Findings) -> None:
-    if findings.resamples:
+def _apparent_and_corrected(axes: Axes, table: pd.DataFrame, result: ValidationResult) -> None:
+    if result.resamples:
         axes.plot(table["apparent"], color="black", lw=1, ls="--", label="Apparent")
         axes.plot(table["corrected"], color=BLUE, lw=2, label="Corrected")
     else:
-        name = "Apparent" if findings.method == "none" else "Model"
+        name = "Apparent" if result.method == "none" else "Model"
         axes.plot(table.iloc[:, 0], color=BLUE, lw=2, label=name)
     if table["lower"].notna().any():
         band = table.index, table["lower"], table["upper"]

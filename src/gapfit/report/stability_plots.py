@@ -12,7 +12,7 @@ from gapfit.errors import require_choice
 from gapfit.report.performance_plots import between_groups, draw_defaults, within_groups
 from gapfit.report.style import BLUE, NEUTRAL, styled_figure
 from gapfit.sharing import capped_mean, common_values, group_starts
-from gapfit.validation.findings import Findings
+from gapfit.validation.results import ValidationResult
 from gapfit.validation.stability import Stability
 
 _MOST_POINTS = 6000
@@ -43,7 +43,7 @@ def in_groups(stability: Stability, min_cell: int) -> Stability:
     )
 
 
-def plot_stability(findings: Findings, stability: Stability, kind: str | None) -> Figure:
+def plot_stability(result: ValidationResult, stability: Stability, kind: str | None) -> Figure:
     kinds = list(_PANELS)[: 3 if stability.net_benefit is None else 5]
     require_choice("kind", kind, [*kinds, None])
     kinds = [kind] if kind else kinds
@@ -53,8 +53,8 @@ def plot_stability(findings: Findings, stability: Stability, kind: str | None) -
             axes = figure.add_subplot(down, across, number)
             title, draw = _PANELS[name]
             axes.set_title(title)
-            axes.set_xlabel(f"Predicted {findings.development.cohort.outcome.quantity}")
-            draw(axes, stability, findings)
+            axes.set_xlabel(f"Predicted {result.cohort.outcome.quantity}")
+            draw(axes, stability, result)
     return figure
 
 
@@ -68,7 +68,7 @@ def _dots(axes: Axes, x: np.ndarray, y: np.ndarray, alpha: float) -> None:
     axes.plot(x, y, ".", color=BLUE, ms=3, mew=0, alpha=alpha, rasterized=True)
 
 
-def _prediction(axes: Axes, stability: Stability, findings: Findings) -> None:
+def _prediction(axes: Axes, stability: Stability, result: ValidationResult) -> None:
     chosen, patients = _by_rank(stability, 400), stability.patients
     others = stability.predictions[: _MOST_POINTS // chosen.size, chosen]
     _dots(axes, np.tile(patients["predicted"].iloc[chosen], len(others)), others.ravel(), 0.25)
@@ -87,11 +87,11 @@ def _against_prediction(axes: Axes, stability: Stability, column: str, label: st
     axes.set(ylabel=label, ylim=(0, None))
 
 
-def _mape(axes: Axes, stability: Stability, findings: Findings) -> None:
+def _mape(axes: Axes, stability: Stability, result: ValidationResult) -> None:
     _against_prediction(axes, stability, "mape", "Mean absolute difference")
 
 
-def _classification(axes: Axes, stability: Stability, findings: Findings) -> None:
+def _classification(axes: Axes, stability: Stability, result: ValidationResult) -> None:
     _against_prediction(axes, stability, "reclassified", "Share on the other side")
     axes.axvline(stability.threshold or 0, color=NEUTRAL, lw=0.8)
 
@@ -102,14 +102,14 @@ def _curves(axes: Axes, table: pd.DataFrame) -> None:
     axes.autoscale_view()
 
 
-def _calibration(axes: Axes, stability: Stability, findings: Findings) -> None:
+def _calibration(axes: Axes, stability: Stability, result: ValidationResult) -> None:
     _curves(axes, stability.calibration)
     ends = stability.calibration.index[[0, -1]]
     axes.plot(ends, ends, color="black", lw=0.8)
     axes.set_ylabel("Observed")
 
 
-def _decision(axes: Axes, stability: Stability, findings: Findings) -> None:
+def _decision(axes: Axes, stability: Stability, result: ValidationResult) -> None:
     assert stability.net_benefit is not None  # otherwise this panel is not offered
     _curves(axes, stability.net_benefit.drop(columns="treat_all"))
     draw_defaults(axes, stability.net_benefit["treat_all"])

@@ -23,8 +23,9 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def interval(estimate: float, lower: float, upper: float, *, digits: int = 3) -> str:
-    limits = f" ({number(lower, digits)} to {number(upper, digits)})"
-    return number(estimate, digits) + limits * (not math.isnan(lower))
+    if math.isnan(lower):
+        return number(estimate, digits)
+    return f"{number(estimate, digits)} ({number(lower, digits)} to {number(upper, digits)})"
 
 
 def with_intervals(table: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:

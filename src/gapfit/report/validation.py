@@ -7,74 +7,70 @@ import pandas as pd
 
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import group_cells, number, with_intervals
-from gapfit.validation.findings import Findings
+from gapfit.validation.results import ValidationResult
 
 
-def facts(findings: Findings) -> dict[str, str]:
-    rows = f"{findings.rows_covered:,} rows"
-    if findings.rows_covered < findings.rows:
-        rows = f"{findings.rows_covered:,} of {findings.rows:,} rows covered"
-    method = f"{findings.method_label} ({findings.method})"
-    if findings.folds:
-        method += f", {findings.resamples // findings.folds} x {findings.folds} folds"
-    elif findings.resamples:
-        method += f", {findings.resamples} resamples"
-    if findings.cluster and findings.resamples:
-        method += f" of whole {findings.cluster!r} clusters"
+def facts(result: ValidationResult) -> dict[str, str]:
+    rows = f"{result.rows_covered:,} rows"
+    if result.rows_covered < result.rows:
+        rows = f"{result.rows_covered:,} of {result.rows:,} rows covered"
+    method = f"{result._task.predicted.resampling.method.label} ({result.method})"
+    if result.folds:
+        method += f", {result.resamples // result.folds} x {result.folds} folds"
+    elif result.resamples:
+        method += f", {result.resamples} resamples"
+    if result.cluster and result.resamples:
+        method += f" of whole {result.cluster!r} clusters"
     found = {
-        "Model": findings.title,
-        "Recipe": findings.label,
-        "Data": rows + ("" if findings.events is None else f", {findings.events:,} events"),
-        "Method": f"{method}, seed {findings.seed}",
-        "Why": findings.reason or "",
-        "Limits": f"95% intervals ({findings.interval})" * (findings.interval != "none"),
+        "Model": result.title,
+        "Recipe": result.label,
+        "Data": rows + ("" if result.events is None else f", {result.events:,} events"),
+        "Method": f"{method}, seed {result.seed}",
+        "Why": result.reason or "",
+        "Limits": f"95% intervals ({result.interval})" if result._interval.wording else "",
     }
     return {name: text for name, text in found.items() if text}
 
 
-def score_cells(findings: Findings) -> Cells:
-    summary = findings.summary().rename(columns={"mc_error": "MC error"})
-    if findings.method == "none":
+def score_cells(result: ValidationResult) -> Cells:
+    summary = result.summary().rename(columns={"mc_error": "MC error"})
+    if result.method == "none":
         summary = summary[["apparent"]]
     summary = summary.dropna(axis=1, how="all")
-    return cells(
-        summary.drop(columns="n", errors="ignore")
-        .map(number, digits=4)
-        .join(summary.filter(["n"])),
-        {},
-    )
+    figures = summary.drop(columns="n", errors="ignore").map(number, digits=4)
+    return cells(figures.join(summary.filter(["n"])), {})
 
 
-def without_cells(findings: Findings, table: pd.DataFrame) -> Cells:
-    first, *others = findings.scorer.headline[:3]
+def without_cells(result: ValidationResult, table: pd.DataFrame) -> Cells:
+    first, *others = result.scorer.headline[:3]
     shown = with_intervals(table, [first, f"{first}_change"]).join(table[others].map(number))
     return cells(shown.rename(columns={f"{first}_change": "change"}), {}, corner="without")
 
 
 def page(
-    findings: Findings, groups: Sequence[Hashable] = (), without: Sequence[Hashable] = ()
+    result: ValidationResult, groups: Sequence[Hashable] = (), without: Sequence[Hashable] = ()
 ) -> Page:
-    blocks: list[Facts | Cells] = [facts(findings), score_cells(findings)]
-    if findings.selects:
-        blocks.append(cells(findings.selection(), {"share": "{:.0%}"}, corner="Terms"))
-    blocks += [group_cells(findings.by_group(g), findings.scorer.headline[:3:2]) for g in groups]
+    blocks: list[Facts | Cells] = [facts(result), score_cells(result)]
+    if result.selects:
+        blocks.append(cells(result.selection(), {"share": "{:.0%}"}, corner="Terms"))
+    blocks += [group_cells(result.by_group(g), result.scorer.headline[:3:2]) for g in groups]
     if without:
-        blocks.append(without_cells(findings, findings.without(without)))
-    return Page(blocks, findings.notices)
+        blocks.append(without_cells(result, result.without(without)))
+    return Page(blocks, result.notices)
 
 
 def as_data(
-    findings: Findings, groups: Sequence[Hashable] = (), without: Sequence[Hashable] = ()
+    result: ValidationResult, groups: Sequence[Hashable] = (), without: Sequence[Hashable] = ()
 ) -> dict[str, Any]:
     settings = ("method", "reason", "resamples", "folds", "failed", "interval", "seed", "cluster")
     counts = ("rows", "rows_covered", "events")
     return {
-        "scores": records(findings.summary()),
-        "model": findings.title,
-        "recipe": findings.label,
-        **{name: getattr(findings, name) for name in settings + counts},
-        **({"selection": records(findings.selection())} if findings.selects else {}),
-        **({"groups": {g: records(findings.by_group(g)) for g in groups}} if groups else {}),
-        **({"without": records(findings.without(without))} if without else {}),
-        "notices": notice_records(findings.notices),
+        "scores": records(result.summary()),
+        "model": result.title,
+        "recipe": result.label,
+        **{name: getattr(result, name) for name in settings + counts},
+        **({"selection": records(result.selection())} if result.selects else {}),
+        **({"groups": {g: records(result.by_group(g)) for g in groups}} if groups else {}),
+        **({"without": records(result.without(without))} if without else {}),
+        "notices": notice_records(result.notices),
     }

@@ -23,38 +23,38 @@ from gapfit.report.validation import score_cells, without_cells
 from gapfit.scoring.sample_size import SampleSize
 from gapfit.sharing import MIN_CELL, few, require_enough, shared_notices, splits_off_few, withheld
 from gapfit.validation import subgroups
-from gapfit.validation.findings import Findings
+from gapfit.validation.results import ValidationResult
 
 
 def document(
-    findings: Findings,
+    result: ValidationResult,
     groups: Sequence[Hashable],
     without: Sequence[Hashable],
     threshold: float | None,
     min_cell: int = MIN_CELL,
 ) -> Document:
-    patients = findings.development.cohort.patients
-    require_enough(findings.rows_covered, min_cell, patients)
+    patients = result.cohort.patients
+    require_enough(result.rows_covered, min_cell, patients)
     fewest_rows = patients.fewest_rows(min_cell)
-    lead, said = wording.result(findings, fewest_rows), [findings.development.account]
+    lead, said = wording.opening(result, fewest_rows), [result.source.account]
     sections = [
-        *performance(findings, fewest_rows),
-        *participants(findings, fewest_rows),
-        the_model(findings, min_cell),
+        *performance(result, fewest_rows),
+        *participants(result, fewest_rows),
+        the_model(result, min_cell),
     ]
-    said.append(wording.validation_methods(findings, fewest_rows))
-    if findings.development.cohort.outcome.has_events:
+    said.append(wording.validation_methods(result, fewest_rows))
+    if result.cohort.outcome.has_events:
         said.append("Clinical usefulness was assessed by net benefit (Vickers 2006).")
     # The sample size needed follows from the share of events.
-    few_events = splits_off_few(findings.events or 0, findings.rows_covered, fewest_rows)
-    if findings.development.terms and not few_events and (size := _sample_size(findings)):
+    few_events = splits_off_few(result.events or 0, result.rows_covered, fewest_rows)
+    if not few_events and (size := _sample_size(result)):
         table = [["Criterion", "Rows"], *([name, f"{n:,}"] for name, n in size.criteria.items())]
         note = "The criteria count every row as complete, so with gaps more are needed."
         sections.append(Section("Enough data?", "10", [size.verdict, table, note]))
         lead.append(size.verdict)
         said.append("The rows needed were worked out from the model's own strength (Riley 2019).")
-    if findings.resamples:
-        stability = findings.stability(threshold)
+    if result.resamples:
+        stability = result.stability(threshold)
         caption = (
             "Models developed on bootstrap samples, applied to the original patients. The dashed "
             "lines hold 95% of a patient's predictions. "
@@ -63,99 +63,108 @@ def document(
             caption += f"Each dot is the mean of {min_cell} or more patients with like predictions."
         else:
             caption += "Large cohorts are thinned evenly."
-        figure = plot_stability(findings, in_groups(stability, fewest_rows), None)
+        figure = plot_stability(result, in_groups(stability, fewest_rows), None)
         picture = Picture.of(figure, caption)
         sections.append(Section("Stability", "12e, 23a", [repr(stability), picture]))
         said.append(
             f"Stability was assessed on {len(stability.predictions)} bootstrap models (Riley 2023)."
         )
-    sections.append(served_worse(findings, groups, without, fewest_rows))
+    sections.append(served_worse(result, groups, without, fewest_rows))
     title = "Validation of a prediction model"
     closing = (
         " ".join(said),
         "11, 12c, 12e",
-        notices(findings.notices, [findings], fewest_rows),
-        findings.seed,
+        notices(result.notices, [result], fewest_rows),
+        result.seed,
     )
-    return Document(title, findings.title, lead, sections, *closing)
+    return Document(title, result.title, lead, sections, *closing)
 
 
-def _sample_size(findings: Findings) -> SampleSize | None:
+def _sample_size(result: ValidationResult) -> SampleSize | None:
     try:
-        return findings.sample_size()
+        return result.sample_size() if result.development and result.development.terms else None
     except SettingError:  # not every kind of outcome has criteria
         return None
 
 
-def notices(found: Sequence[Notice], about: Iterable[Findings], min_cell: int) -> Sequence[Notice]:
+def notices(
+    found: Sequence[Notice], about: Iterable[ValidationResult], min_cell: int
+) -> Sequence[Notice]:
     rare = [level for each in about for level in rare_levels(_profiles(each, min_cell), min_cell)]
     return shared_notices(found, min_cell, rare)
 
 
-def performance(findings: Findings, min_cell: int) -> list[Section]:
+def performance(result: ValidationResult, min_cell: int) -> list[Section]:
     caption = "Calibration, with the distribution of predictions below."
-    blocks: list[Cells | Picture | str] = [score_cells(findings), findings.scorer.key]
-    blocks.append(Picture.of(performance_plots.plot_calibration(findings, min_cell), caption))
-    if not findings.development.cohort.outcome.has_events:
+    blocks: list[Cells | Picture | str] = [score_cells(result), result.scorer.key]
+    blocks.append(Picture.of(performance_plots.plot_calibration(result, min_cell), caption))
+    if not result.cohort.outcome.has_events:
         return [Section("Performance", "23a", blocks)]
-    blocks.append(Picture.of(performance_plots.plot_roc(findings), "The ROC curve."))
+    blocks.append(Picture.of(performance_plots.plot_roc(result), "The ROC curve."))
     caption = (
         "The model helps at the thresholds where it lies above treating all and treating none."
     )
-    predicted = findings.predictions.to_numpy()
-    benefits = performance_plots.between_groups(findings.decision_curve(), predicted, min_cell)
-    figure = performance_plots.plot_decision_curve(findings, benefits)
+    predicted = result.predictions.to_numpy()
+    benefits = performance_plots.between_groups(result.decision_curve(), predicted, min_cell)
+    figure = performance_plots.plot_decision_curve(result, benefits)
     benefit = Section("Net benefit", "12e, 23a", [Picture.of(figure, caption)])
     return [Section("Performance", "23a", blocks), benefit]
 
 
-def _described(findings: Findings, min_cell: int) -> Mask:
+def _described(result: ValidationResult, min_cell: int) -> Mask:
     """The patients with an outcome, unless that would single out a few who were not scored."""
-    covered = findings.development.covered
+    covered = result.source.covered
     return covered if few(np.count_nonzero(~covered), min_cell) else np.ones_like(covered)
 
 
-def _profiles(findings: Findings, min_cell: int) -> Profiles:
-    cohort, table = findings.development.cohort, findings.development.table
-    rows = _described(findings, min_cell)
+def _profiles(result: ValidationResult, min_cell: int) -> Profiles:
+    cohort, table = result.cohort, result.source.table
+    rows = _described(result, min_cell)
     groups = {EVERYONE: np.ones(rows.sum(), bool)} | cohort.outcome.groups(cohort.y[rows])
     return list(characteristics(table.columns, table.values[:, rows], groups))
 
 
-def participants(findings: Findings, min_cell: int) -> list[Section]:
-    table = findings.development.table
+def participants(result: ValidationResult, min_cell: int) -> list[Section]:
+    table = result.source.table
     patterns = patterns_of(table.names, np.isnan(table.values))
-    described = cohort_cells(_profiles(findings, min_cell), min_cell)
+    described = cohort_cells(_profiles(result, min_cell), min_cell)
     return [
-        Section("Participants", "20a, 21", [_flow(findings, min_cell)]),
+        Section("Participants", "20a, 21", [_flow(result, min_cell)]),
         Section("Characteristics", "20b", [described, key(min_cell)]),
         Section("Missing predictors", "11", [pattern_picture(patterns, 15, min_cell)]),
     ]
 
 
-def _flow(findings: Findings, min_cell: int) -> Cells:
-    cohort, table = findings.development.cohort, findings.development.table
-    left_out, complete = cohort.rows_given - findings.rows, int(complete_rows(table.values).sum())
-    by_outcome = cohort.outcome.groups(cohort.y[findings.development.covered])
+def _flow(result: ValidationResult, min_cell: int) -> Cells:
+    cohort, table = result.cohort, result.source.table
+    left_out, complete = cohort.rows_given - result.rows, int(complete_rows(table.values).sum())
+    by_outcome = cohort.outcome.groups(cohort.y[result.source.covered])
     sizes = [int(rows.sum()) for rows in by_outcome.values()]
-    few_unscored = few(findings.rows - findings.rows_covered, min_cell)
-    few_by_gaps = splits_off_few(complete, findings.rows, min_cell)
+    few_unscored = few(result.rows - result.rows_covered, min_cell)
+    few_by_gaps = splits_off_few(complete, result.rows, min_cell)
     lines = [
         ("Rows given", cohort.rows_given, few(left_out, min_cell) or few_unscored),
         ("    Left out, with no outcome", left_out, few(left_out, min_cell) or few_unscored),
-        ("With an outcome", findings.rows, few_unscored),
+        ("With an outcome", result.rows, few_unscored),
         ("    With every predictor", complete, few_by_gaps),
-        ("    With a gap", findings.rows - complete, few_by_gaps),
-        ("Given a prediction, and scored", findings.rows_covered, False),
+        ("    With a gap", result.rows - complete, few_by_gaps),
+        ("Given a prediction, and scored", result.rows_covered, False),
         *zip((f"    {name}" for name in by_outcome), sizes, withheld(sizes, min_cell), strict=True),
     ]
     heading = "Rows" if cohort.patients.repeats else "Patients"
     return [["", heading], *([name, WITHHELD if hide else f"{n:,}"] for name, n, hide in lines)]
 
 
-def the_model(findings: Findings, min_cell: int) -> Section:
-    fitted, label = findings.fitted, findings.label[0].upper() + findings.label[1:]
-    if not isinstance(fitted, Fitted) or not findings.development.is_regression:
+def _has_coefficients(fitted: Fitted) -> bool:
+    try:
+        return fitted.coefficients is not None
+    except SettingError:
+        return False
+
+
+def the_model(result: ValidationResult, min_cell: int) -> Section:
+    fitted, label = result.fitted, result.label[0].upper() + result.label[1:]
+    if not isinstance(fitted, Fitted) or not _has_coefficients(fitted):
         return Section("The model", "22", [f"{label}. It has no coefficients to list."])
     blocks: list[Facts | Cells | Bullets | str] = [f"{label}."]
     if fitted.resting_on_few(min_cell):
@@ -166,30 +175,27 @@ def the_model(findings: Findings, min_cell: int) -> Section:
     else:
         fewest_rows = fitted._patients.fewest_rows(min_cell)
         blocks += [*coefficient_blocks(fitted, fewest_rows), Bullets(fitted.specification)]
-    if findings.selects:
-        kept = findings.selection().replace({"kept": {True: "yes", False: "no"}})
+    if result.selects:
+        kept = result.selection().replace({"kept": {True: "yes", False: "no"}})
         named = kept.rename(columns={"kept": "In the model", "share": "In resamples"})
         blocks.append(cells(named, {"In resamples": "{:.0%}"}, corner="Term chosen"))
     return Section("The model", "22", blocks)
 
 
 def served_worse(
-    findings: Findings, groups: Sequence[Hashable], without: Sequence[Hashable], min_cell: int
+    result: ValidationResult, groups: Sequence[Hashable], without: Sequence[Hashable], min_cell: int
 ) -> Section:
-    development, cuts_on = findings.development, max(min_cell, MIN_CELL)
+    cuts_on = max(min_cell, MIN_CELL)
     divisions = [
-        ("pattern", subgroups.patterns(development.table)),
-        *(subgroups.levels(development.cohort.frame, column, cuts_on) for column in groups),
+        ("pattern", subgroups.patterns(result.source.table)),
+        *(subgroups.levels(result.cohort.frame, column, cuts_on) for column in groups),
     ]
-    tables = [
-        subgroups.assess_groups(findings._assessment, findings.interval, rows, name, 0.95, min_cell)
-        for name, rows in divisions
-    ]
+    tables = [result._by(name, rows, 0.95, min_cell) for name, rows in divisions]
     blocks: list[Cells | str] = [
-        group_cells(t, findings.scorer.headline[:3], min_cell) for t in tables
+        group_cells(t, result.scorer.headline[:3], min_cell) for t in tables
     ]
     blocks.append(
-        f"* Small: under {subgroups.SMALL} {findings.development.cohort.outcome.counted}, "
+        f"* Small: under {subgroups.SMALL} {result.cohort.outcome.counted}, "
         "so mostly noise. The smallest groups are not scored."
     )
     if any(WITHHELD in line for table in blocks[:-1] for line in table):
@@ -200,6 +206,6 @@ def served_worse(
     if without:
         blocks += [
             "If a predictor were never available in use:",
-            without_cells(findings, findings.without(without)),
+            without_cells(result, result.without(without)),
         ]
     return Section("Who is served worse", "14, 23a, 27a", blocks)

@@ -14,32 +14,50 @@ _MARGIN = 0.05  # on the overall risk
 
 @dataclass(frozen=True, repr=False)
 class SampleSize:
-    """The rows that each of the `criteria` needs. `needed` is the most of them."""
+    """The rows that developing a model needs, from `sample_size` or `Validation.sample_size`.
+
+    Attributes:
+        parameters: The candidate coefficients, beside the intercept.
+        r_squared: What the model is expected to reach; for a model of risk, Cox and Snell's.
+        criteria: The rows that each criterion needs; infinite for a model of no use.
+        rows: The rows at hand, after a validation.
+        events: The events among those.
+        clusters: The clusters that the rows fall in, if they are not independent.
+
+    Example:
+        >>> import gapfit as gf
+        >>> size = gf.sample_size(parameters=24, prevalence=0.174, r_squared=0.288)
+        >>> list(size.criteria.values()), size.needed
+        ([623, 662, 221], 662)
+    """
 
     parameters: int
-    r_squared: float  # what the model is expected to reach; for a risk model, Cox and Snell's
-    criteria: Mapping[str, float]  # the rows that each needs; infinite for a model of no use
-    rows: int | None = None  # those at hand
+    r_squared: float
+    criteria: Mapping[str, float]
+    rows: int | None = None
     events: int | None = None
-    clusters: int | None = None  # that the rows fall in, if they are not independent
+    clusters: int | None = None
 
     @property
     def needed(self) -> float:
+        """The rows that meet every criterion."""
         return max(self.criteria.values())
 
     @property
     def enough(self) -> bool | None:
-        """None if unknown, as when the rows would be enough but their clusters would not."""
+        """Whether the rows suffice. None if unknown, as when they do but their clusters do not."""
         if self.rows is None or (self.clusters or self.rows) < self.needed <= self.rows:
             return None
         return self.rows >= self.needed
 
     @property
     def events_per_parameter(self) -> float | None:
+        """None without a count of events."""
         return None if self.events is None else self.events / self.parameters
 
     @property
     def verdict(self) -> str:
+        """The conclusion, in words."""
         if math.isinf(self.needed):
             return "The model does no better than chance, so no sample size would be enough."
         text = f"A model this strong with {self.parameters} parameters needs {self.needed:,} rows"

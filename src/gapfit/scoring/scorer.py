@@ -20,13 +20,22 @@ _PERMUTATIONS = 50
 
 @dataclass(frozen=True)
 class Score:
-    """A score of your own.
+    """A score of your own, for the `scores` of `validate`, `evaluate` and `score`.
 
     Args:
         function: `function(y, risk)` gets two arrays, and returns a number. A binary y is 0 and 1,
             and a time to event has the fields `y["time"]` and `y["event"]`.
         pooled: In cross-validation, score each repeat's out-of-fold risks together. Otherwise
             score each fold and average, as is done for C without clusters.
+
+    Example:
+        >>> import gapfit as gf
+        >>> share_treated = gf.Score(lambda y, risk: (risk > 0.2).mean(), pooled=False)
+        >>> model = gf.Model("dead_4y ~ age + log(bili)")
+        >>> scores = {"treated": share_treated}
+        >>> result = gf.validate(model, gf.example("pbc"), method="none", scores=scores)
+        >>> result.summary().index[-1]
+        'treated'
     """
 
     function: Callable[[Outcomes, Vector], float]
@@ -116,6 +125,7 @@ class Scorer:
     account = ""  # how they are computed, for its methods
     headline: tuple[str, ...] = ()  # for tables with no room for all; the first ranks models
     loss = 0  # the index of the score that says how overfitted the curve is
+    output = 0  # which of a prediction's outputs is scored
     smooth = True  # a small change of the risks moves the scores in proportion
 
     def __init__(
@@ -138,10 +148,9 @@ class Scorer:
         return self.measures[self.names.index(self.headline[0])]
 
     def without_curve(self) -> Self:
+        """The same, but quicker, since it fits no curve. Its distances have no value."""
         brief = copy(self)
-        Scorer.__init__(
-            brief, self.measures[: self.distances.start], False, self.extra, self.bounds
-        )
+        brief.curved = False
         return brief
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:

@@ -11,44 +11,59 @@ from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.models.recipe import Recipe
 from gapfit.notices import Log, Notice
 from gapfit.validation.assessment import assess
-from gapfit.validation.findings import Findings
-from gapfit.validation.intervals import draw_intervals
 from gapfit.validation.limits import ENOUGH_CLUSTERS, IntervalDraws
-from gapfit.validation.run import Request, begin, covered_by_all, finish, plan
+from gapfit.validation.results import ValidationResult
+from gapfit.validation.run import Request, choose_plan, covered_by_all, fit_apparent, run_validation
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Contrasts:
-    results: Mapping[str, Findings]  # each model's own validation, on the patients that it covers
+class ComparisonResult:
+    results: Mapping[
+        str, ValidationResult
+    ]  # each model's own validation, on the patients that it covers
     rows_in_common: int
     notices: tuple[Notice, ...]
     _common: Mapping[str, IntervalDraws]
 
     @property
-    def first(self) -> Findings:
+    def first(self) -> ValidationResult:
+        """The first model's validation."""
         return next(iter(self.results.values()))
 
     def summary(self, patients: str = "common") -> pd.DataFrame:
-        """A row of corrected scores for each model.
+        """The corrected scores, side by side.
 
-        `patients` is `"common"` for those that every model covers, or `"all"`, which leaves out
-        any model that skips some.
+        Args:
+            patients: `"common"` for those that every model covers, or `"all"`, which leaves out
+                any model that skips some.
+
+        Returns:
+            A row for each model, and a column for each score.
         """
         names = self.first.scorer.names
-        rows = {name: draws.estimate[: len(names)] for name, draws in self._on(patients).items()}
+        rows = {name: draws.estimate for name, draws in self._on(patients).items()}
         return pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("model")
 
     def differences(
         self, reference: str | None = None, patients: str = "common", level: float = 0.95
     ) -> pd.DataFrame:
-        """Each model's scores less the reference's (by default the first), with paired limits."""
+        """Each model's scores less those of a reference, with paired limits.
+
+        Args:
+            reference: The name of a model. By default, the first.
+            patients: As for `summary`.
+            level: Of the confidence intervals.
+
+        Returns:
+            `difference`, `lower` and `upper`, indexed by model and score.
+        """
         scored, names = self._on(patients), self.first.scorer.names
         reference = next(iter(scored), "") if reference is None else reference
         require_choice("reference", reference, scored)
         rows = {}
         for model, draws in scored.items():
             if model != reference:
-                paired = (draws - scored[reference]).first(len(names))
+                paired = draws - scored[reference]
                 for name, *row in zip(names, paired.estimate, *paired.limits(level), strict=True):
                     rows[model, name] = row
         index = pd.MultiIndex.from_tuples(rows, names=["model", "score"])
@@ -58,45 +73,47 @@ class Contrasts:
         require_choice("patients", patients, ["common", "all"])
         if patients == "common":
             return self._common
-        return {name: r._draws for name, r in self.results.items() if r.rows_covered == r.rows}
+        return {
+            name: r._draws.scores for name, r in self.results.items() if r.rows_covered == r.rows
+        }
 
 
-Result = TypeVar("Result", bound=Contrasts)
+Result = TypeVar("Result", bound=ComparisonResult)
 
 
 def run_comparison(
     recipes: Mapping[str, Recipe],
     data: Any,
     request: Request,
-    each: type[Findings],
+    each: type[ValidationResult],
     result: type[Result],
 ) -> Result:
     if not isinstance(recipes, Mapping) or len(recipes) < 2:
         raise SettingError("Give two or more models by name, as in {'MI': model, 'mean': other}.")
-    starts = {str(name): begin(recipe, data, request) for name, recipe in recipes.items()}
-    first, *others = (start.development.cohort for start in starts.values())
+    models = {str(name): fit_apparent(recipe, data, request) for name, recipe in recipes.items()}
+    first, *others = (model.development.cohort for model in models.values())
     if not all(map(first.same_outcomes, others)):
         raise SettingError("The models predict different outcomes; give them all the same one.")
-    common, log = np.flatnonzero(covered_by_all(list(starts.values()))), Log()
+    common = np.flatnonzero(covered_by_all(list(models.values())))
+    log = Log()
     if not first.outcome.effective_events(first.y[common]):
         raise DataError("Too few patients get a risk from every model; drop complete cases.")
     if common.size < first.y.size:
-        partial = [name for name, start in starts.items() if not start.development.covered.all()]
+        partial = [name for name, model in models.items() if not model.development.covered.all()]
         message = (
             f"{listed(partial)} gives some patients no prediction, so all models are compared on "
             f"the {common.size:,} of {first.y.size:,} that every one covers."
         )
         log.add("common-patients", message)
 
-    shared, results, scored = plan(request, list(starts.values())), {}, {}
-    for name, start in starts.items():
-        found = results[name] = finish(start, shared, request, each)
-        scored[name] = found._draws
+    plan = choose_plan(request, list(models.values()))
+    results, scored = {}, {}
+    for name, model in models.items():
+        found = results[name] = run_validation(model, plan, each)
+        scored[name] = found._draws.scores
         if common.size < found.rows_covered:
-            assessment = assess(found._assessment.subject.refits, start.scorer, common)
-            scored[name] = draw_intervals(assessment, shared.interval, request.outer)
-    count = len(found.scorer.names)  # each model's curve has a grid of its own
-    scored = {name: draws.first(count) for name, draws in scored.items()}
+            assessment = assess(found._task.predicted, model.scorer, common)
+            scored[name] = plan.interval.draw(assessment, model.development).scores
     reference, *rest = scored.values()
     if any(map(reference.rests_on_few_clusters, rest)):
         message = (
@@ -107,7 +124,7 @@ def run_comparison(
     return result(results, common.size, log.notices() + _labelled(results), scored)
 
 
-def _labelled(results: Mapping[str, Findings]) -> tuple[Notice, ...]:
+def _labelled(results: Mapping[str, ValidationResult]) -> tuple[Notice, ...]:
     """Each notice once, with the models that it concerns unless that is all of them."""
     owners: dict[Notice, list[str]] = {}
     for name, found in results.items():

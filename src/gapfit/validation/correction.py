@@ -1,18 +1,21 @@
 """From the resamples' scores to corrected scores and their Monte Carlo errors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
-from gapfit.scoring.scorer import Curve, Scorer
-from gapfit.validation.methods import Method, overfitting
+from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.scoring.scorer import Curve
+from gapfit.seeds import generator
+from gapfit.validation.methods import overfitting
+from gapfit.validation.performance import Performance, ScoringTask, centred, mean_of_known
+from gapfit.validation.splits import informative_rows
 
 # By the sample that was scored: a row for each resample, or for `pooled`, each repeat.
-Samples: TypeAlias = Mapping[str, Matrix]
+Samples: TypeAlias = Mapping[str, Performance[Matrix]]
 _GRID_POINTS = 100
+_PERMUTING = 2  # the random stream for the no-information scores
 
 
 def risk_grid(curve: Curve) -> Vector:
@@ -22,83 +25,88 @@ def risk_grid(curve: Curve) -> Vector:
     return np.unique([by_rank, np.linspace(curve.risks[0], curve.risks[-1], _GRID_POINTS)])
 
 
-def measure_on_grid(scorer: Scorer, curve: Curve, grid: Vector, gaps: Matrix) -> Matrix:
+def measure_on_grid(task: ScoringTask, curve: Curve, gaps: Matrix) -> Matrix:
     """The distances of many curves, with each patient moved to the next point of the grid."""
-    patients = np.bincount(np.searchsorted(grid, curve.risks), curve.patients, grid.size)
-    distances, known = np.full((len(gaps), 5), np.nan), np.isfinite(gaps).all(axis=1)
-    distances[known] = scorer.measure(grid, gaps[known], patients.astype(float))
+    patients = np.bincount(np.searchsorted(task.grid, curve.risks), curve.patients, task.grid.size)
+    distances = np.full((len(gaps), 5), np.nan)
+    known = np.isfinite(gaps).all(axis=1)
+    distances[known] = task.scorer.measure(task.grid, gaps[known], patients.astype(float))
     return distances
 
 
-@dataclass(frozen=True)
-class Correction:
-    corrected: Vector
-    mc_error: Vector
+class Correction(NamedTuple):
+    corrected: Performance[Vector]
+    mc_error: Vector  # of each score
     fits: Indices  # how many lie behind each score
 
 
 def correct(
-    method: Method,
-    scorer: Scorer,
-    apparent: Vector,
-    curve: Curve | None,
-    uninformed: Vector | None,
-    grid: Vector,
-    samples: Samples,
-    fold_weights: Vector,
-    pools_ranks: bool,
+    task: ScoringTask, apparent: Performance[Vector], curve: Curve | None, samples: Samples
 ) -> Correction:
-    """Row 0 of each working array is the estimate, and the other rows vary as it would.
-
-    `fold_weights` says how much each resample counts where scores are averaged over folds.
-    """
+    """Row 0 of each working array is the estimate, and the other rows vary as it would."""
+    scorer, resampling = task.scorer, task.predicted.resampling
+    method = resampling.method
     if not samples:
-        return Correction(apparent * np.nan, apparent * np.nan, np.zeros(apparent.size, np.int64))
-    units, fits = _independent_estimates(method, scorer, samples, fold_weights, pools_ranks)
-    resampled, count = _with_replicates(units), len(scorer.names)
-    values, curve_weight = method.correct(apparent, resampled), None
-    if uninformed is not None:
-        weights, extra = overfitting(apparent[:count], resampled[:, :count], uninformed)
+        unknown = task.unknown()
+        return Correction(unknown, unknown.scores, np.zeros(unknown.scores.size, np.int64))
+    aligns = task.predicted.aligns_folds
+    pooled = np.array([each.pooled or (each.aligned and aligns) for each in scorer.measures])
+    tested, fits = _mean_estimate(task, {name: s.scores for name, s in samples.items()}, pooled)
+    scores = method.correct(apparent.scores, tested)
+    curve_weight = None
+    if method.adapts:
+        rng = generator(resampling.seed, _PERMUTING)
+        uninformed = scorer.score_uninformed(task.paired(task.apparent), rng)
+        weights, extra = overfitting(apparent.scores, tested, uninformed)
         curve_weight = float(weights[0, scorer.loss])
-        values[:, :count] += extra
-        values[:, count:] = method.correct(apparent[count:], resampled[:, count:], curve_weight)
-    estimate = values[0].copy()
+        scores += extra
+    estimate = scores[0].copy()
+    tested, _ = _mean_estimate(task, {name: s.gaps for name, s in samples.items()}, True)
+    gaps = method.correct(apparent.gaps, tested, curve_weight)
 
     # Distances do not subtract, so the curve is corrected and then measured. Out-of-fold curves
     # need no correction, and are already measured where their own risks lie.
-    gaps, measured = resampled[0, count:], method.uses_folds and not method.uses_apparent
-    if curve and not measured and np.isfinite(gaps).all():
-        at_patients = method.correct(curve.gaps, np.interp(curve.risks, grid, gaps), curve_weight)
+    measured = method.uses_folds and not method.uses_apparent
+    if curve and not measured and np.isfinite(tested[0]).all():
+        at_patients = np.interp(curve.risks, task.grid, tested[0])
+        at_patients = method.correct(curve.gaps, at_patients, curve_weight)
         estimate[scorer.distances] = scorer.measure(curve.risks, at_patients[None], curve.patients)
-        values[:, scorer.distances] = measure_on_grid(scorer, curve, grid, values[:, count:])
-    return Correction(estimate, _spread(values[1:]), fits)
+        scores[:, scorer.distances] = measure_on_grid(task, curve, gaps)
+    return Correction(Performance(estimate, gaps[0]), _spread(scores[1:]), fits)
 
 
-def _independent_estimates(
-    method: Method, scorer: Scorer, samples: Samples, fold_weights: Vector, pools_ranks: bool
+def _mean_estimate(
+    task: ScoringTask, samples: Mapping[str, Matrix], pooled: Mask | bool
 ) -> tuple[Matrix, Indices]:
-    """One from each bootstrap sample, or from each whole repeat of cross-validation."""
+    """Over bootstrap samples or whole repeats of cross-validation, and the fits behind it."""
+    method = task.predicted.resampling.method
     tested = samples[str(method.tested_on)]
     if not method.uses_folds:
         units = tested - samples["training"] if method.paired else tested
-        return units, np.isfinite(units).sum(axis=0)
+        return _with_replicates(units), np.isfinite(units).sum(axis=0)
 
     def by_fold(values: Matrix) -> Matrix:
-        return values.reshape(len(samples["pooled"]), -1, values.shape[1]).swapaxes(0, 1)
+        return np.stack(np.split(values, len(samples["pooled"])), axis=1)
 
-    pooled = np.ones(tested.shape[1], bool)
-    pooled[: len(scorer.names)] = [
-        measure.pooled or (measure.aligned and pools_ranks) for measure in scorer.measures
-    ]
-    weights = by_fold(fold_weights[:, None] * np.isfinite(tested))
+    known = np.isfinite(by_fold(tested))
+    weights = by_fold(_fold_weights(task)[:, None]) * known
     with np.errstate(invalid="ignore"):
         averaged = np.nansum(weights * by_fold(tested), axis=0) / weights.sum(axis=0)
     units = np.where(pooled, samples["pooled"], averaged)
     if method.paired:
         units = units - mean_of_known(by_fold(samples["training"]))
-    known = np.isfinite(by_fold(tested))
     fits = np.where(pooled, known.any(axis=2, keepdims=True), known).sum(axis=0)
-    return units, (fits * np.isfinite(units)).sum(axis=0)
+    return _with_replicates(units), (fits * np.isfinite(units)).sum(axis=0)
+
+
+def _fold_weights(task: ScoringTask) -> Vector:
+    """Stratified folds are alike. Folds of whole clusters are not, and count by their events."""
+    predicted = task.predicted
+    if not predicted.clustered:
+        return np.ones(len(predicted.counts))
+    rows = task.rows[~np.isnan(task.apparent[task.rows])]
+    rows = rows[informative_rows(predicted.outcome, predicted.y[rows])]
+    return np.array([np.count_nonzero(counts[rows] == 0) for counts in predicted.counts], float)
 
 
 def _with_replicates(values: Matrix) -> Matrix:
@@ -107,12 +115,7 @@ def _with_replicates(values: Matrix) -> Matrix:
     return np.vstack([mean, mean + (values - mean) / np.sqrt(np.maximum(count, 1))])
 
 
-def mean_of_known(values: Matrix) -> Vector:
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
-
-
 def _spread(values: Matrix) -> Vector:
     count = np.isfinite(values).sum(axis=0)
-    squares = np.nansum((values - mean_of_known(values)) ** 2, axis=0)
+    squares = np.nansum(centred(values) ** 2, axis=0)
     return np.where(count > 1, np.sqrt(squares / np.maximum(count - 1, 1)), np.nan)

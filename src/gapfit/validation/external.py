@@ -1,13 +1,11 @@
 """External validation: a fitted model, unchanged, on another cohort."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.data.checks import check_numbers
 from gapfit.data.codebook import attach, codebook_of
 from gapfit.data.codes import likely_codes
@@ -18,74 +16,30 @@ from gapfit.data.table import Table
 from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError
 from gapfit.missingness.characteristics import Profile
-from gapfit.models.cohort import Cohort, gather_cohort
+from gapfit.models.cohort import gather_cohort
 from gapfit.models.families.lookup import scorer_for
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Response
 from gapfit.notices import Log
-from gapfit.validation.methods import Method
-from gapfit.validation.run import Plan, Request, Start
+from gapfit.validation.assessment import assess
+from gapfit.validation.intervals import HeldOut
+from gapfit.validation.methods import ValidationMethod
+from gapfit.validation.predicted import Predicted, Resampling
+from gapfit.validation.results import AppliedModel
+from gapfit.validation.run import Request, Result
+from gapfit.validation.splits import Splits
 
-PLAN = Plan(Method("external", "external validation", None), None, None, "held-out")
-
-
-@dataclass(frozen=True)
-class _Deployed:
-    """Stands in for a development, with a fit that the rows cannot change."""
-
-    fitted: Fitted
-    cohort: Cohort
-    values: Matrix
-    covered: Mask
-    runs_in_threads: ClassVar[bool] = True
-    terms: ClassVar[Sequence[str]] = ()
-
-    @property
-    def title(self) -> str:
-        return self.fitted.formula
-
-    @property
-    def label(self) -> str:
-        return self.fitted.label
-
-    @property
-    def account(self) -> str:
-        return f"The model {self.title} ({self.label}) was applied unchanged, gaps included."
-
-    @property
-    def table(self) -> Table:
-        return Table(self.cohort.frame, self.fitted.columns, self.values)
-
-    @property
-    def is_regression(self) -> bool:
-        try:
-            return self.fitted.coefficients is not None
-        except SettingError:
-            return False
-
-    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> None:
-        return None
-
-    def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
-        return self.fitted.checked_predictions(self.values.take(rows, axis=1), log)
-
-    def chosen(self, fit: Any) -> None:
-        return None
-
-    def parameters(self, fit: Any) -> None:
-        return None
-
-    def hiding(self, column: str) -> "_Deployed":
-        hidden = np.array(self.table.names)[:, None] == column
-        return replace(self, values=np.where(hidden, np.nan, self.values))
-
-    def release(self, fit: Any, log: Log) -> Fitted:
-        return self.fitted
+_METHOD = ValidationMethod("external", "external validation", None)
 
 
-def deploy(
-    fitted: Fitted, data: Any, outcome: Hashable | None, event: Level | None, request: Request
-) -> Start:
+def run_evaluation(
+    fitted: Fitted,
+    data: Any,
+    outcome: Hashable | None,
+    event: Level | None,
+    request: Request,
+    result: type[Result],
+) -> Result:
     if not isinstance(fitted, Fitted):
         raise SettingError(
             f"Cannot evaluate a {type(fitted).__name__}; pass what Model.fit or gapfit.load "
@@ -107,28 +61,28 @@ def deploy(
         doubtful = [c for c in likely_codes(numbers) if not column.low <= float(c) <= column.high]
         if doubtful and not column.levels:
             check_numbers(column.name, find_column(cohort.frame, column.name), numbers)
-    risks = fitted.checked_predictions(values, log, cohort.frame.index)[0]
-    covered = ~np.isnan(risks)
+    predictions = fitted.checked_predictions(values, log, cohort.frame.index)
+    covered = np.isnan(predictions).sum(axis=0) == 0
     if not cohort.outcome.effective_events(cohort.y[covered]):
         raise DataError("Too few patients get a prediction to be scored; use a larger cohort.")
+    resampling = Resampling(_METHOD, Splits(count=0), request.seed, request.workers)
     scorer = scorer_for(cohort.outcome, request.curve, request.scores)
-    return Start(_Deployed(fitted, cohort, values, covered), scorer, None, fitted, risks, 1.0, log)
+    assessment = assess(Predicted.of(cohort, predictions, resampling), scorer, log=log)
+    account = f"The model {fitted.formula} ({fitted.label}) was applied unchanged, gaps included."
+    table = Table(cohort.frame, fitted.columns, values)
+    applied = AppliedModel(fitted.formula, fitted.label, account, cohort, table, covered)
+    return result._of(applied, assessment, HeldOut(), log, fitted=fitted)
 
 
 def profiles(
     fitted: Fitted, table: Table, min_cell: int = 1
 ) -> list[tuple[Column, dict[str, Profile]]]:
-    pairs = zip(fitted.columns, fitted._coverage.profiles, table.values, strict=True)
-    return [
-        (
-            column,
-            {
-                "Development": then.shared(min_cell),
-                "This cohort": Profile.of(column, values).shared(min_cell),
-            },
-        )
-        for column, then, values in pairs
-    ]
+    found = []
+    developed = fitted._coverage.profiles
+    for column, then, values in zip(fitted.columns, developed, table.values, strict=True):
+        now = Profile.of(column, values).shared(min_cell)
+        found.append((column, {"Development": then.shared(min_cell), "This cohort": now}))
+    return found
 
 
 def case_mix(fitted: Fitted, table: Table, min_cell: int = 1) -> pd.DataFrame:

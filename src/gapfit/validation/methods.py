@@ -14,7 +14,7 @@ _IN_BAG = 0.632
 
 
 @dataclass(frozen=True)
-class Method:
+class ValidationMethod:
     """Each resample gives a score on its `tested_on` rows, less its training score if `paired`.
 
     The corrected score is a weighted sum of the apparent score and the mean of those.
@@ -45,13 +45,13 @@ class Method:
 METHODS = {
     method.name: method
     for method in (
-        Method("boot_optimism", "optimism bootstrap", "original", paired=True),
-        Method("boot_simple", "simple bootstrap", "original"),
-        Method(".632", ".632 bootstrap", "out-of-bag", weight=_IN_BAG),
-        Method(".632+", ".632+ bootstrap", "out-of-bag", weight=_IN_BAG, adapts=True),
-        Method("cv_optimism", "cross-validated optimism", "held-out", paired=True),
-        Method("cv_average", "cross-validation", "held-out"),
-        Method("none", "apparent performance only", None),
+        ValidationMethod("boot_optimism", "optimism bootstrap", "original", paired=True),
+        ValidationMethod("boot_simple", "simple bootstrap", "original"),
+        ValidationMethod(".632", ".632 bootstrap", "out-of-bag", weight=_IN_BAG),
+        ValidationMethod(".632+", ".632+ bootstrap", "out-of-bag", weight=_IN_BAG, adapts=True),
+        ValidationMethod("cv_optimism", "cross-validated optimism", "held-out", paired=True),
+        ValidationMethod("cv_average", "cross-validation", "held-out"),
+        ValidationMethod("none", "apparent performance only", None),
     )
 }
 
@@ -65,7 +65,9 @@ def overfitting(apparent: Vector, out_of_bag: Matrix, uninformed: Vector) -> tup
     return weight, (weight - _IN_BAG) * rate * np.nan_to_num(room)
 
 
-def default_method(events: int, cohort: Cohort, parameters: int | None) -> tuple[Method, str]:
+def default_method(
+    events: int, cohort: Cohort, parameters: int | None
+) -> tuple[ValidationMethod, str]:
     """The method that is honest for this model and these data, and why."""
     if parameters is None:
         reason = "the optimism bootstrap can flatter a learner that is not a plain regression"

@@ -1,7 +1,7 @@
 """Which rows each resample trains on. A split is only row numbers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Number
 from typing import Any
 
@@ -33,40 +33,67 @@ def informative_rows(outcome: Outcome, y: Outcomes) -> Mask:
     return ~events if 0 < outcome.effective_events(y) < events.sum() else events
 
 
+def draw_counts(groups: Indices, rng: np.random.Generator) -> Indices:
+    """How often each row is in a bootstrap sample of its groups, which are numbered from 0."""
+    count = int(groups.max()) + 1
+    return np.bincount(rng.integers(count, size=count), minlength=count)[groups]
+
+
 @dataclass(frozen=True)
-class Bootstrap:
-    """Samples of whole clusters with replacement, or the caller's own samples."""
+class Splits:
+    """No resamples. A subclass is a way to draw them."""
 
     count: int
+    _: KW_ONLY
+    folds: int | None = None  # in each repeat, if they are folds
+    given: bool = False  # by the caller
+
+    def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
+        raise NotImplementedError
+
+    def redrawn(self, cohort: Cohort, covered: Mask, seed: int) -> "Splits":
+        """As many of the same kind, for other rows."""
+        raise NotImplementedError
+
+    def partitions(self) -> Iterator[tuple[slice, Indices]]:
+        """Runs of resamples that hold every row out once, with which of them holds out each."""
+        return iter(())
+
+    def variance_inflation(self, clusters: int) -> tuple[bool, float]:
+        """Whether the fits that lack a row differ enough to be compared with each other, rather
+        than with the full fit, and what makes their variance that of fits to new samples."""
+        return True, 1.0
+
+
+@dataclass(frozen=True)
+class Bootstrap(Splits):
+    """Samples of whole clusters with replacement, or the caller's own samples."""
+
     groups: Indices
-    clusters: int
-    given: Sequence[Indices] | None = None
+    samples: Sequence[Indices] = ()
 
     @classmethod
     def plan(cls, cohort: Cohort, resamples: Any) -> "Bootstrap":
         if is_count(resamples):
             count = DEFAULT_BOOTSTRAPS if resamples is None else resamples
             require_count("resamples", count)
-            return cls(int(count), cohort.groups, cohort.clusters)
-        given = _given_samples(cohort, resamples)
-        return cls(len(given), cohort.groups, cohort.clusters, given)
+            return cls(int(count), cohort.groups)
+        samples = _given_samples(cohort, resamples)
+        return cls(len(samples), cohort.groups, samples, given=True)
 
     def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
-        if self.given is not None:
-            return self.given[number]
-        return np.arange(self.groups.size).repeat(self.counts(rng))
+        if self.given:
+            return self.samples[number]
+        return np.arange(self.groups.size).repeat(draw_counts(self.groups, rng))
 
-    def counts(self, rng: np.random.Generator) -> Indices:
-        """How often each row is drawn."""
-        drawn = np.bincount(rng.integers(self.clusters, size=self.clusters), None, self.clusters)
-        return drawn[self.groups]
+    def redrawn(self, cohort: Cohort, covered: Mask, seed: int) -> Splits:
+        return Bootstrap(self.count, cohort.groups)
 
 
 @dataclass(frozen=True)
-class Folds:
+class Folds(Splits):
     fold_of_row: Indices  # (repeats, rows)
-    folds: int
-    given: bool = False  # by the caller
+    folds: int = field(kw_only=True)
 
     @classmethod
     def plan(
@@ -77,7 +104,8 @@ class Folds:
         if not is_count(folds):
             if repeats is not None or resamples is not None:
                 raise SettingError("Your own folds settle the repeats; drop repeats and resamples.")
-            return cls(*_given_folds(cohort, folds), given=True)
+            fold_of_row, folds = _given_folds(cohort, folds)
+            return cls(len(fold_of_row) * folds, fold_of_row, folds=folds, given=True)
         folds, repeats = _fold_counts(folds, repeats, resamples, cohort.clusters)
         events = cohort.outcome.effective_events(cohort.y[covered])
         counted = "cases of the rarer outcome" if cohort.outcome.has_events else "rows"
@@ -90,22 +118,27 @@ class Folds:
         # Rows that get no risk are a stratum apart, so that each fold has its share of the rest.
         strata = np.where(covered, cohort.outcome.strata(cohort.y), -1)
         streams = (generator(seed, _DEALING, repeat) for repeat in range(repeats))
-        return cls(np.array([deal_folds(strata, cohort.groups, folds, s) for s in streams]), folds)
-
-    @property
-    def repeats(self) -> int:
-        return len(self.fold_of_row)
-
-    @property
-    def count(self) -> int:
-        return self.repeats * self.folds
-
-    def held_out(self, number: int) -> Mask:
-        repeat, fold = divmod(number, self.folds)
-        return self.fold_of_row[repeat] == fold
+        fold_of_row = np.array([deal_folds(strata, cohort.groups, folds, rng) for rng in streams])
+        return cls(repeats * folds, fold_of_row, folds=folds)
 
     def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
-        return (~self.held_out(number)).nonzero()[0]
+        repeat, fold = divmod(number, self.folds)
+        return np.flatnonzero(self.fold_of_row[repeat] != fold)
+
+    def redrawn(self, cohort: Cohort, covered: Mask, seed: int) -> Splits:
+        return Folds.plan(cohort, covered, self.folds, len(self.fold_of_row), None, seed)
+
+    def partitions(self) -> Iterator[tuple[slice, Indices]]:
+        for repeat, fold_of_row in enumerate(self.fold_of_row):
+            yield slice(repeat * self.folds, (repeat + 1) * self.folds), fold_of_row
+
+    def variance_inflation(self, clusters: int) -> tuple[bool, float]:
+        per_fold = clusters / self.folds
+        if self.count == self.folds or per_fold < 2:
+            # The repeats hardly differ, but each fit lacks one fold of the full data.
+            return False, self.folds - 1
+        # The delete-d jackknife's factor, for the others that are left out with a patient.
+        return True, (clusters - per_fold) / (per_fold - 1)
 
 
 def _fold_counts(folds: Any, repeats: Any, resamples: Any, clusters: int) -> tuple[int, int]:
@@ -126,7 +159,8 @@ def _fold_counts(folds: Any, repeats: Any, resamples: Any, clusters: int) -> tup
 def _given_samples(cohort: Cohort, resamples: Any) -> list[Indices]:
     if isinstance(resamples, pd.DataFrame):
         resamples = resamples.to_numpy().T
-    samples, size = [np.asarray(sample) for sample in resamples], cohort.rows_given
+    samples = [np.asarray(sample) for sample in resamples]
+    size = cohort.rows_given
     if not samples or not all(
         s.ndim == 1 and s.size and s.dtype.kind in "iu" and s.min() >= 0 and s.max() < size
         for s in samples
@@ -136,9 +170,9 @@ def _given_samples(cohort: Cohort, resamples: Any) -> list[Indices]:
         )
     if len(samples) == size and max(sample.size for sample in samples) < size / 2:
         raise SettingError("resamples seems to hold a sample in each column; transpose it.")
-    place = np.full(size, -1)
-    place[cohort.frame.index] = np.arange(cohort.y.size)
-    kept = [rows[rows >= 0] for rows in (place[sample] for sample in samples)]
+    index = np.full(size, -1)
+    index[cohort.frame.index] = np.arange(cohort.y.size)
+    kept = [rows[rows >= 0] for rows in (index[sample] for sample in samples)]
     if not all(rows.size for rows in kept):
         raise SettingError("One of the resamples holds no row with an outcome; remove it.")
     return kept

@@ -7,10 +7,12 @@ import pandas as pd
 
 from gapfit.arrays import Matrix
 from gapfit.errors import SettingError
+from gapfit.models.recipe import Refittable
 from gapfit.validation.assessment import Assessment, assess
 from gapfit.validation.curves import as_thresholds, net_benefit, treating_all
 from gapfit.validation.methods import METHODS
-from gapfit.validation.refits import Refits, refit
+from gapfit.validation.predicted import Predicted
+from gapfit.validation.refits import refit
 from gapfit.validation.splits import DEFAULT_BOOTSTRAPS, Bootstrap
 
 _FEWEST_MODELS = 50  # so that a share has a standard error of at most 7 points
@@ -18,13 +20,30 @@ _FEWEST_MODELS = 50  # so that a share has a standard error of at most 7 points
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Stability:
-    """The models from bootstrap samples, each applied to the original patients."""
+    """What `Validation.stability` returns: bootstrap models, applied to the original patients.
 
-    patients: pd.DataFrame  # predicted, lower, upper, mape and reclassified
-    predictions: Matrix  # (models, patients)
+    Attributes:
+        patients: A row for each: the final model's `predicted`, the `lower` and `upper` ends of 95%
+            of the others, their `mape`, and for a risk, the share that has them `reclassified`.
+        predictions: An array of (models, patients).
+        threshold: The risk at which patients were classified, or None if predictions are no risks.
+        calibration: What is observed at each predicted value, with a column for each model.
+        net_benefit: At each threshold, a column for each model and `treat_all`; or None.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("dead_4y ~ age + log(bili)")
+        >>> result = gf.validate(model, gf.example("pbc"), resamples=10)
+        >>> stability = result.stability(threshold=0.2)
+        >>> len(stability.predictions), list(stability.patients)
+        (10, ['predicted', 'lower', 'upper', 'mape', 'reclassified'])
+    """
+
+    patients: pd.DataFrame
+    predictions: Matrix
     threshold: float | None
-    calibration: pd.DataFrame  # what is observed at each predicted value, a column for each model
-    net_benefit: pd.DataFrame | None  # at each threshold: a column for each model, and treat_all
+    calibration: pd.DataFrame
+    net_benefit: pd.DataFrame | None
 
     @property
     def mape(self) -> float:
@@ -42,46 +61,48 @@ class Stability:
         return text
 
 
-def bootstrap_refits(refits: Refits) -> Refits:
-    """The validation's own if it drew bootstrap samples, and otherwise new ones.
+def bootstrap_refits(development: Refittable | None, predicted: Predicted) -> Predicted:
+    """The validation's own bootstrap samples if it drew any, and otherwise new ones.
 
     Folds share most of their rows, so their models would look far too alike.
     """
-    experiment = refits.experiment
-    if not experiment.method.uses_folds:
-        return refits
-    count = min(DEFAULT_BOOTSTRAPS, max(_FEWEST_MODELS, 2 * experiment.count))
-    splits = Bootstrap.plan(experiment.development.cohort, count)
-    return refit(replace(experiment, method=METHODS["boot_simple"], splits=splits))
+    splits = predicted.resampling.splits
+    if development is None or not splits.count:
+        return predicted
+    resampling = replace(predicted.resampling, method=METHODS["boot_simple"])
+    if not splits.folds:
+        return replace(predicted, resampling=resampling)
+    count = min(DEFAULT_BOOTSTRAPS, max(_FEWEST_MODELS, 2 * splits.count))
+    resampling = replace(resampling, splits=Bootstrap.plan(development.cohort, count))
+    return refit(development, predicted.apparent, resampling)
 
 
-def measure_stability(main: Assessment, refits: Refits, threshold: float | None) -> Stability:
+def measure_stability(
+    main: Assessment, refits: Predicted, labels: pd.Index, threshold: float | None
+) -> Stability:
     """`refits` are the `bootstrap_refits` of the validation that `main` assesses."""
-    experiment = refits.experiment
-    cohort = experiment.development.cohort
-    if not experiment.count:
+    if not main.samples:
         raise SettingError("Stability needs refits; validate with a method that resamples.")
     if "original" not in main.samples:
-        refits = replace(refits, experiment=replace(experiment, method=METHODS["boot_simple"]))
-        main = assess(refits, main.subject.scorer)
+        main = assess(refits, main.task.scorer)
 
-    covered = np.flatnonzero(~np.isnan(experiment.apparent))
-    models = np.setdiff1d(np.arange(len(refits.risks)), list(main.tally.failed))
-    own, others = experiment.apparent[covered], refits.risks[np.ix_(models, covered)]
+    task = main.task
+    covered = np.flatnonzero(~np.isnan(task.apparent))
+    models = np.setdiff1d(np.arange(len(task.resampled)), list(main.tally.failed))
+    own, others = task.apparent[covered], task.resampled[np.ix_(models, covered)]
     lower, upper = np.quantile(others, [0.025, 0.975], axis=0)
     mape = sum(np.abs(row - own) for row in others) / len(others)
     columns = {"predicted": own, "lower": lower, "upper": upper, "mape": mape}
     benefits = None
-    if threshold is not None or cohort.outcome.has_events:
-        scorer = net_benefit(main)
+    if threshold is not None or refits.outcome.has_events:
+        scorer = net_benefit(task)
         threshold = float(f"{own.mean():.2g}") if threshold is None else as_thresholds(threshold)[0]
         columns["reclassified"] = ((others >= threshold) != (own >= threshold)).mean(axis=0)
-        each = assess(refits, scorer).samples["original"][models]
+        each = assess(refits, scorer).samples["original"].scores[models]
         benefits = pd.DataFrame(each.T, pd.Index(scorer.points, name="threshold"))
-        benefits["treat_all"] = treating_all(main, scorer)
+        benefits["treat_all"] = treating_all(task, scorer)
 
-    grid, scores = main.subject.grid, main.subject.scorer
-    observed = np.clip(grid + main.samples["original"][models, len(scores.names) :], *scores.bounds)
-    calibration = pd.DataFrame(observed.T, pd.Index(grid, name="predicted"))
-    patients = pd.DataFrame(columns, cohort.labels[covered])
+    observed = np.clip(task.grid + main.samples["original"].gaps[models], *task.scorer.bounds)
+    calibration = pd.DataFrame(observed.T, pd.Index(task.grid, name="predicted"))
+    patients = pd.DataFrame(columns, labels[covered])
     return Stability(patients, others, threshold, calibration, benefits)

@@ -1,8 +1,7 @@
 """Who is served worse: corrected scores within groups, and without a predictor."""
 
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,16 @@ from gapfit.arrays import Indices, Vector
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.inference import infer_column
 from gapfit.data.patterns import split_by_pattern
-from gapfit.data.table import Table, as_names
+from gapfit.data.table import Table
 from gapfit.errors import SettingError, some
-from gapfit.models.recipe import Development
 from gapfit.notices import Log
+from gapfit.scoring.scorer import DISTANCES, Scorer
 from gapfit.sharing import MIN_CELL, rounded_quartiles
-from gapfit.validation.assessment import Assessment, assess
-from gapfit.validation.intervals import cheap_kind, draw_intervals
+from gapfit.validation.assessment import assess
+from gapfit.validation.intervals import Interval
 from gapfit.validation.limits import IntervalDraws
-from gapfit.validation.refits import refit
+from gapfit.validation.performance import ScoringTask
+from gapfit.validation.predicted import Predicted
 
 SMALL = 50  # cases of the rarer outcome, under which a group's scores are mostly noise
 FEWEST_EVENTS = 5  # of the rarer outcome, under which a group is not scored
@@ -29,7 +29,8 @@ _MOST_PATTERNS = 8
 
 
 def patterns(table: Table) -> dict[str, Indices]:
-    groups, others = dict[str, Indices](), []
+    groups: dict[str, Indices] = {}
+    others = []
     found = split_by_pattern(np.isnan(table.values))
     for pattern, rows in sorted(found.items(), key=lambda item: (any(item[0]), -item[1].size)):
         lacking = list(itertools.compress(table.names, pattern))
@@ -71,52 +72,56 @@ def _spans(cuts: Vector) -> list[str]:
 
 
 def assess_groups(
-    main: Assessment,
-    kind: str,
+    task: ScoringTask,
+    interval: Interval,
     groups: Mapping[str, Indices],
-    name: str,
     level: float,
-    fewest_rows: int = MIN_CELL,
+    fewest_rows: int,
 ) -> pd.DataFrame:
-    refits, scorer = main.subject.refits, main.subject.scorer.without_curve()
-    cohort, found = refits.experiment.development.cohort, {}
+    outcome, y = task.predicted.outcome, task.predicted.y
+    scorer = task.scorer.without_curve()
+    found = {}
     for label, rows in groups.items():
-        scored = rows[~np.isnan(refits.experiment.apparent[rows])]
-        events = cohort.outcome.events(cohort.y[rows]) if rows.size >= _FEWEST_ROWS else None
-        rarer = cohort.outcome.effective_events(cohort.y[scored])
+        scored = rows[~np.isnan(task.apparent[rows])]
+        events = outcome.events(y[rows]) if rows.size >= _FEWEST_ROWS else None
+        rarer = outcome.effective_events(y[scored])
         found[label] = {"rows": rows.size, "events": events, "small": rarer < SMALL}
         if scored.size >= _FEWEST_ROWS and rarer >= max(FEWEST_EVENTS, fewest_rows):
-            draws = draw_intervals(assess(refits, scorer, scored), cheap_kind(kind))
-            found[label] |= _with_limits(scorer.names, draws, level)
-    names = [name + end for name in scorer.names for end in ("", "_lower", "_upper")]
-    table = pd.DataFrame.from_dict(found, "index").rename_axis(name)
-    return table.reindex(columns=["rows", "events", *names, "small"]).astype({"events": "Int64"})
+            draws = interval.draw(assess(task.predicted, scorer, scored)).scores
+            found[label] |= _with_limits(scorer, draws, level)
+    table = pd.DataFrame.from_dict(found, "index")
+    columns = ["rows", "events", *_columns(scorer), "small"]
+    return table.reindex(columns=columns).astype({"events": "Int64"})
 
 
 def assess_without(
-    main: Assessment,
-    kind: str,
-    development: Development,
-    fit: Any,
-    columns: Hashable | Sequence[Hashable],
-    level: float,
+    task: ScoringTask, interval: Interval, lacking: Iterable[tuple[str, Predicted]], level: float
 ) -> pd.DataFrame:
-    refits, scorer = main.subject.refits, main.subject.scorer.without_curve()
-    names, everyone = development.table.names, np.arange(refits.experiment.apparent.size)
-    usual, found = draw_intervals(assess(refits, scorer), cheap_kind(kind)), {}
-    for name in [find_name(names, column) for column in as_names(columns)] or names:
-        blind = development.hiding(name)
-        risks = blind.predict(fit, everyone, Log())[0]
-        if np.isnan(risks).all():
-            raise SettingError(f"With {development.label}, nobody without {name!r} gets a risk.")
-        again = refit(replace(refits.experiment, development=blind, apparent=risks))
-        draws = draw_intervals(assess(again, scorer), cheap_kind(kind))
-        changes = [f"{score}_change" for score in scorer.names]
-        found[name] = _with_limits(scorer.names, draws, level)
-        found[name] |= _with_limits(changes, draws - usual, level)
+    """`lacking` names each column, with what is predicted for patients who never have it."""
+    scorer = task.scorer.without_curve()
+    usual = interval.draw(assess(task.predicted, scorer)).scores
+    found = {}
+    for name, predicted in lacking:
+        if np.isnan(predicted.apparent).all():
+            raise SettingError(f"This model gives nobody without {name!r} a prediction.")
+        draws = interval.draw(assess(predicted, scorer)).scores
+        found[name] = _with_limits(scorer, draws, level)
+        found[name] |= _with_limits(scorer, draws - usual, level, "_change")
     return pd.DataFrame.from_dict(found, "index").rename_axis("without")
 
 
-def _with_limits(names: Sequence[str], draws: IntervalDraws, level: float) -> dict[str, Any]:
-    parts = dict(zip(("", "_lower", "_upper"), (draws.estimate, *draws.limits(level)), strict=True))
-    return {name + end: part[at] for at, name in enumerate(names) for end, part in parts.items()}
+def _columns(scorer: Scorer, suffix: str = "") -> dict[str, tuple[int, int]]:
+    """Each heading, with its row among the estimate and two limits, and its score's index."""
+    return {
+        measure.name + suffix + end: (row, index)
+        for index, measure in enumerate(scorer.measures)
+        for row, end in enumerate(("", "_lower", "_upper"))
+        if measure not in DISTANCES
+    }
+
+
+def _with_limits(
+    scorer: Scorer, draws: IntervalDraws, level: float, suffix: str = ""
+) -> dict[str, Any]:
+    values = np.vstack([draws.estimate, draws.limits(level)])
+    return {heading: values[at] for heading, at in _columns(scorer, suffix).items()}

@@ -3,18 +3,21 @@
 import numpy as np
 
 from gapfit.arrays import Vector
-from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.scoring.scorer import Measure, Predictions, Scored, Scorer
+from gapfit.validation.performance import ScoringTask
 
 
 class _OverThresholds(Scorer):
     smooth = False
+    each: Measure  # what is true of every point
 
-    def __init__(self, outcome: Outcome, points: Vector, low: float, aligned: bool) -> None:
-        measures = [Measure(str(point), low, 1, aligned=aligned) for point in points]
-        super().__init__(measures, False, (), outcome.bounds)
-        self.outcome, self.points = outcome, points
+    def __init__(self, task: ScoringTask, points: Vector) -> None:
+        self.outcome = task.predicted.outcome
+        measures = [self.each._replace(name=str(point)) for point in points]
+        super().__init__(measures, False, (), self.outcome.bounds)
+        self.output = task.scorer.output
+        self.points = points
 
     def _above(self, predictions: Predictions, counts: Vector) -> tuple[Vector, Vector, Vector]:
         """Rising risks, and the shares of all patients that are cases and controls from each up."""
@@ -29,8 +32,7 @@ class _OverThresholds(Scorer):
 class NetBenefit(_OverThresholds):
     """True positives less false positives weighted by the threshold's odds (Vickers 2006)."""
 
-    def __init__(self, outcome: Outcome, thresholds: Vector) -> None:
-        super().__init__(outcome, thresholds, -np.inf, aligned=False)
+    each = Measure("", high=1)
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)
@@ -41,8 +43,7 @@ class NetBenefit(_OverThresholds):
 class Sensitivity(_OverThresholds):
     """The ROC curve's height at each false-positive rate."""
 
-    def __init__(self, outcome: Outcome, rates: Vector) -> None:
-        super().__init__(outcome, rates, 0, aligned=True)
+    each = Measure("", low=0, high=1, aligned=True)
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)

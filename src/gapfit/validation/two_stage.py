@@ -15,9 +15,11 @@ from gapfit.notices import Log
 from gapfit.scoring.scorer import Scorer
 from gapfit.seeds import generator
 from gapfit.user_code import seeding_numpy
-from gapfit.validation.assessment import Subject, assess
-from gapfit.validation.refits import Experiment, Tally, refit
-from gapfit.validation.splits import Bootstrap, Folds
+from gapfit.validation.assessment import assess
+from gapfit.validation.performance import Performance, ScoringTask
+from gapfit.validation.predicted import Resampling, Tally
+from gapfit.validation.refits import refit
+from gapfit.validation.splits import Bootstrap
 from gapfit.workers import Workers
 
 _OUTER = 4  # the random stream for the outer samples
@@ -36,51 +38,50 @@ class _Sample:
         return self.whole.fit(self.rows[rows], rng, log)
 
     def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
-        distinct, places = np.unique(self.rows[rows], return_inverse=True)
-        return self.whole.predict(fit, distinct, log)[:, places]
+        distinct, columns = np.unique(self.rows[rows], return_inverse=True)
+        return self.whole.predict(fit, distinct, log)[:, columns]
 
     def chosen(self, fit: Any) -> None:
         return None
 
 
-def two_stage(subject: Subject, outer: int) -> Matrix:
+def two_stage(task: ScoringTask, development: Refittable, outer: int) -> Performance[Matrix]:
     """Each outer sample's corrected scores. The curve gets no interval, so none is fitted."""
-    experiment, full = subject.refits.experiment, subject.scorer
-    scorer = full.without_curve()
-    scored = np.isin(np.arange(experiment.apparent.size), subject.rows)
-    task = partial(_validate_sample, replace(experiment, workers=Workers(1, False)), scorer, scored)
-    seconds, compiled = (
-        experiment.seconds_each * experiment.count,
-        experiment.development.runs_in_threads and not scorer.extra,
-    )
-    draws, tally = np.full((outer, len(full.names) + subject.grid.size), np.nan), Tally(outer)
-    places = [full.names.index(name) for name in scorer.names]
-    with closing(experiment.workers.run(task, outer, seconds, compiled, "Two-stage")) as results:
+    resampling = task.predicted.resampling
+    scorer = task.scorer.without_curve()
+    scored = np.isin(np.arange(task.apparent.size), task.rows)
+    inner = replace(resampling, workers=Workers(1, False))
+    job = partial(_validate_sample, development, inner, scorer, scored)
+    seconds = resampling.seconds_per_fit * resampling.splits.count
+    in_threads = development.runs_in_threads and not scorer.extra
+    draws = np.empty((outer, len(scorer.names)))
+    tally = Tally(outer)
+    with closing(resampling.workers.run(job, outer, seconds, in_threads, "Two-stage")) as results:
         for row, (corrected, error) in zip(draws, results, strict=True):
             tally.keep(Log(), error)
-            row[places] = corrected
-    return draws
+            row[:] = corrected
+    return Performance(draws, np.empty((0, task.grid.size)))
 
 
 def _validate_sample(
-    experiment: Experiment, scorer: Scorer, scored: Mask, number: int
+    whole: Refittable, resampling: Resampling, scorer: Scorer, scored: Mask, number: int
 ) -> tuple[Vector | float, str | None]:
-    whole, rng = experiment.development, generator(experiment.seed, _OUTER, number)
+    rng = generator(resampling.seed, _OUTER, number)
     rows = Bootstrap.plan(whole.cohort, 1).training_rows(0, rng)
-    groups, seed = whole.cohort.groups[rows], int(rng.integers(2**63))
-    if not experiment.method.uses_folds:
+    seed = int(rng.integers(2**63))
+    groups = whole.cohort.groups[rows]
+    if not resampling.method.uses_folds:
         # Copies count as new patients, except in folds, where they would validate each other.
         groups = groups * rows.size + np.arange(rows.size) - np.searchsorted(rows, rows)
     groups = np.unique(groups, return_inverse=True)[1]
     cohort = replace(whole.cohort, y=whole.cohort.y[rows], groups=groups)
-    sample, everyone = _Sample(whole, rows, cohort, whole.runs_in_threads), np.arange(rows.size)
+    sample = _Sample(whole, rows, cohort, whole.runs_in_threads)
+    everyone = np.arange(rows.size)
     try:
-        splits: Bootstrap | Folds = Bootstrap.plan(cohort, experiment.count)
-        if isinstance(given := experiment.splits, Folds):
-            splits = Folds.plan(cohort, scored[rows], given.folds, given.repeats, None, seed)
+        splits = resampling.splits.redrawn(cohort, scored[rows], seed)
         with seeding_numpy(rng, whole.runs_in_threads):
-            apparent = sample.predict(sample.fit(everyone, rng, Log()), everyone, Log())[0]
-        inner = replace(experiment, development=sample, splits=splits, seed=seed, apparent=apparent)
-        return assess(refit(inner), scorer, np.flatnonzero(scored[rows])).estimate, None
+            apparent = sample.predict(sample.fit(everyone, rng, Log()), everyone, Log())
+        predicted = refit(sample, apparent, replace(resampling, splits=splits, seed=seed))
+        return assess(predicted, scorer, np.flatnonzero(scored[rows])).estimate.scores, None
     except GapfitError as error:
         return np.nan, str(error)

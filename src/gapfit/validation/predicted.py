@@ -1,0 +1,106 @@
+"""The record that all scoring starts from, which validation and evaluation both produce.
+
+A patient has one prediction from each fit, so those of any sample, subgroup or threshold are rows
+of this record. Nothing that is scored later needs another fit.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gapfit.arrays import Indices, Matrix, Outcomes
+from gapfit.errors import GapfitError, SettingError
+from gapfit.models.cohort import Cohort
+from gapfit.models.families.outcome import Outcome
+from gapfit.notices import Log
+from gapfit.validation.methods import ValidationMethod
+from gapfit.validation.splits import Splits
+from gapfit.workers import Workers
+
+MOST_FAILED = 0.05  # dropping more than this share of resamples would bias the estimate
+MOST_PREDICTIONS = 1_000_000_000  # of 12 bytes each
+
+
+@dataclass(frozen=True)
+class Resampling:
+    method: ValidationMethod
+    splits: Splits
+    seed: int
+    workers: Workers
+    seconds_per_fit: float = 1.0
+
+
+@dataclass
+class Tally:
+    """Each resample's notices, and which resamples failed."""
+
+    count: int
+    logs: list[Log] = field(default_factory=list)
+    failed: set[int] = field(default_factory=set)
+
+    def keep(self, log: Log, error: str | None) -> None:
+        self.logs.append(log)
+        if error:
+            self.failed.add(len(self.logs) - 1)
+            log.add("resample-failed", "Left out after an error: {}", [error])
+            if len(self.failed) > MOST_FAILED * self.count:
+                raise GapfitError(
+                    f"{len(self.failed)} of the first {len(self.logs)} resamples failed, too many "
+                    f"for an honest result; make the recipe work on any sample. {error}"
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """Outcomes, with what each fit predicts for them. An evaluation has no resamples."""
+
+    outcome: Outcome
+    y: Outcomes
+    groups: Indices  # each row's cluster
+    clustered: bool
+    resampling: Resampling
+    apparent: Matrix  # (outputs, rows), from the model itself; NaN for a row that it does not cover
+    resampled: Matrix  # (resamples, outputs, rows); also NaN where a fit failed or was not asked
+    counts: NDArray[np.int32]  # (resamples, rows): how often each row was in a training sample
+    tally: Tally
+    chosen: list[frozenset[str]] = field(default_factory=list)  # terms, by the fits that select
+
+    @classmethod
+    def of(cls, cohort: Cohort, apparent: Matrix, resampling: Resampling) -> "Predicted":
+        """With room for the resamples, if there are any, for `refit` to fill."""
+        count = resampling.splits.count
+        if count * apparent.size > MOST_PREDICTIONS:
+            raise SettingError(
+                f"{count:,} resamples of {cohort.y.size:,} rows are over the limit of "
+                f"{MOST_PREDICTIONS:,} predictions; ask for fewer resamples."
+            )
+        return cls(
+            outcome=cohort.outcome,
+            y=cohort.y,
+            groups=cohort.groups,
+            clustered=cohort.cluster is not None,
+            resampling=resampling,
+            apparent=apparent,
+            resampled=np.empty((count, *apparent.shape)),
+            counts=np.empty((count, cohort.y.size), np.int32),
+            tally=Tally(count),
+        )
+
+    @property
+    def aligns_folds(self) -> bool:
+        """Ranks within folds of whole clusters would miss all that differs between clusters."""
+        return self.resampling.method.uses_folds and self.clustered and self.outcome.has_events
+
+    @cached_property
+    def held_out(self) -> Matrix:
+        """Each patient's mean prediction from the fits that did not see them."""
+        if not len(self.resampled):
+            return self.apparent
+        total, fits = np.zeros((2, *self.apparent.shape))
+        for predictions, counts in zip(self.resampled, self.counts, strict=True):
+            unseen = (counts == 0) & ~np.isnan(predictions)
+            total[unseen] += predictions[unseen]
+            fits += unseen
+        return total / np.where(fits, fits, np.nan)
