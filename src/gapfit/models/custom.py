@@ -35,7 +35,18 @@ class CustomModel:
         predict: `predict(anything, data)` returns a risk per row. Its frame has no outcome column.
         event: The outcome's value that is the event, unless that is 1, true or yes.
         horizon: For a time to event, the time that the risks are for.
-        kind: `"binary"` or `"continuous"`, where the outcome's values leave that in doubt.
+        kind: The kind of outcome, such as `"continuous"`, where its values leave that in doubt.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.CustomModel(
+        ...     outcome="dead_4y",
+        ...     fit=lambda rows: rows.groupby("edema", observed=True)["dead_4y"].mean(),
+        ...     predict=lambda risks, rows: risks[rows["edema"]].to_numpy(),
+        ... )
+        >>> data = gf.example("pbc")
+        >>> model.fit(data).predict(data).nunique()
+        3
     """
 
     def __init__(
@@ -55,7 +66,11 @@ class CustomModel:
         self._outcome, self._event, self._horizon, self._kind = outcome, event, horizon, kind
 
     def fit(self, data: Any) -> "FittedCustom":
-        """Run your fit function on the rows whose outcome is known. The result has `predict`."""
+        """Run your fit function on the rows whose outcome is known.
+
+        Returns:
+            A model with `predict(data)`, and as its `state`, whatever your function returned.
+        """
         log = Log()
         development = self.develop(data, None, log)
         return development.release(fit_in_full(development, DEFAULT_SEED, log), log)

@@ -35,7 +35,26 @@ _ONE_ROW = pd.RangeIndex(1)
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fitted:
-    """A model ready for new patients. It never changes, and each patient has one risk."""
+    """A model ready for new patients. It never changes, and each patient has one risk.
+
+    It comes from `Model.fit`, from a validation's `fitted`, or from `load`.
+
+    Attributes:
+        formula: As it was given, with any horizon.
+        label: The learner and the strategy for missing data, in words.
+        notices: What was decided, dropped or rescued while it was fitted.
+        outcome: What it predicts.
+        recalibration: The intercept and slope that its predictions are put through, if any.
+
+    Example:
+        >>> import gapfit as gf
+        >>> fitted = gf.Model("dead_4y ~ age + log(bili) + chol").fit(gf.example("pbc"))
+        >>> patient = {"age": 58, "bili": 3.1, "chol": None}
+        >>> round(fitted.predict(patient).item(), 1)
+        0.5
+        >>> fitted.predict(patient, details=True)["measure_next"].item()
+        'chol'
+    """
 
     formula: str
     label: str
@@ -46,7 +65,7 @@ class Fitted:
     _fit: Fit
     _unknowns: StoredImputer  # what a missing value may turn out to be
     _supports: tuple[Support, ...]
-    recalibration: tuple[float, float] | None = None  # an intercept and a slope
+    recalibration: tuple[float, float] | None = None
     _outcome_declared: tuple[Declaration, ...] = ()  # for each of its columns
     _patients: Patients = ONE_ROW_EACH  # at development
     _min_cell: int = MIN_CELL  # the patients behind each of its ranges, quantiles and knots
@@ -76,7 +95,14 @@ class Fitted:
         return pooled
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each term, as in `Pooled.summary`."""
+        """The coefficients with their errors and tests, as in `Pooled.summary`.
+
+        Args:
+            level: That of the confidence intervals.
+
+        Returns:
+            A frame with a row for each term.
+        """
         return self.pooled.summary(level)
 
     @property
@@ -100,7 +126,7 @@ class Fitted:
     def predict(
         self, data: Any, *, horizon: Any = None, details: bool = False, level: float = 0.95
     ) -> Any:
-        """A Series of risks, on the data's index. Only the predictors' columns are read.
+        """Predict for new patients, with or without gaps. Only the predictors' columns are read.
 
         Anything doubtful about the patients is issued as a `GapfitWarning`, and listed in the
         result's `attrs["notices"]`.
@@ -113,6 +139,10 @@ class Fitted:
                 of the risk once that is measured, what to `measure_next`, the share that the range
                 `narrows_by` then, and any `warning`.
             level: The chance that the measured risk will lie in that range.
+
+        Returns:
+            A Series of predictions on the data's index, or a frame for `details` or a list of
+            horizons. A patient whom the strategy does not serve gets NaN.
         """
         if horizon is not None and not np.ndim(horizon):
             return self.at(horizon).predict(data, details=details, level=level)
@@ -145,7 +175,14 @@ class Fitted:
         return result
 
     def at(self, horizon: float) -> "Fitted":
-        """For a time to event, the same model giving risks by another time within follow-up."""
+        """For a time to event, the same model giving risks by another time.
+
+        Args:
+            horizon: A time within follow-up.
+
+        Returns:
+            A `Fitted` model with that horizon.
+        """
         if (outcome := self._outcome_at([horizon])) == self.outcome:
             return self
         formula = f"{self.formula.rpartition(', by ')[0]}, by {horizon:g}"
@@ -178,7 +215,7 @@ class Fitted:
     def checked_predictions(
         self, values: Matrix, log: Log, rows: Any = None, outcome: Outcome | None = None
     ) -> Matrix:
-        """From encoded (columns, rows) to (outputs, rows). `rows` are their places in the data."""
+        """From encoded (columns, rows) to (outputs, rows). `rows` are their indices in the data."""
         predictions = self._predict(values, outcome or self.outcome, log)
         scored = ~np.isnan(predictions[0])
         self._coverage.screen(values, scored, range(scored.size) if rows is None else rows, log)
@@ -221,6 +258,12 @@ class Fitted:
 
         A model is refused if some part of it, such as a level, rests on under `min_cell` patients.
         For a `min_cell` above five, give the same to `Model.fit`.
+
+        Args:
+            path: Where to write it, as JSON.
+            allow_patient_rows: Let a model that is stacked under the real rows be saved with them.
+            min_cell: The fewest patients that any number in the file may rest on.
+            force: Replace a file that is no model file.
         """
         MODEL.check(path, force)
         require_min_cell(min_cell)

@@ -56,6 +56,13 @@ class Model:
         event: The outcome's value that is the event, unless that is 1, true or yes.
         types: For any column, `"continuous"`, `"binary"`, `"unordered"`, `"ordered"`, or its
             levels from lowest to highest. Other columns' types are inferred.
+
+    Example:
+        >>> import gapfit as gf
+        >>> model = gf.Model("dead_4y ~ age + log(bili) + chol", missing="multiple")
+        >>> fitted = model.fit(gf.example("pbc"))
+        >>> fitted.coefficients.index.tolist()
+        ['(Intercept)', 'age', 'log(bili)', 'chol']
     """
 
     formula: str
@@ -67,10 +74,8 @@ class Model:
     types: Mapping[Hashable, Declared] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._parts()
-
-    def _parts(self) -> tuple[Strategy, Learner | None]:
-        return as_strategy(self.missing), as_learner(self.learner)
+        as_strategy(self.missing)
+        as_learner(self.learner)
 
     def fit(
         self,
@@ -83,8 +88,13 @@ class Model:
         """Fit to the rows of a pandas or polars frame whose outcome is known.
 
         Args:
+            data: A frame with the formula's columns.
+            seed: Fixes every random draw, so that the same data give the same model.
             cluster: As for `validate`. False says that every row is a different patient's.
             min_cell: The one that the model will be saved with, if that is above five.
+
+        Returns:
+            A `Fitted` model. For an honest estimate of how well it predicts, use `validate`.
         """
         require_min_cell(min_cell)
         log = Log()
@@ -95,23 +105,28 @@ class Model:
     def outcome_in(self, frame: pd.DataFrame) -> Outcome:
         """Its kind may be declared as a type, or follow from the learner or from its values."""
         response, names = Formula(self.formula).outcome, column_names(frame)
-        declared = {find_name(names, name): kind for name, kind in self.types.items()}
-        learner = self._parts()[1]
-        kind = declared.get(find_name(names, response.columns[0]), learner and learner.kind)
+        learner = as_learner(self.learner)
+        name = find_name(names, response.columns[0])
+        kind = self._types_among(names).get(name, learner and learner.kind)
         if kind in ("ordered", "unordered") or not isinstance(kind, str | None):
             kind = "binary"  # the only outcome with levels
         return choose_outcome(response, frame, self.event, self.horizon, kind).for_prediction()
 
+    def _types_among(self, names: Sequence[str]) -> dict[str, Declared]:
+        return {find_name(names, name): kind for name, kind in self.types.items()}
+
     def develop(
         self, data: Any, cluster: Hashable | None, log: Log, min_cell: int = MIN_CELL
     ) -> "_ModelDevelopment":
-        (strategy, given), formula, frame = self._parts(), Formula(self.formula), as_frame(data)
-        names, chosen = column_names(frame), self.outcome_in(frame)
-        declared = {find_name(names, name): kind for name, kind in self.types.items()}
-        learner, cohort = learner_for(chosen, given), gather_cohort(frame, chosen, cluster, log)
+        strategy, frame = as_strategy(self.missing), as_frame(data)
+        names = column_names(frame)
+        chosen = self.outcome_in(frame)
+        learner = learner_for(chosen, as_learner(self.learner))
+        cohort = gather_cohort(frame, chosen, cluster, log)
         frame, outcome = cohort.frame, cohort.outcome.columns
         extra = [find_name(names, name) for name in as_names(strategy.extra_columns)]
         reserved = [cohort.cluster, *extra]
+        formula = Formula(self.formula)
         predictors = choose_predictors(formula, frame, outcome, reserved, self.types, log)
         if not predictors.columns:
             raise FormulaError("The formula leaves no predictor; name at least one usable column.")
@@ -119,7 +134,7 @@ class Model:
             find_name([column.name for column in predictors.columns], name)
         used = {*outcome, *(column.name for column in predictors.columns)}
         factors = [Factor(name, name) for name in extra if name not in used]
-        extra_columns = infer_columns(factors, frame, declared, log)
+        extra_columns = infer_columns(factors, frame, self._types_among(names), log)
         values = predictors.encode(frame)
         describe_predictors(predictors.columns, values, log)
         fewest_rows = cohort.patients.fewest_rows(min_cell)

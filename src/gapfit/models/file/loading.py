@@ -29,7 +29,25 @@ class _Header(msgspec.Struct):
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
-    """Open a model file. It holds only data, and nothing in it is run."""
+    """Open a model file. It holds only data, and nothing in it is run.
+
+    Args:
+        path: A file from `Fitted.save`, of this release or any earlier one.
+
+    Returns:
+        A `Fitted` model, which predicts exactly what the saved one did.
+
+    Raises:
+        DataError: If the file is absent, damaged, or from a later release.
+
+    Example:
+        >>> import gapfit as gf
+        >>> fitted = gf.Model("dead_4y ~ age + log(bili) + chol").fit(gf.example("pbc"))
+        >>> fitted.save("model.json")
+        >>> patient = {"age": 58, "bili": 3.1, "chol": None}
+        >>> gf.load("model.json").predict(patient).equals(fitted.predict(patient))
+        True
+    """
     name = repr(os.fspath(path))
     try:
         with Path(path).open("rb") as stream:

@@ -10,7 +10,17 @@ from gapfit.models.strategies.protocol import Blueprint, Fitter, Strategy
 
 @dataclass(frozen=True)
 class AvailableCase(Strategy):
-    """Each pattern's model uses every row that has its variables. The fit holds those rows."""
+    """Each pattern's model uses every row that has its variables. The fit holds those rows.
+
+    Its name for `missing=` is `"available-case"`. A model file holds the submodels, and no rows.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.AvailableCase()
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> sorted(fitted.coefficients.index)
+        ['complete', 'without chol']
+    """
 
     label: ClassVar[str] = "available cases"
     account: ClassVar[str] = (

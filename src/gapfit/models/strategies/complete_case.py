@@ -16,7 +16,17 @@ from gapfit.notices import Log
 
 @dataclass(frozen=True)
 class CompleteCase(Strategy):
-    """Fit to the complete rows. An incomplete patient gets no risk."""
+    """Fit to the complete rows. An incomplete patient gets no risk.
+
+    Its name for `missing=` is `"complete-case"`. Validation scores only the complete rows.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.CompleteCase()
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> fitted.predict({"age": 60, "chol": None}).item()
+        nan
+    """
 
     label: ClassVar[str] = "complete cases"
     account: ClassVar[str] = (
@@ -47,6 +57,5 @@ class CompleteFit(OneEquation, tag="complete", frozen=True):
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
         risks, complete = np.full((outcome.outputs, values.shape[1]), np.nan), complete_rows(values)
-        if complete.any():
-            risks[:, complete] = self.equation.predict(values[:, complete], outcome, log)[0]
+        risks[:, complete] = super().predict(values[:, complete], outcome, log)
         return risks

@@ -41,6 +41,13 @@ class JointModel(Strategy):
         m: Completions of the development data.
         draws: Completions of a new patient to average over.
         restarts: Further runs of EM from random starts. The highest likelihood is kept.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.JointModel(m=5)
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        0.4
     """
 
     m: int = 20

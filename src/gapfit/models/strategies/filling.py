@@ -48,9 +48,7 @@ class FilledFit(OneEquation, tag="filled", frozen=True):
     filler: Filler
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
-        if not values.size:
-            return np.empty((outcome.outputs, 0))
-        return self.equation.predict(self.filler.fill(values), outcome, log)[0]
+        return super().predict(self.filler.fill(values), outcome, log)
 
     def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
         yield from self.filler.supports(columns, values)

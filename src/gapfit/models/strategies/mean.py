@@ -27,7 +27,17 @@ from gapfit.notices import Log
 
 @dataclass(frozen=True)
 class MeanImputation(FillingStrategy):
-    """Fill each gap with its column's mean, or for a category its commonest level."""
+    """Fill each gap with its column's mean, or for a category its commonest level.
+
+    Its name for `missing=` is `"mean"`. The fit gives no standard errors, which would be too small.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.MeanImputation()
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        0.4
+    """
 
     label: ClassVar[str] = "mean imputation"
     account: ClassVar[str] = (
@@ -43,7 +53,17 @@ class MeanImputation(FillingStrategy):
 
 @dataclass(frozen=True)
 class MissingIndicator(FillingStrategy):
-    """Mean imputation, with an added predictor for each column that says where it was missing."""
+    """Mean imputation, with an added predictor for each column that says where it was missing.
+
+    Its name for `missing=` is `"indicator"`. Only columns with gaps at development get one.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.MissingIndicator()
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> fitted.coefficients.index.tolist()
+        ['(Intercept)', 'age', 'chol', 'chol_missing']
+    """
 
     label: ClassVar[str] = "missing indicators"
     account: ClassVar[str] = (

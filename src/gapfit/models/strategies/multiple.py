@@ -25,6 +25,15 @@ class MultipleImputation(ChainedStrategy):
         methods: A method for any column, in place of its type's default.
         donors: Candidates in predictive mean matching.
         auxiliary: Columns that help to impute the development data. New patients need none.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.MultipleImputation(m=5, auxiliary=["bili"])
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> fitted.pooled.m
+        5
+        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        0.4
     """
 
     @property

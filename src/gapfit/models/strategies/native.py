@@ -9,14 +9,26 @@ import numpy as np
 from gapfit.arrays import Matrix
 from gapfit.data.records import Sharing, not_portable
 from gapfit.errors import SettingError
-from gapfit.models.families.outcome import Cases, Outcome
+from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, OneEquation, Strategy
 from gapfit.notices import Log
 
 
 @dataclass(frozen=True)
 class NativeMissing(Strategy):
-    """Every term that uses a missing value is NaN, for a tree or a pipeline that imputes."""
+    """Every term that uses a missing value is NaN, for a tree or a pipeline that imputes.
+
+    Its name for `missing=` is `"native"`. No model file can hold such a learner.
+
+    Example:
+        >>> import gapfit as gf
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> tree = DecisionTreeClassifier(max_depth=2)
+        >>> model = gf.Model("dead_4y ~ age + chol", missing=gf.NativeMissing(), learner=tree)
+        >>> fitted = model.fit(gf.example("pbc"))
+        >>> 0 < fitted.predict({"age": 60, "chol": None}).item() < 1
+        True
+    """
 
     label: ClassVar[str] = "gaps left to the learner"
     account: ClassVar[str] = "Missing predictors were passed to the learner as they were."
@@ -40,8 +52,3 @@ def _fit(
 class _NativeFit(OneEquation, frozen=True):
     def shareable(self, sharing: Sharing) -> NoReturn:
         raise not_portable("a learner that takes the gaps itself")
-
-    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
-        if not values.size:
-            return np.empty((outcome.outputs, 0))
-        return self.equation.predict(values, outcome, log)[0]

@@ -41,6 +41,13 @@ class PatternSubmodels(Strategy):
             for each predictor of the whole model.
         formulas: The right-hand side for a pattern, keyed by the name or names that it lacks.
             Other patterns use every term that they can.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.PatternSubmodels(formulas={"chol": "rcs(age, 3)"})
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> fitted.coefficients.loc["without chol"].dropna().index.tolist()
+        ['(Intercept)', 'age', "age'"]
     """
 
     rows_per_predictor: float = 2

@@ -176,6 +176,11 @@ class OneEquation(Record, frozen=True):
     def pooled(self) -> Pooled | None:
         return self.equation.pooled()
 
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        if not values.size:
+            return np.empty((outcome.outputs, 0))
+        return self.equation.predict(values, outcome, log)[0]
+
     def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
         return design_supports(self.design, columns, values)
 

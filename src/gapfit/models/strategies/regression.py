@@ -26,6 +26,13 @@ class RegressionImputation(FillingStrategy):
     Args:
         noise: Draw one random value instead. Development then uses the outcome, as random
             imputation must, and a new patient's risk is averaged over draws without it.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.RegressionImputation()
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        0.4
     """
 
     noise: bool = False

@@ -47,6 +47,13 @@ class StackedImputation(ChainedStrategy):
     Args:
         reference: The rows to stack under, which the fit holds: `"real"` for the development
             data, or `"synthetic"` for simulated rows with the same relations and patterns of gaps.
+
+    Example:
+        >>> import gapfit as gf
+        >>> strategy = gf.StackedImputation(m=3, reference="synthetic")
+        >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
+        >>> fitted.label
+        'logistic regression; stacked imputation (m = 3, synthetic)'
     """
 
     reference: Literal["real", "synthetic"] = field(default="real", kw_only=True)
