@@ -3,43 +3,15 @@
 A record's fields are its JSON, and its docstring is its description in the published schema.
 """
 
-from collections import UserList
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, Self, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
-from msgspec import Meta
 
 from gapfit.data.schema import Column
 from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
-
-Index: TypeAlias = Annotated[int, Meta(ge=0, le=1_000_000)]
-Count: TypeAlias = Annotated[int, Meta(ge=0, le=10**12)]
-Repeats: TypeAlias = Annotated[int, Meta(ge=1, le=10_000)]
-
-
-def written_as(json_type: Any) -> Meta:
-    """Tells the schema what an array is in JSON."""
-    return Meta(extra_json_schema=msgspec.json.schema(json_type))
-
-
-Numbers: TypeAlias = Annotated[
-    np.ndarray[tuple[int], np.dtype[np.float64]], written_as(list[float])
-]
-Integers: TypeAlias = Annotated[np.ndarray[tuple[int], np.dtype[np.int64]], written_as(list[Index])]
-Flags: TypeAlias = Annotated[np.ndarray[tuple[int], np.dtype[np.bool_]], written_as(list[bool])]
-Grid: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
-Rows: TypeAlias = Annotated[Grid, written_as(list[list[float]])]
-RowsWithGaps: TypeAlias = Annotated[Grid, written_as(list[list[float | None]])]
-
-
-class Columns(UserList[Column]):
-    """Indices of the file's `columns`."""
-
-    def __iter__(self) -> Iterator[Column]:
-        return iter(self.data)  # much quicker than the inherited one
 
 
 class Sharing(NamedTuple):

@@ -14,17 +14,8 @@ from msgspec import field
 from msgspec.structs import replace
 
 from gapfit.arrays import Cube, Matrix
-from gapfit.data.records import (
-    Context,
-    Integers,
-    Numbers,
-    Record,
-    Repeats,
-    Rows,
-    Sharing,
-    require,
-    require_shape,
-)
+from gapfit.data.fields import Integers, Numbers, Repeats, Rows
+from gapfit.data.records import Context, Record, Sharing, require, require_shape
 from gapfit.data.schema import Column
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.numerics.category_chain import chain_indicators, fit_chain, split_columns

@@ -8,7 +8,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from gapfit.arrays import Mask, Matrix, Vector
-from gapfit.data.records import Count, Record
+from gapfit.data.fields import Count
+from gapfit.data.records import Record
 from gapfit.data.schema import Column
 from gapfit.sharing import rounded_quartiles, withheld
 

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from gapfit.arrays import Mask, Matrix
-from gapfit.data.records import Columns, Context, Count, Record, Sharing, require
+from gapfit.data.fields import Columns, Count
+from gapfit.data.records import Context, Record, Sharing, require
 from gapfit.data.schema import Column
 from gapfit.errors import DataError
 from gapfit.missingness.characteristics import Profile

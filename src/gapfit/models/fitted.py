@@ -11,10 +11,11 @@ import pandas as pd
 
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.codebook import Declaration
+from gapfit.data.fields import Columns
 from gapfit.data.frames import as_frame, one_row
 from gapfit.data.outputs import MODEL
 from gapfit.data.reading import open_source
-from gapfit.data.records import Columns, Sharing
+from gapfit.data.records import Sharing
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled

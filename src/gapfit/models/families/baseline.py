@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 
 from gapfit.arrays import Mask, Vector
-from gapfit.data.records import Context, Flags, Numbers, Record, require
+from gapfit.data.fields import Flags, Numbers
+from gapfit.data.records import Context, Record, require
 from gapfit.sharing import few, round_above, round_below, round_step
 
 MOST_KNOTS = 256  # or nearly, so that a model does not grow with the patients

@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Meta
 
 from gapfit.arrays import Cube, Matrix
-from gapfit.data.records import Context, Numbers, Record, Rows, require, require_shape
+from gapfit.data.fields import Numbers, Rows
+from gapfit.data.records import Context, Record, require, require_shape
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.families.baseline import Baseline
 from gapfit.models.families.outcome import Outcome

@@ -6,8 +6,9 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 
-from gapfit.data import records
-from gapfit.data.records import Columns, Index, require, require_within
+from gapfit.data import fields
+from gapfit.data.fields import Columns, Index
+from gapfit.data.records import require, require_within
 from gapfit.data.schema import Column
 from gapfit.models.design import Design
 from gapfit.models.file.format import Definitions, ModelFile, SavedColumn
@@ -17,10 +18,10 @@ from gapfit.models.strategies.protocol import Terms
 
 # For each type of array, what it is in JSON and in NumPy.
 _ARRAYS: dict[Any, tuple[Any, type]] = {
-    get_args(records.Numbers)[0]: (list[float], np.float64),
-    get_args(records.Integers)[0]: (list[Index], np.int64),
-    get_args(records.Flags)[0]: (list[bool], np.bool_),
-    records.Grid: (list[list[float | None]], np.float64),
+    get_args(fields.Numbers)[0]: (list[float], np.float64),
+    get_args(fields.Integers)[0]: (list[Index], np.int64),
+    get_args(fields.Flags)[0]: (list[bool], np.bool_),
+    fields.Grid: (list[list[float | None]], np.float64),
 }
 
 
@@ -68,7 +69,7 @@ def _decoded(columns: list[Column], terms: list[Any], wanted: Any, value: Any) -
         return Terms(Design(_referred_to(terms, value)))
     json_type, dtype = _ARRAYS[wanted]
     array: np.ndarray = np.array(msgspec.convert(value, json_type), dtype)
-    return np.empty((0, 0)) if wanted == records.Grid and not value else array
+    return np.empty((0, 0)) if wanted == fields.Grid and not value else array
 
 
 def _referred_to(defined: list[Any], value: Any) -> tuple[Any, ...]:

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from gapfit.data.codebook import Declaration
-from gapfit.data.records import Columns, Context, Record, require
+from gapfit.data.fields import Columns
+from gapfit.data.records import Context, Record, require
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.coverage import Coverage
 from gapfit.models.families.lookup import FAMILIES

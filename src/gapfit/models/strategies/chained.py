@@ -10,7 +10,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.column_names import find_name
-from gapfit.data.records import Columns
+from gapfit.data.fields import Columns
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count

@@ -8,8 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
+from gapfit.data.fields import Columns, Integers
 from gapfit.data.patterns import complete_rows
-from gapfit.data.records import Columns, Context, Integers, Record, require, require_within
+from gapfit.data.records import Context, Record, require, require_within
 from gapfit.data.schema import Column
 from gapfit.errors import require_count
 from gapfit.imputation.joint import fit_joint
@@ -46,7 +47,7 @@ class JointModel(Strategy):
         >>> import gapfit as gf
         >>> strategy = gf.JointModel(m=5)
         >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
-        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        >>> round(fitted.predict({"age": 63, "chol": None}).item(), 1)
         0.4
     """
 

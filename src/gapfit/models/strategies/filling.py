@@ -8,8 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.data.fields import Columns
 from gapfit.data.patterns import complete_rows
-from gapfit.data.records import Columns, Context, Record, require
+from gapfit.data.records import Context, Record, require
 from gapfit.data.schema import Column
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases, Outcome

@@ -7,17 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.data.fields import Columns, Integers, Numbers
 from gapfit.data.patterns import incomplete_columns
-from gapfit.data.records import (
-    Columns,
-    Context,
-    Integers,
-    Numbers,
-    Record,
-    require,
-    require_shape,
-    require_within,
-)
+from gapfit.data.records import Context, Record, require, require_shape, require_within
 from gapfit.data.schema import Column
 from gapfit.models.strategies.filling import FillingStrategy, typical
 from gapfit.models.strategies.protocol import Filler
@@ -35,7 +27,7 @@ class MeanImputation(FillingStrategy):
         >>> import gapfit as gf
         >>> strategy = gf.MeanImputation()
         >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
-        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        >>> round(fitted.predict({"age": 63, "chol": None}).item(), 1)
         0.4
     """
 

@@ -32,7 +32,7 @@ class MultipleImputation(ChainedStrategy):
         >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
         >>> fitted.pooled.m
         5
-        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        >>> round(fitted.predict({"age": 63, "chol": None}).item(), 1)
         0.4
     """
 

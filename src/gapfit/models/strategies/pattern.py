@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from gapfit.arrays import Indices, Matrix
 from gapfit.data.column_names import find_name
+from gapfit.data.fields import Columns
 from gapfit.data.patterns import complete_rows, split_by_pattern
-from gapfit.data.records import Columns, Sharing
+from gapfit.data.records import Sharing
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import DataError, FormulaError, SettingError, listed

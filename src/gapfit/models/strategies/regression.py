@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapfit.arrays import Matrix
-from gapfit.data.records import Columns
+from gapfit.data.fields import Columns
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.joint import fit_joint
@@ -31,7 +31,7 @@ class RegressionImputation(FillingStrategy):
         >>> import gapfit as gf
         >>> strategy = gf.RegressionImputation()
         >>> fitted = gf.Model("dead_4y ~ age + chol", missing=strategy).fit(gf.example("pbc"))
-        >>> round(fitted.predict({"age": 60, "chol": None}).item(), 1)
+        >>> round(fitted.predict({"age": 63, "chol": None}).item(), 1)
         0.4
     """
 

@@ -10,17 +10,9 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from gapfit.arrays import Cube, Matrix
+from gapfit.data.fields import Columns, Repeats, RowsWithGaps
 from gapfit.data.patterns import split_by_pattern
-from gapfit.data.records import (
-    Columns,
-    Context,
-    Record,
-    Repeats,
-    RowsWithGaps,
-    Sharing,
-    not_portable,
-    require,
-)
+from gapfit.data.records import Context, Record, Sharing, not_portable, require
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError, require_choice
 from gapfit.imputation.methods import choose_method, default_method

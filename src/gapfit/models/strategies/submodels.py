@@ -10,8 +10,9 @@ import pandas as pd
 from msgspec import Meta
 
 from gapfit.arrays import Indices, Matrix
+from gapfit.data.fields import Columns, Index
 from gapfit.data.patterns import split_by_pattern
-from gapfit.data.records import Columns, Context, Index, Record, require, require_within
+from gapfit.data.records import Context, Record, require, require_within
 from gapfit.data.schema import Column
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Outcome
