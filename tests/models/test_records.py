@@ -95,3 +95,17 @@ def test_a_users_predictions_are_held_to_the_outcomes_bounds():
     assert checked_predictions("It", [0, 7], 2, False, (0, np.inf)).tolist() == [0, 7]
     with pytest.raises(gf.UserCodeError, match=r"returned -1\.0; return a number from 0"):
         checked_predictions("It", [-1, 7], 2, False, (0, np.inf))
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_an_offset_keeps_its_coefficient_of_one_and_gets_no_error(name, pbc, tmp_path):
+    formula = "dead_4y ~ age + offset(log(bili)) + chol"
+    fitted = gf.Model(formula, missing=strategy(name)).fit(pbc)
+    loaded = reloaded(fitted, tmp_path)
+    assert quietly(loaded.predict, pbc).equals(quietly(fitted.predict, pbc))
+    for model in (fitted, loaded):
+        assert np.all(model.coefficients["offset(log(bili))"] == 1)
+        assert model._fit.parameters() == fitted._fit.parameters()
+        if name in ("multiple", "stacked", "complete-case"):
+            assert model.summary().index.tolist() == ["(Intercept)", "age", "chol"]
+            assert model.pooled.origins == fitted.pooled.origins
