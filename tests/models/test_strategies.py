@@ -103,6 +103,8 @@ def test_a_pattern_can_have_its_own_formula(five):
         assert risks[rows.index].tolist() == pytest.approx(logistic(formula, rows).predict(rows))
     with pytest.raises(gf.FormulaError, match="without 'X1' cannot use 'X1'"):
         gf.Model("y ~ .", missing=gf.PatternSubmodels(formulas={"X1": "X1 + X2"})).fit(five)
+    with pytest.raises(gf.FormulaError, match="without 'X1' cannot use"):
+        gf.Model("y ~ .", missing=gf.PatternSubmodels(formulas={"X1": "I(X2 / X1)"})).fit(five)
 
 
 def test_patterns_cope_with_thirty_incomplete_predictors():

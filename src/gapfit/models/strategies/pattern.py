@@ -83,7 +83,7 @@ def _parse(blueprint: Blueprint, lacking: Hashable, text: str) -> tuple[Pattern,
     except DataError as error:
         raise FormulaError(f"A pattern may use only the model's predictors. {error}") from None
     for factor in itertools.chain(*terms):
-        if factor.column in absent:
+        if absent.intersection(factor.columns):
             raise FormulaError(f"The pattern without {listed(absent)} cannot use {factor.label!r}.")
         if factor.as_levels and not blueprint.columns[names.index(factor.column)].levels:
             raise FormulaError(f"{factor.column!r} is continuous in the model; remove its C().")
