@@ -147,7 +147,7 @@ class _CustomDevelopment:
     def covered(self) -> Mask:
         return np.ones(self.cohort.y.size, bool)
 
-    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any:
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Any:
         training = self.cohort.frame.iloc[rows].reset_index(drop=True)
         return call_noting_warnings("Your fit function", log, self.user_fit, training)
 

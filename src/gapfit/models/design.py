@@ -77,8 +77,8 @@ class Design:
     @cached_property
     def offsets(self) -> list[int]:
         """The places of the coefficients that are fixed at 1."""
-        spans = zip(self.terms, self.spans, strict=True)
-        return [span[0] for term, span in spans if term[0].factor.is_offset]
+        fixed = (index for index, term in enumerate(self.terms) if term[0].factor.is_offset)
+        return [self.spans[index][0] for index in fixed]
 
     @cached_property
     def estimated(self) -> list[int]:
@@ -134,8 +134,15 @@ class Design:
 
     def without(self, absent: Sequence[bool]) -> "Design":
         """The terms that need none of the absent columns."""
-        kept = (t for t in self.terms if not any(absent[p] for basis in t for p in basis.places))
-        return Design(tuple(kept))
+        if (key := tuple(absent)) not in self._reduced:
+            kept = (t for t in self.terms if not any(absent[i] for b in t for i in b.places))
+            self._reduced[key] = Design(tuple(kept))
+        return self._reduced[key]
+
+    @cached_property
+    def _reduced(self) -> dict[tuple[bool, ...], "Design"]:
+        """Every resample asks for the same ones."""
+        return {}
 
     def build(self, values: Matrix) -> Matrix:
         """(columns, rows) to (terms, rows). A term that uses a gap is NaN."""

@@ -219,10 +219,10 @@ class _ModelDevelopment:
     def is_regression(self) -> bool:
         return self.learner.is_regression
 
-    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Fit:
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Fit:
         seed, extra = int(rng.integers(2**63)), self.extra.take(rows, axis=1)
         y, groups = self.cohort.y[rows], self.cohort.groups[rows]
-        cases = Cases(y, groups, seed, self.cohort.outcome, extra, self.fewest_rows)
+        cases = Cases(y, groups, seed, self.cohort.outcome, extra, self.fewest_rows, final)
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:

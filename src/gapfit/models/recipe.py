@@ -32,7 +32,8 @@ class Refittable(Protocol):
     def runs_in_threads(self) -> bool:
         """Whether none of the user's code runs."""
 
-    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any: ...
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Any:
+        """Only the `final` fit may be released for new patients."""
 
     def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
         """(outputs, rows), reached as a new patient's are: without the outcome."""
@@ -84,5 +85,6 @@ class Recipe(Protocol):
 
 
 def fit_in_full(development: Development, seed: int, log: Log) -> Any:
-    with one_library_thread(), seeding_numpy(generator(seed), development.runs_in_threads):
-        return development.fit(np.arange(development.cohort.y.size), generator(seed), log)
+    everyone, compiled = np.arange(development.cohort.y.size), development.runs_in_threads
+    with one_library_thread(compiled), seeding_numpy(generator(seed), compiled):
+        return development.fit(everyone, generator(seed), log, final=True)

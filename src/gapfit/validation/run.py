@@ -86,7 +86,8 @@ def fit_apparent(recipe: Recipe, data: Any, request: Request) -> ApparentFit:
     log, predicting = Log(), Log()
     development = recipe.develop(data, request.cluster, log)
     scorer = scorer_for(development.cohort.outcome, request.curve, request.scores)
-    with one_library_thread(), seeding_numpy(generator(request.seed), development.runs_in_threads):
+    compiled = development.runs_in_threads
+    with one_library_thread(compiled), seeding_numpy(generator(request.seed), compiled):
         started = time.perf_counter()
         fit = fit_in_full(development, request.seed, log)
         predictions = development.predict(fit, np.arange(development.cohort.y.size), predicting)

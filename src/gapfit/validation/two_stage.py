@@ -34,8 +34,8 @@ class _Sample:
     cohort: Cohort
     runs_in_threads: bool
 
-    def fit(self, rows: Indices, rng: np.random.Generator, log: Log) -> Any:
-        return self.whole.fit(self.rows[rows], rng, log)
+    def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Any:
+        return self.whole.fit(self.rows[rows], rng, log, final)
 
     def predict(self, fit: Any, rows: Indices, log: Log) -> Matrix:
         distinct, columns = np.unique(self.rows[rows], return_inverse=True)

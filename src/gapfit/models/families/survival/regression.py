@@ -97,9 +97,10 @@ class PartialLikelihood(Likelihood):
 
     def baseline(self, parameters: Parameters, intercept: float) -> Baseline:
         _, times, events = self._sorted
-        knots, gradual = place_knots(
-            times, events, self.cases.outcome.horizons[0], self.cases.fewest_rows
-        )
+        horizon = self.cases.outcome.horizons[0]
+        if not self.cases.is_final:
+            return Baseline(np.array([horizon]), np.array([intercept]), np.array([False]))
+        knots, gradual = place_knots(times, events, horizon, self.cases.fewest_rows)
         relative = log_hazard_by(times, parameters.nuisance, knots) - parameters.beta[:, :1]
         return Baseline(knots, intercept + relative.mean(axis=0), gradual)
 

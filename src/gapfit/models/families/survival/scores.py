@@ -70,7 +70,7 @@ class SurvivalScorer(Scorer):
             log.add("one-class", "A sample held no event, so its scores had no value.")
             return Scored(values, None)
         risks = predictions.risks[rows]
-        is_new = np.diff(risks, prepend=-np.inf) > 0
+        is_new = np.append(True, risks[1:] > risks[:-1])
         ranks, distinct = np.cumsum(is_new) - 1, risks[is_new]
         weights = censoring_weights(times, events, np.ones(rows.size), self.horizon)
         values[:4] = score_survival(times, events, ranks[order], distinct, weights)
