@@ -8,7 +8,7 @@ from gapfit.report import validation, wording
 from gapfit.report.document import Document, Picture, Section
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import interval, number
-from gapfit.sharing import MIN_CELL, few, require_enough
+from gapfit.sharing import MIN_CELL, few
 from gapfit.validation.comparison import ComparisonResult
 
 if TYPE_CHECKING:
@@ -25,11 +25,8 @@ def _sets_of_patients(comparison: ComparisonResult) -> dict[str, str]:
 
 def _tables(comparison: ComparisonResult, patients: str) -> list[Cells]:
     scorer, summary = comparison.first.scorer, comparison.summary(patients)
-    shown = [
-        *scorer.headline,
-        *scorer.names[scorer.distances][:1],
-        *(measure.name for measure in scorer.extra),
-    ]
+    mean_distance = scorer.names[scorer.distances][:1]
+    shown = [*scorer.headline, *mean_distance, *(measure.name for measure in scorer.extra)]
     tables = [cells(summary[shown].map(number, digits=4), {})]
     if len(summary) > 1:
         differences = comparison.differences(patients=patients)
@@ -97,12 +94,12 @@ def _verdict(comparison: ComparisonResult, patients: str, heading: str) -> str:
 
 
 def document(comparison: ComparisonResult, min_cell: int = MIN_CELL) -> Document:
-    from gapfit.report import validation_report
+    from gapfit.report import validation_report as parts
 
-    sets, first, sections = _sets_of_patients(comparison), comparison.first, []
-    cohort = first.cohort
-    require_enough(comparison.rows_in_common, min_cell, cohort.patients)
-    fewest_rows = cohort.patients.fewest_rows(min_cell)
+    first = comparison.first
+    fewest_rows = parts.rows_for_min_cell(first, comparison.rows_in_common, min_cell)
+    sets = _sets_of_patients(comparison)
+    sections = []
     # Scores on two sets of patients would give the scores of the few who are in only one.
     only_common = few(first.rows - comparison.rows_in_common, fewest_rows)
     if only_common:
@@ -116,26 +113,19 @@ def document(comparison: ComparisonResult, min_cell: int = MIN_CELL) -> Document
     described = max(results, key=lambda r: (len(r.source.table.columns), r.rows_covered))
     if only_common:
         described = min(results, key=lambda r: r.rows_covered)
-    sections += validation_report.participants(described, fewest_rows)
+    sections += parts.participants(described, fewest_rows)
     for name, found in comparison.results.items():
-        own = [found.title, *validation_report.the_model(found, min_cell).blocks]
+        own = [found.title, *parts.the_model(found, min_cell).blocks]
         if not few(found.rows_covered - comparison.rows_in_common, fewest_rows):
-            own[1:1] = validation_report.performance(found, fewest_rows)[0].blocks[:3]
+            own[1:1] = parts.performance(found, fewest_rows)[0].blocks[:3]
         sections.append(Section(name, "22, 23a", own))
     accounts = [f"{name}: {found.source.account}" for name, found in comparison.results.items()]
-    methods = " ".join(
-        [
-            *accounts,
-            wording.validation_methods(first, fewest_rows),
-            "All models had the same resamples, and their differences are paired.",
-        ]
-    )
+    paired = "All models had the same resamples, and their differences are paired."
+    methods = " ".join([*accounts, wording.validation_methods(first, fewest_rows), paired])
     lead = [_verdict(comparison, patients, heading) for patients, heading in sets.items()]
     lead.append(
         "Choosing the best of several flatters it a little, and no interval here allows for that."
     )
-    notices = validation_report.notices(comparison.notices, results, fewest_rows)
-    closing = methods, "11, 12c, 12e", notices, first.seed
-    return Document(
-        "Comparison of prediction models", ", ".join(comparison.results), lead, sections, *closing
-    )
+    notices = parts.notices(comparison.notices, results, fewest_rows)
+    title, names = "Comparison of prediction models", ", ".join(comparison.results)
+    return Document(title, names, lead, sections, methods, parts.METHOD_ITEMS, notices, first.seed)

@@ -10,12 +10,13 @@ from gapfit.report import wording
 from gapfit.report.document import Document, Section
 from gapfit.report.page import records
 from gapfit.report.profiles import key, profile_cells, rare_levels
-from gapfit.sharing import MIN_CELL, require_enough, shared_notices, splits_off_few
+from gapfit.sharing import MIN_CELL, shared_notices, splits_off_few
 from gapfit.validation import external
 from gapfit.validation.results import ValidationResult
 
 _NOTABLE = 0.25  # standard deviations
 _MOST_NAMED = 8
+_ITEMS = "11, 12e, 12g"  # of TRIPOD+AI, for the methods
 
 
 def differences(result: ValidationResult, fitted: Fitted, min_cell: int = 1) -> dict[str, str]:
@@ -48,19 +49,12 @@ def document(
 ) -> Document:
     from gapfit.report import validation_report as parts
 
-    patients = result.cohort.patients
-    require_enough(result.rows_covered, min_cell, patients)
-    fewest_rows = patients.fewest_rows(min_cell)
+    fewest_rows = parts.rows_for_min_cell(result, result.rows_covered, min_cell)
     in_either = max(fewest_rows, fitted._patients.fewest_rows(min_cell))  # for the case mix
     cohort = result.source.table
     whole = external.profiles(fitted, cohort)
-    rare = [
-        level
-        for name in ("Development", "This cohort")
-        for level in rare_levels(
-            [(column, {name: each[name]}) for column, each in whole], in_either
-        )
-    ]
+    apart = [(column, {name: one}) for column, both in whole for name, one in both.items()]
+    rare = rare_levels(apart, in_either)
     table = profile_cells(external.profiles(fitted, cohort, in_either), rare, in_either)
     sections = [
         *parts.performance(result, fewest_rows),
@@ -71,6 +65,6 @@ def document(
     ]
     methods = f"{result.source.account} {wording.validation_methods(result, fewest_rows)}"
     notices = shared_notices(result.notices, fewest_rows, rare)
-    closing = methods, "11, 12e, 12g", notices, result.seed
+    lead = wording.opening(result, fewest_rows)
     title = "External validation of a prediction model"
-    return Document(title, result.title, wording.opening(result, fewest_rows), sections, *closing)
+    return Document(title, result.title, lead, sections, methods, _ITEMS, notices, result.seed)

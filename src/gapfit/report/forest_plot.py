@@ -15,14 +15,16 @@ def plot_forest(
 ) -> Figure:
     """Each panel holds one or two named series: tables of estimate, lower and upper."""
     labels = next(iter(next(iter(panels.values())).values())).index
-    names, places = [short(label, 60) for label in labels], np.arange(len(labels))
+    names = [short(label, 60) for label in labels]
+    heights = np.arange(len(labels))
     width = 0.075 * max(map(len, names), default=0) + max(2.2 * len(panels), 4)
     with styled_figure(width, 0.36 * len(labels) + 1.4) as figure:
         all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
         for axes, (name, series) in zip(all_axes, panels.items(), strict=True):
             for number, (label, table) in enumerate(series.items()):
                 estimate, lower, upper = table.to_numpy(float).T
-                at, colour = places + 0.3 * (number - (len(series) - 1) / 2), (BLUE, ORANGE)[number]
+                at = heights + 0.3 * (number - (len(series) - 1) / 2)
+                colour = (BLUE, ORANGE)[number]
                 axes.hlines(at, lower, upper, color=colour, lw=1.5)
                 axes.plot(estimate, at, "os"[number], color=colour, ms=5, label=label)
             if line is not None:
@@ -31,7 +33,7 @@ def plot_forest(
             axes.xaxis.set_major_locator(MaxNLocator(4))
             axes.tick_params(axis="y", length=0)
             axes.spines["left"].set_visible(False)
-        all_axes[0].set_yticks(places, names)
+        all_axes[0].set_yticks(heights, names)
         all_axes[0].set_ylim(len(labels) - 0.4, -0.6)
         if len(series) > 1:
             figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -47,7 +47,7 @@ def plot_calibration(result: ValidationResult, min_cell: int = 1) -> Figure:
         _apparent_and_corrected(curve, table, result)
         curve.set(ylabel=f"Observed {quantity}", xlim=ends)
         curve.legend(loc="upper left")
-        groups = cohort.outcome.groups(cohort.y) or {"Patients": predicted == predicted}
+        groups = cohort.outcome.groups(cohort.y) or {"Patients": np.ones(predicted.size, bool)}
         groups = {name: rows & ~np.isnan(predicted) for name, rows in groups.items()}
         merged = merged_groups({name: int(rows.sum()) for name, rows in groups.items()}, min_cell)
         samples = {

@@ -54,12 +54,12 @@ def plot_stability(result: ValidationResult, stability: Stability, kind: str | N
             title, draw = _PANELS[name]
             axes.set_title(title)
             axes.set_xlabel(f"Predicted {result.cohort.outcome.quantity}")
-            draw(axes, stability, result)
+            draw(axes, stability)
     return figure
 
 
 def _by_rank(stability: Stability, most: int) -> np.ndarray:
-    """The places of some patients, spread evenly from the lowest prediction to the highest."""
+    """The indices of some patients, spread evenly from the lowest prediction to the highest."""
     order = np.argsort(stability.patients["predicted"].to_numpy())
     return order[np.unique(np.linspace(0, order.size - 1, most).round().astype(int))]
 
@@ -68,7 +68,7 @@ def _dots(axes: Axes, x: np.ndarray, y: np.ndarray, alpha: float) -> None:
     axes.plot(x, y, ".", color=BLUE, ms=3, mew=0, alpha=alpha, rasterized=True)
 
 
-def _prediction(axes: Axes, stability: Stability, result: ValidationResult) -> None:
+def _prediction(axes: Axes, stability: Stability) -> None:
     chosen, patients = _by_rank(stability, 400), stability.patients
     others = stability.predictions[: _MOST_POINTS // chosen.size, chosen]
     _dots(axes, np.tile(patients["predicted"].iloc[chosen], len(others)), others.ravel(), 0.25)
@@ -87,11 +87,11 @@ def _against_prediction(axes: Axes, stability: Stability, column: str, label: st
     axes.set(ylabel=label, ylim=(0, None))
 
 
-def _mape(axes: Axes, stability: Stability, result: ValidationResult) -> None:
+def _mape(axes: Axes, stability: Stability) -> None:
     _against_prediction(axes, stability, "mape", "Mean absolute difference")
 
 
-def _classification(axes: Axes, stability: Stability, result: ValidationResult) -> None:
+def _classification(axes: Axes, stability: Stability) -> None:
     _against_prediction(axes, stability, "reclassified", "Share on the other side")
     axes.axvline(stability.threshold or 0, color=NEUTRAL, lw=0.8)
 
@@ -102,14 +102,14 @@ def _curves(axes: Axes, table: pd.DataFrame) -> None:
     axes.autoscale_view()
 
 
-def _calibration(axes: Axes, stability: Stability, result: ValidationResult) -> None:
+def _calibration(axes: Axes, stability: Stability) -> None:
     _curves(axes, stability.calibration)
     ends = stability.calibration.index[[0, -1]]
     axes.plot(ends, ends, color="black", lw=0.8)
     axes.set_ylabel("Observed")
 
 
-def _decision(axes: Axes, stability: Stability, result: ValidationResult) -> None:
+def _decision(axes: Axes, stability: Stability) -> None:
     assert stability.net_benefit is not None  # otherwise this panel is not offered
     _curves(axes, stability.net_benefit.drop(columns="treat_all"))
     draw_defaults(axes, stability.net_benefit["treat_all"])

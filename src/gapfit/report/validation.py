@@ -14,7 +14,7 @@ def facts(result: ValidationResult) -> dict[str, str]:
     rows = f"{result.rows_covered:,} rows"
     if result.rows_covered < result.rows:
         rows = f"{result.rows_covered:,} of {result.rows:,} rows covered"
-    method = f"{result._task.predicted.resampling.method.label} ({result.method})"
+    method = f"{result.resampling.method.label} ({result.method})"
     if result.folds:
         method += f", {result.resamples // result.folds} x {result.folds} folds"
     elif result.resamples:
@@ -27,7 +27,7 @@ def facts(result: ValidationResult) -> dict[str, str]:
         "Data": rows + ("" if result.events is None else f", {result.events:,} events"),
         "Method": f"{method}, seed {result.seed}",
         "Why": result.reason or "",
-        "Limits": f"95% intervals ({result.interval})" if result._interval.wording else "",
+        "Limits": f"95% intervals ({result.interval})" if result.interval_kind.wording else "",
     }
     return {name: text for name, text in found.items() if text}
 

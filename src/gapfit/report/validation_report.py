@@ -25,6 +25,8 @@ from gapfit.sharing import MIN_CELL, few, require_enough, shared_notices, splits
 from gapfit.validation import subgroups
 from gapfit.validation.results import ValidationResult
 
+METHOD_ITEMS = "11, 12c, 12e"  # of TRIPOD+AI
+
 
 def document(
     result: ValidationResult,
@@ -33,16 +35,14 @@ def document(
     threshold: float | None,
     min_cell: int = MIN_CELL,
 ) -> Document:
-    patients = result.cohort.patients
-    require_enough(result.rows_covered, min_cell, patients)
-    fewest_rows = patients.fewest_rows(min_cell)
-    lead, said = wording.opening(result, fewest_rows), [result.source.account]
+    fewest_rows = rows_for_min_cell(result, result.rows_covered, min_cell)
+    lead = wording.opening(result, fewest_rows)
     sections = [
         *performance(result, fewest_rows),
         *participants(result, fewest_rows),
         the_model(result, min_cell),
     ]
-    said.append(wording.validation_methods(result, fewest_rows))
+    said = [result.source.account, wording.validation_methods(result, fewest_rows)]
     if result.cohort.outcome.has_events:
         said.append("Clinical usefulness was assessed by net benefit (Vickers 2006).")
     # The sample size needed follows from the share of events.
@@ -71,13 +71,15 @@ def document(
         )
     sections.append(served_worse(result, groups, without, fewest_rows))
     title = "Validation of a prediction model"
-    closing = (
-        " ".join(said),
-        "11, 12c, 12e",
-        notices(result.notices, [result], fewest_rows),
-        result.seed,
-    )
-    return Document(title, result.title, lead, sections, *closing)
+    methods = " ".join(said)
+    shown = notices(result.notices, [result], fewest_rows)
+    return Document(title, result.title, lead, sections, methods, METHOD_ITEMS, shown, result.seed)
+
+
+def rows_for_min_cell(result: ValidationResult, rows: int, min_cell: int) -> int:
+    """The fewest that are sure to hold so many patients. A report on fewer `rows` is refused."""
+    require_enough(rows, min_cell, result.cohort.patients)
+    return result.cohort.patients.fewest_rows(min_cell)
 
 
 def _sample_size(result: ValidationResult) -> SampleSize | None:

@@ -64,8 +64,7 @@ def _rows(result: ValidationResult) -> str:
 
 
 def _resampling(result: ValidationResult) -> list[str]:
-    predicted = result._task.predicted
-    method, splits = predicted.resampling.method, predicted.resampling.splits
+    method, splits = result.resampling.method, result.resampling.splits
     size = f"{result.resamples} resamples"
     if result.folds:
         repeats = result.resamples // result.folds
@@ -84,7 +83,7 @@ def _resampling(result: ValidationResult) -> list[str]:
     # The caller's folds are checked to keep clusters whole, but their bootstrap samples are not.
     if result.cluster and (result.folds or not splits.given):
         said.append(f"Clusters were resampled, keeping each {result.cluster} whole.")
-    if predicted.aligns_folds:
+    if result._task.predicted.aligns_folds:
         said.append(
             "Discrimination was measured on the pooled out-of-fold predictions, after removing "
             "each fold's median shift from the full model on the linear scale."
@@ -103,7 +102,7 @@ def validation_methods(result: ValidationResult, min_cell: int) -> str:
     if result.failed:
         said.append(f"{result.failed} resamples failed, and were left out.")
     said.append(result.scorer.account)
-    kind, for_curves = result._interval, result._interval.for_curves
+    kind, for_curves = result.interval_kind, result.interval_kind.for_curves
     words = {
         "units": "clusters" if result.cluster else "patients",
         "held_out": _HELD_OUT if result.resamples else "",

@@ -157,6 +157,10 @@ class Scorer:
         """The core scores, with each row counted so many times, and if wanted the curve."""
         raise NotImplementedError
 
+    def core_scores(self, predictions: Predictions) -> Vector:
+        """With each row counted once, and no curve or notices."""
+        return self.compute(predictions, np.ones(predictions.y.size), False, Log()).values
+
     def sample_size(
         self, parameters: int, y: Outcomes, scores: Mapping[str, float]
     ) -> SampleSize | None:
@@ -165,8 +169,7 @@ class Scorer:
 
     def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
         """The line that would calibrate the predictions, on the scale of the model's equation."""
-        values = self.compute(predictions, np.ones(predictions.y.size), False, Log()).values
-        scores = dict(zip(self.names, values.tolist(), strict=False))
+        scores = dict(zip(self.names, self.core_scores(predictions).tolist(), strict=False))
         if not {"Intercept", "Slope", "CITL"} <= scores.keys():
             raise SettingError("This kind of model cannot be recalibrated; fit it again instead.")
         return (scores["Intercept"], scores["Slope"]) if slope else (scores["CITL"], 1.0)
@@ -181,19 +184,15 @@ class Scorer:
     def score_fold(self, predictions: Predictions) -> Vector:
         """Those scores that have a meaning on few rows, and NaN for the rest."""
         once = np.ones(predictions.y.size)
-        core, _ = self.compute(predictions, once, False, Log())
-        return self._with_extra(core, predictions, once, pooled_too=False)
+        return self._with_extra(self.core_scores(predictions), predictions, once, pooled_too=False)
 
     def score_uninformed(self, predictions: Predictions, rng: np.random.Generator) -> Vector:
         """The scores if the same risks had nothing to do with the outcomes."""
         covered = ~np.isnan(predictions.risks)
         ordered = Predictions.of(predictions.y[covered], predictions.risks[covered])
-        once, values = np.ones(ordered.y.size), []
-        for _ in range(_PERMUTATIONS):
-            shuffled = ordered._replace(y=rng.permutation(ordered.y))
-            core, _ = self.compute(shuffled, once, False, Log())
-            values.append(self._with_extra(core, shuffled, once, pooled_too=True))
-        return np.mean(values, axis=0)
+        shuffled = (ordered._replace(y=rng.permutation(ordered.y)) for _ in range(_PERMUTATIONS))
+        brief, once = self.without_curve(), np.ones(ordered.y.size)
+        return np.mean([brief.score(each, once, Log()).values for each in shuffled], axis=0)
 
     def measure(self, risks: Vector, gaps: Matrix, patients: Vector) -> Matrix:
         """The distances for each row of gaps."""

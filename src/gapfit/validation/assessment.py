@@ -79,9 +79,8 @@ def _score_pooled(
     found = task.score(task.paired(risks[held_out]), once, tally.logs[resamples.start])
     if task.predicted.aligns_folds:
         aligned = aligned_risks(task.predicted.outcome, risks, task.apparent)
-        scored = task.scorer.compute(task.paired(aligned[held_out]), once, False, Log())
         columns = np.flatnonzero([measure.aligned for measure in task.scorer.measures])
-        found.scores[columns] = scored.values[columns]
+        found.scores[columns] = task.scorer.core_scores(task.paired(aligned[held_out]))[columns]
     return found
 
 

@@ -22,7 +22,7 @@ def notice_flattery(assessment: Assessment, log: Log) -> None:
     scores = []
     for risks, counts in zip(assessment.task.resampled[:_REFITS], predicted.counts, strict=False):
         unseen = Predictions.of(predicted.y[counts == 0], risks[counts == 0])
-        scores.append(scorer.compute(unseen, np.ones(unseen.y.size), False, Log()).values)
+        scores.append(scorer.core_scores(unseen))
     measure = scorer.leading
     index = scorer.names.index(measure.name)
     corrected, left_out = assessment.estimate.scores[index], mean_of_known(np.array(scores))[index]

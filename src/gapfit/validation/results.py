@@ -22,7 +22,7 @@ from gapfit.validation import curves, subgroups
 from gapfit.validation.assessment import Assessment
 from gapfit.validation.intervals import Draws, Interval
 from gapfit.validation.performance import ScoringTask
-from gapfit.validation.predicted import Predicted
+from gapfit.validation.predicted import Predicted, Resampling
 from gapfit.validation.refits import refit
 from gapfit.validation.stability import Stability, bootstrap_refits, measure_stability
 
@@ -57,7 +57,8 @@ class ValidationResult:
     events: int | None
     notices: tuple[Notice, ...]
     _assessment: Assessment
-    _interval: Interval
+    interval_kind: Interval
+    resampling: Resampling
     reason: str | None = None
     _fit: Any = None
 
@@ -88,7 +89,8 @@ class ValidationResult:
             events=cohort.outcome.events(cohort.y[source.covered]),
             notices=log.notices(assessment.tally.logs),
             _assessment=assessment,
-            _interval=interval,
+            interval_kind=interval,
+            resampling=resampling,
             **rest,
         )
 
@@ -108,7 +110,7 @@ class ValidationResult:
 
     @cached_property
     def _draws(self) -> Draws:
-        return self._interval.draw(self._assessment, self.development)
+        return self.interval_kind.draw(self._assessment, self.development)
 
     @cached_property
     def _bootstrap_refits(self) -> Predicted:
@@ -186,8 +188,8 @@ class ValidationResult:
             `apparent`, `corrected`, `lower` and `upper`, indexed by the predicted value. An
             evaluation has `estimate` in place of the first two.
         """
-        interval = self._interval.for_curves
-        draws = self._draws if interval is self._interval else interval.draw(self._assessment)
+        interval = self.interval_kind.for_curves
+        draws = self._draws if interval is self.interval_kind else interval.draw(self._assessment)
         return self._named(curves.calibration(self._assessment, draws.gaps, level))
 
     def roc(self, level: float = 0.95) -> pd.DataFrame:
@@ -199,7 +201,7 @@ class ValidationResult:
         Returns:
             Sensitivity at each false-positive rate, with the columns of `calibration`.
         """
-        return self._named(curves.roc(self._task, self._interval, level))
+        return self._named(curves.roc(self._task, self.interval_kind, level))
 
     def decision_curve(self, thresholds: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The net benefit of treating the patients whose risk reaches a threshold.
@@ -211,7 +213,7 @@ class ValidationResult:
         Returns:
             A row for each threshold: the columns of `calibration`, `treat_all` and `treat_none`.
         """
-        return self._named(curves.decision_curve(self._task, self._interval, thresholds, level))
+        return self._named(curves.decision_curve(self._task, self.interval_kind, thresholds, level))
 
     def stability(self, threshold: float | None = None) -> Stability:
         """How much each patient's prediction would differ had another sample been drawn.
@@ -251,7 +253,7 @@ class ValidationResult:
         return self._by(*subgroups.levels(self.cohort.frame, column, fewest_rows), level, MIN_CELL)
 
     def _by(self, name: str, groups: dict[str, Indices], level: float, fewest: int) -> pd.DataFrame:
-        interval = self._interval.for_curves
+        interval = self.interval_kind.for_curves
         return subgroups.assess_groups(self._task, interval, groups, level, fewest).rename_axis(
             name
         )
@@ -273,13 +275,13 @@ class ValidationResult:
         """
         names = [find_name(self.source.table.names, each) for each in as_names(columns)]
         lacking = ((name, self._without(name)) for name in names or self.source.table.names)
-        return subgroups.assess_without(self._task, self._interval.for_curves, lacking, level)
+        return subgroups.assess_without(self._task, self.interval_kind.for_curves, lacking, level)
 
     def _without(self, column: str) -> Predicted:
         assert self.development is not None  # an evaluation has its own way
         blind = self.development.hiding(column)
         apparent = blind.predict(self._fit, np.arange(self.rows), Log())
-        return refit(blind, apparent, self._task.predicted.resampling)
+        return refit(blind, apparent, self.resampling)
 
     def selection(self) -> pd.DataFrame:
         """How steadily the lasso or backward elimination chooses its terms.

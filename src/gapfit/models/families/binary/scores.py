@@ -116,7 +116,7 @@ class BinaryScorer(Scorer):
         if self.extra:
             values = super().score_uninformed(predictions, rng)
         # Giving every row the event rate is the same as pairing each risk with each outcome.
-        once, rate = np.ones(predictions.y.size), predictions.y[~np.isnan(predictions.risks)].mean()
-        exact = self.compute(predictions._replace(y=once * rate), once, False, Log()).values
+        rate = predictions.y[~np.isnan(predictions.risks)].mean()
+        exact = self.core_scores(predictions._replace(y=np.full(predictions.y.size, rate)))
         values[: exact.size] = exact
         return values
