@@ -38,11 +38,11 @@ from .models.custom import CustomModel as CustomModel
 from .models.families.binary.regression import Logistic as Logistic
 from .models.families.continuous.regression import Linear as Linear
 from .models.families.survival.regression import Cox as Cox
-from .models.file.loading import load as load
 from .models.fitted import Fitted as Fitted
 from .models.learners.backward import Backward as Backward
 from .models.learners.estimator import Classifier as Classifier
 from .models.learners.estimator import Regressor as Regressor
+from .models.loading import load as load
 from .models.model import Model as Model
 from .models.strategies.available_case import AvailableCase as AvailableCase
 from .models.strategies.complete_case import CompleteCase as CompleteCase

@@ -88,14 +88,9 @@ def nested_parts(
         yield value, parents
 
 
-def checked_predictions(
-    what: str,
-    returned: Any,
-    rows: int,
-    are_risks: bool,
-    bounds: tuple[float, float] = (-np.inf, np.inf),
-) -> Vector:
-    one, (low, high) = ("risk", (0, 1)) if are_risks else ("number", bounds)
+def checked_predictions(what: str, returned: Any, rows: int, bounds: tuple[float, float]) -> Vector:
+    are_risks, (low, high) = bounds == (0, 1), bounds
+    one = "risk" if are_risks else "number"
     try:
         found = np.array(returned, float)
     except (TypeError, ValueError):

@@ -92,9 +92,9 @@ def test_the_schema_describes_every_record_and_every_array():
 
 
 def test_a_users_predictions_are_held_to_the_outcomes_bounds():
-    assert checked_predictions("It", [0, 7], 2, False, (0, np.inf)).tolist() == [0, 7]
+    assert checked_predictions("It", [0, 7], 2, (0, np.inf)).tolist() == [0, 7]
     with pytest.raises(gf.UserCodeError, match=r"returned -1\.0; return a number from 0"):
-        checked_predictions("It", [-1, 7], 2, False, (0, np.inf))
+        checked_predictions("It", [-1, 7], 2, (0, np.inf))
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
@@ -109,3 +109,11 @@ def test_an_offset_keeps_its_coefficient_of_one_and_gets_no_error(name, pbc, tmp
         if name in ("multiple", "stacked", "complete-case"):
             assert model.summary().index.tolist() == ["(Intercept)", "age", "chol"]
             assert model.pooled.origins == fitted.pooled.origins
+
+
+def test_whatever_is_saved_can_be_loaded(pbc, tmp_path):
+    many = gf.Model("dead_4y ~ age + chol", missing=gf.MultipleImputation(2, draws=20_000)).fit(pbc)
+    assert reloaded(many, tmp_path).predict(pbc[:20]).equals(many.predict(pbc[:20]))
+    endless = gf.StackedImputation(2, 20, draws=100_000, reference="synthetic")
+    with pytest.raises(gf.SettingError, match="use fewer"):
+        gf.Model("dead_4y ~ age + chol", missing=endless).fit(pbc).save(tmp_path / "endless.json")

@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 
 from gapfit.data.schema import Column
+from gapfit.errors import MOST
 
 Index: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
-Repeats: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
+Repeats: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=MOST["draws"])]
 
 
 def _json(json_type: Any) -> msgspec.Meta:

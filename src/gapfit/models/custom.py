@@ -110,7 +110,7 @@ class FittedCustom:
         if isinstance(returned, pd.Series) and returned.index.sort_values().equals(blind.index):
             returned = returned.sort_index()  # risks gathered group by group come back reordered
         outcome = self.outcome
-        return checked_predictions(what, returned, len(blind), outcome.has_events, outcome.bounds)
+        return checked_predictions(what, returned, len(blind), outcome.bounds)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A regression once it is fitted: its coefficients, and what is known of their errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -24,7 +23,6 @@ class Errors(Protocol):
     def pooled(self, names: Sequence[str]) -> Pooled: ...
 
 
-@dataclass(init=False, match_args=False, frozen=True)  # so that dataclasses.replace takes it
 class Regression(Record, tag="regression", frozen=True):
     """One model, whose coefficients are the mean over imputations. An offset's is 1.
 

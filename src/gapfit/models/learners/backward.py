@@ -1,11 +1,12 @@
 """Backward elimination, judged on all imputations at once (Wood, White and Royston 2008)."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from gapfit.arrays import Cube
 from gapfit.data.table import as_names

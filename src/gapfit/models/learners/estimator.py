@@ -133,7 +133,7 @@ class _Ensemble:
             method = member.predict_proba if self.risks else member.predict
             found = np.asarray(call_noting_warnings(self.label, log, method, frame))
             row[:] = checked_predictions(
-                self.label, found[..., -1] if self.risks else found, row.size, self.risks
+                self.label, found[..., -1] if self.risks else found, row.size, outcome.bounds
             )
         return risks[:, None]
 

@@ -156,6 +156,10 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
     def shareable(self, sharing: Sharing) -> Self:
         if not all(isinstance(method, str) for method in self.methods):
             raise not_portable("your own imputation method")
+        if self.draws * self.iterations > _MOST_DRAWS:
+            raise SettingError(
+                f"A file serves up to {_MOST_DRAWS:,} draws times iterations; use fewer of either."
+            )
         if self.holds_patient_rows and not sharing.allow_patient_rows:
             raise SettingError(
                 "Stacked imputation needs the development rows, so the file would hold patient "
