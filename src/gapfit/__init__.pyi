@@ -37,6 +37,7 @@ from .imputation.pooling import Pooled as Pooled
 from .models.custom import CustomModel as CustomModel
 from .models.families.binary.regression import Logistic as Logistic
 from .models.families.continuous.regression import Linear as Linear
+from .models.families.count.regression import Poisson as Poisson
 from .models.families.survival.regression import Cox as Cox
 from .models.fitted import Fitted as Fitted
 from .models.learners.backward import Backward as Backward

@@ -12,7 +12,12 @@ from gapfit.models.formula import Response
 from gapfit.numerics.logistic import standardize
 
 PBC = gf.example("pbc").assign(days=lambda data: data.days + data.id / 1000)  # with no ties
-OUTCOMES = {"binary": "died", "time-to-event": "Surv(days, died)", "continuous": "albumin"}
+OUTCOMES = {
+    "binary": "died",
+    "time-to-event": "Surv(days, died)",
+    "continuous": "albumin",
+    "count": "died",
+}
 
 
 @pytest.fixture(params=FAMILIES)

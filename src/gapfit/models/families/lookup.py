@@ -6,13 +6,13 @@ import pandas as pd
 from gapfit.data.column_names import find_column
 from gapfit.data.values import Level, distinct_values, is_numeric, level_key
 from gapfit.errors import DataError, SettingError, require_choice
-from gapfit.models.families import binary, continuous, survival
+from gapfit.models.families import binary, continuous, count, survival
 from gapfit.models.families.family import Family
 from gapfit.models.families.outcome import Outcome
 from gapfit.models.formula import Response
 from gapfit.scoring.scorer import ExtraScores, Scorer
 
-_MODULES = binary, survival, continuous
+_MODULES = binary, survival, continuous, count
 FAMILIES: dict[str, Family] = {each.FAMILY.outcome.kind: each.FAMILY for each in _MODULES}
 FEW_VALUES = 10  # up to here, numbers may well be codes
 
