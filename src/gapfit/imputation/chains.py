@@ -7,14 +7,14 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.expressions import Expression
-from gapfit.imputation.variables import Variable
+from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import start_chains, store_draws
 
 
 class Chains:
     """A gap is zero in the working table until it is drawn, and stays so if it does not apply."""
 
-    def __init__(self, variables: Sequence[Variable], values: Matrix, count: int) -> None:
+    def __init__(self, variables: Sequence[CodedVariable], values: Matrix, count: int) -> None:
         self.variables = variables
         self.values = values
         self.count = count

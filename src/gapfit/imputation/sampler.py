@@ -17,7 +17,7 @@ from gapfit.imputation.chains import Chains
 from gapfit.imputation.methods import Method
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
-from gapfit.imputation.variables import Variable, lay_out, slots_of
+from gapfit.imputation.variables import CodedVariable, lay_out, slots_of
 from gapfit.notices import Log
 
 _CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache
@@ -63,6 +63,7 @@ class Sampler:
                 self.methods[index] = Constant(variable.column.low)
             elif variable.column.levels and known.min() == known.max():
                 self.methods[index] = Constant(float(known[0]))
+        self.models = [m if isinstance(m, ColumnModel) else ByMethod(m) for m in self.methods]
 
     def batch_sizes(self, m: int) -> list[int]:
         cells = self.variables[-1].slots.stop * self.values.shape[1]
@@ -81,7 +82,7 @@ class Sampler:
     def schedule(
         self,
         chains: Chains,
-        visits: Sequence[Variable],
+        visits: Sequence[CodedVariable],
         iterations: int,
         streams: Sequence[np.random.Generator],
         followed: bool = False,
@@ -95,19 +96,17 @@ class Sampler:
             known = variable.values if variable.values.size else np.array([variable.column.low])
             no_rows = np.empty(0, np.int64)
             yield Step(variable.place, no_rows, any_observed(known), streams[variable.place])
-        steps: dict[int, Step] = {}
+        slots: dict[int, Indices] = {}
         unfilled = {variable.place for variable in self.incomplete}
         for iteration in range(iterations + 1):
-            for index in (variable.place for variable in visits):
+            for variable in visits:
+                index = variable.place
                 if iteration <= 1:  # the predictors have changed, so no fit can be resumed
                     chains.fits.pop(index, None)
-                    method = self.methods[index]
-                    model = method if isinstance(method, ColumnModel) else ByMethod(method)
-                    slots, rules = self._slots(index, unfilled), self.rules.get(index, ())
+                    slots[index] = self._slots(index, unfilled)
                     unfilled.discard(index)
-                    gaps = chains.missing[index]
-                    steps[index] = Step(index, gaps, model, streams[index], slots, rules)
-                yield steps[index]._replace(iteration=iteration)
+                gaps, rng, rules = chains.missing[index], streams[index], self.rules.get(index, ())
+                yield Step(index, gaps, self.models[index], rng, slots[index], rules, iteration)
 
     def _slots(self, target: int, unfilled: set[int]) -> Indices:
         indices = self.predictors.get(target, range(len(self.variables)))

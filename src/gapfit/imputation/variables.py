@@ -11,7 +11,7 @@ from gapfit.data.schema import Column
 
 
 @dataclass(frozen=True)
-class Variable:
+class CodedVariable:
     """A column as the conditional models see it: standardised, or as indicators of its levels."""
 
     column: Column
@@ -26,7 +26,7 @@ class Variable:
 
 def lay_out(
     columns: Sequence[Column], values: Matrix, training_values: Mapping[int, Vector]
-) -> list[Variable]:
+) -> list[CodedVariable]:
     """`training_values` has, for any column, what to learn from in place of its known values."""
     variables, first = [], 1
     for index, column in enumerate(columns):
@@ -41,12 +41,14 @@ def lay_out(
             scale = 1.0
         slots = range(first, first + (len(column.levels) - 1 if column.levels else 1))
         variables.append(
-            Variable(column, index, slots, centre, scale, observed, unusable.nonzero()[0], known)
+            CodedVariable(
+                column, index, slots, centre, scale, observed, unusable.nonzero()[0], known
+            )
         )
         first = slots.stop
     return variables
 
 
-def slots_of(variables: Sequence[Variable]) -> Indices:
+def slots_of(variables: Sequence[CodedVariable]) -> Indices:
     """The intercept's slot, then theirs."""
     return np.fromiter(chain([0], *(variable.slots for variable in variables)), np.int64)

@@ -10,7 +10,7 @@ from gapfit.errors import DataError
 from gapfit.imputation.methods import named_method
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Conditional, Constant, Training
 from gapfit.imputation.steps import ColumnModel, Draw, Prepared, Step
-from gapfit.imputation.variables import Variable
+from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.mixed import Mixed, Moments, gibbs
 from gapfit.trials.history import History
 from gapfit.trials.layout import Slot
@@ -43,7 +43,7 @@ def fit_method(
         return Constant(float(y[known][0]))
     x[:, 1] = np.nan_to_num((y - slot.centre) / slot.scale)
     rows = np.flatnonzero(known), np.flatnonzero(~known)
-    target = Variable(slot.column, 0, range(1, 2), slot.centre, slot.scale, *rows, y[known])
+    target = CodedVariable(slot.column, 0, range(1, 2), slot.centre, slot.scale, *rows, y[known])
     # A predictor that is 0 in every training row would add only the prior's noise.
     used = np.flatnonzero((x[0] != 0) @ known | (x[-1] != 0) @ known)
     name = method or (None if slot.column.levels else "linear")

@@ -13,7 +13,7 @@ from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError, UserCodeError
 from gapfit.imputation.methods.protocol import Training, features
-from gapfit.imputation.variables import Variable
+from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.matching import match_donors
 from gapfit.user_code import call, seeded_clone
 
@@ -78,7 +78,7 @@ class Estimator:
         return _Fits(data.predictors, [self._fit_one(x, data.target, rng) for x in tables])
 
     def _fit_one(
-        self, x: Matrix, target: Variable, rng: np.random.Generator
+        self, x: Matrix, target: CodedVariable, rng: np.random.Generator
     ) -> _Classifier | _Matcher:
         estimator, name = seeded_clone(self.estimator, rng), type(self.estimator).__name__
         sample = rng.integers(len(x), size=len(x))

@@ -7,7 +7,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Training
-from gapfit.imputation.variables import Variable
+from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import draw_regression, linear_predictors
 
 
@@ -28,7 +28,7 @@ class _Normal(NamedTuple):
     predictors: Indices
     beta: Matrix
     spread: Vector
-    target: Variable
+    target: CodedVariable
     low: float
     high: float
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
-from gapfit.imputation.variables import Variable
+from gapfit.imputation.variables import CodedVariable
 
 # Every slope has a normal prior with a standard deviation of 2.5, per standard deviation of a
 # continuous predictor or per level of a category. It is too weak to matter where data speak, and
@@ -18,7 +18,7 @@ class Training(NamedTuple):
     """What a method learns from."""
 
     x: Cube  # working tables, shaped (chains, slots, rows)
-    target: Variable
+    target: CodedVariable
     predictors: Indices  # slots, starting with the intercept
     products: Cube | None = None  # each table's cross-products, if they are kept up to date
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.imputation.methods.protocol import Training, features
-from gapfit.imputation.variables import Variable
+from gapfit.imputation.variables import CodedVariable
 
 _LEAF = 5
 
@@ -56,7 +56,7 @@ class Trees:
             forests.append([self._grow(x, data.target, rng) for _ in range(self.trees)])
         return _Forests(data.predictors, forests)
 
-    def _grow(self, x: Any, target: Variable, rng: np.random.Generator) -> _Tree:
+    def _grow(self, x: Any, target: CodedVariable, rng: np.random.Generator) -> _Tree:
         from sklearn import config_context
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
