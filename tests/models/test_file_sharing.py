@@ -243,8 +243,8 @@ def test_a_value_clearly_past_development_is_flagged_and_ordinary_ones_seldom_ar
 def test_the_recipe_and_methods_say_what_ran():
     data = cohort()
     whole = gf.validate(gf.Model("died ~ age"), data, method="none")
-    assert "20" not in whole.label + whole.development.account
+    assert "20" not in whole.label + whole.development.methods_text
     assert "m = 20" in gf.Model("died ~ age + assay").fit(data).label
-    noise = gf.RegressionImputation(noise=True).account
+    noise = gf.RegressionImputation(noise=True).methods_text
     assert "one random draw" in noise
     assert "matching" not in noise

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import gapfit as gf
-from gapfit.numerics.mixed import Moments, gibbs
+from gapfit.numerics.mixed import CrossProducts, gibbs
 from tests.support import ROOT, reference
 from tests.trials.support import ORDINARY, SMART, ordinary, smart
 
@@ -81,7 +81,9 @@ def test_the_mixed_models_posterior_is_pans(size):
     time, seen = np.tile(np.arange(5) / 4, (120, 1)), ~np.isnan(y)
     x = np.array([time**0, time, arm, time * arm, np.nan_to_num(y)]) * seen
     products = np.einsum("anv,bnv->abn", x, x)
-    moments = Moments(seen.sum(), products.sum(axis=2), products[:size], products[:size, :size])
+    moments = CrossProducts(
+        seen.sum(), products.sum(axis=2), products[:size], products[:size, :size]
+    )
     rng, fit, draws = np.random.default_rng(0), None, []
     for _ in range(4000):
         fit = gibbs(moments, 0.0, 1 if fit else 20, fit, rng)

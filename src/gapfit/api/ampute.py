@@ -61,11 +61,13 @@ def ampute(
     log = Log()
     table = Table.of(data, types, log)
     given = table.names if patterns is None else as_names(patterns)
-    chosen = [[table.place(name) for name in as_names(pattern)] for pattern in given]
+    chosen = [[table.column_index(name) for name in as_names(pattern)] for pattern in given]
     shares = np.ones(len(chosen)) if frequencies is None else np.array(frequencies, float)
     if shares.shape != (len(chosen),) or not (shares >= 0).all() or not shares.sum() > 0:
         raise SettingError("Give at least one pattern, and one positive frequency for each.")
-    by_place = weights and {table.place(name): float(value) for name, value in weights.items()}
+    by_place = weights and {
+        table.column_index(name): float(value) for name, value in weights.items()
+    }
     deleted = choose_cells(
         table, rate, mechanism, chosen, shares, by_place or None, direction, generator(seed)
     )

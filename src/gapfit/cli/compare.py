@@ -4,7 +4,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Missing, Modelling, Resampling
+from gapfit.cli.options import Missing, Modelling, ResamplingOptions
 from gapfit.cli.output import (
     MIN_CELL,
     Destination,
@@ -30,7 +30,7 @@ def compare(
     report: Destination = None,
     plot: Destination = None,
     modelling: Modelling = Modelling(),
-    resampling: Resampling = Resampling(),
+    resampling: ResamplingOptions = ResamplingOptions(),
     min_cell: MinCell = MIN_CELL,
     force: Force = False,
     reading: Reading = Reading(),

@@ -4,7 +4,7 @@ from dataclasses import replace
 from cyclopts import App
 
 import gapfit
-from gapfit.cli.options import Missing, Modelling, Reporting, Resampling
+from gapfit.cli.options import Missing, Modelling, Reporting, ResamplingOptions
 from gapfit.cli.output import Destination, Force, check_outputs, show
 from gapfit.data.outputs import REPORT
 
@@ -19,7 +19,7 @@ def demo(
     *,
     missing: Missing = "multiple",
     modelling: Modelling = Modelling(),
-    resampling: Resampling = Resampling(),
+    resampling: ResamplingOptions = ResamplingOptions(),
     reporting: Reporting = Reporting(),
 ) -> None:
     """Validate a Cox model of death within four years on the bundled PBC cohort.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @Parameter(name="*", group="Columns (repeat any of these)")
 @dataclass(frozen=True, kw_only=True)
-class Columns:
+class ColumnOptions:
     method: Repeated = ()
     """COLUMN=pmm, linear, two-part, logistic, multinomial, proportional-odds, tree or forest.
     Without COLUMN=, for every column that it suits."""
@@ -81,7 +81,7 @@ def impute(
     jobs: int | None = None,
     scheduler: str | None = None,
     force: Force = False,
-    columns: Columns = Columns(),
+    columns: ColumnOptions = ColumnOptions(),
     reading: Reading = Reading(),
     json: bool = False,
 ) -> None:

@@ -136,7 +136,7 @@ def declared_types(given: tuple[str, ...]) -> dict[Any, Any]:
 
 @Parameter(name="*", group="Validation")
 @dataclass(frozen=True, kw_only=True)
-class Resampling:
+class ResamplingOptions:
     method: Method | None = None
     """By default boot_optimism with 20 or more events per parameter, and otherwise cv_average."""
     resamples: int | None = None

@@ -1,5 +1,5 @@
 import gapfit
-from gapfit.cli.options import Missing, Modelling, Reporting, Resampling
+from gapfit.cli.options import Missing, Modelling, Reporting, ResamplingOptions
 from gapfit.cli.reading import Reading
 
 
@@ -10,7 +10,7 @@ def validate(
     *,
     missing: Missing = "multiple",
     modelling: Modelling = Modelling(),
-    resampling: Resampling = Resampling(),
+    resampling: ResamplingOptions = ResamplingOptions(),
     reporting: Reporting = Reporting(),
     reading: Reading = Reading(),
 ) -> None:

@@ -14,7 +14,7 @@ from gapfit.data import trees
 from gapfit.data.column_names import find_name
 from gapfit.data.names import MaskedText
 from gapfit.data.schema import Column
-from gapfit.data.trees import Constant, Operation, Tree, Variable
+from gapfit.data.trees import ColumnReference, Operation, Tree, Value
 from gapfit.data.trees import Lookup as Lookup
 from gapfit.errors import FormulaError
 
@@ -33,7 +33,7 @@ class Expression:
         parser = Parser(source, lambda name: find_name(names, name), f"Cannot read {self.text!r}")
         tree = parser.parse(source.syntax(source.masked))
         indices = [names.index(name) for name in parser.columns]
-        self.places = set(indices)
+        self.column_indices = set(indices)
         self.is_condition = trees.is_condition(tree)
         self._evaluate = trees.evaluator(tree, [columns[i] for i in indices], indices, self.text)
 
@@ -71,13 +71,13 @@ class Parser:
     def tree(self, node: ast.expr) -> Tree:
         match node:
             case ast.Constant(str(placeholder)):
-                return Constant(self._source.unmask(placeholder)[1:-1])
+                return Value(self._source.unmask(placeholder)[1:-1])
             case ast.Constant(int(value) | float(value)) if value < 1e308:
-                return Constant(value if isinstance(value, bool) else float(value))
+                return Value(value if isinstance(value, bool) else float(value))
             case ast.Name(placeholder):
                 if (name := self._column_of(self._source.unmask(placeholder))) not in self.columns:
                     self.columns.append(name)
-                return Variable(self.columns.index(name))
+                return ColumnReference(self.columns.index(name))
             case ast.Call(ast.Name("I"), [inner], []):
                 return self.tree(inner)
             case ast.Call(ast.Name(name), [inner], []) if name in trees.FUNCTIONS:
@@ -102,8 +102,8 @@ class Parser:
 
     def _truth(self, node: ast.expr) -> Tree:
         """As in R, a column standing alone is true where it is not 0."""
-        if isinstance(tree := self.tree(node), Variable):
-            return Operation("!=", (tree, Constant(False)))
+        if isinstance(tree := self.tree(node), ColumnReference):
+            return Operation("!=", (tree, Value(False)))
         if not trees.is_condition(tree):
             raise self.unreadable()
         return tree

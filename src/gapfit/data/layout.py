@@ -21,14 +21,14 @@ _CELLS_AT_ONCE = 20_000
 _FOOTNOTE = re.compile(r"(?i)[*†‡§¹²³]+ ?\w+\W+\w|(notes?|sources?|abbreviations?|n\.?b\.?)\s*:")
 
 
-class Layout(NamedTuple):
+class SheetLayout(NamedTuple):
     header: Header
     columns: list[Text]
     footnotes: list[int]  # their lines
     blank_rows: list[int]  # for each, how many rows of data lie above it
 
 
-def find_table(rows: Iterator[Record], file: Path) -> Layout:
+def find_table(rows: Iterator[Record], file: Path) -> SheetLayout:
     blanks = _BlankRows()
     records = blanks.skipping(rows)
     top = list(islice(records, _TOP))
@@ -45,14 +45,16 @@ def find_table(rows: Iterator[Record], file: Path) -> Layout:
     chunks.clear()
     for place, column in enumerate(cells):  # Arrow compiles a pattern afresh for each chunk
         cells[place] = pa.table([column], [""]).combine_chunks().column(0)
-    return Layout(header, cells, footnotes, blanks.within(header, len(cells[0]), bool(footnotes)))
+    return SheetLayout(
+        header, cells, footnotes, blanks.within(header, len(cells[0]), bool(footnotes))
+    )
 
 
 @dataclass
 class _BlankRows:
     """Where they were, counted in filled records, and whether each had cells or was a bare line."""
 
-    places: list[tuple[int, bool]] = field(default_factory=list)
+    column_indices: list[tuple[int, bool]] = field(default_factory=list)
 
     def skipping(self, rows: Iterator[Record]) -> Iterator[Record]:
         filled = 0
@@ -61,12 +63,12 @@ class _BlankRows:
                 filled += 1
                 yield record
             else:
-                self.places.append((filled, bool(record[1])))
+                self.column_indices.append((filled, bool(record[1])))
 
     def within(self, header: Header, rows: int, has_footnotes: bool) -> list[int]:
         """Those that could be patients. With one column, a gap may be saved as a bare line."""
         found = []
-        for filled, has_cells in self.places:
+        for filled, has_cells in self.column_indices:
             above = filled - header.size
             between = 0 <= above < rows and (has_cells or len(header.names) == 1)
             if between or (above == rows and has_cells and not has_footnotes):

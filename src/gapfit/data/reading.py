@@ -19,7 +19,7 @@ from gapfit.data.delimited import read_delimited
 from gapfit.data.encodings import checked_encoding, encoding_in_words, read_text
 from gapfit.data.guard import unguarded
 from gapfit.data.header import distinct_names
-from gapfit.data.layout import Layout, find_table
+from gapfit.data.layout import SheetLayout, find_table
 from gapfit.data.other_frames import to_pandas
 from gapfit.data.source import Source
 from gapfit.data.totals import count_summary_rows
@@ -110,7 +110,7 @@ def _own_mark(decimal: Decimal) -> str:
 
 
 def _from_layout(
-    layout: Layout, delimiter: str | None, facts: list[str], na: Codes, decimal: Decimal
+    layout: SheetLayout, delimiter: str | None, facts: list[str], na: Codes, decimal: Decimal
 ) -> Source:
     header, cells, codebook = layout.header, dict[str, Text](), {}
     for place, (name, column) in enumerate(zip(header.names, layout.columns, strict=True)):

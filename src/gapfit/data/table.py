@@ -67,7 +67,7 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def place(self, name: Hashable) -> int:
+    def column_index(self, name: Hashable) -> int:
         found = find_name(list(dict.fromkeys(self.names + column_names(self.frame))), name)
         if found not in self.names:
             raise DataError(

@@ -57,13 +57,13 @@ class _Node(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kind"):
     pass
 
 
-class Variable(_Node, frozen=True, tag="variable"):
+class ColumnReference(_Node, frozen=True, tag="variable"):
     """One of the expression's columns, counted from 0."""
 
     index: int
 
 
-class Constant(_Node, frozen=True, tag="constant"):
+class Value(_Node, frozen=True, tag="constant"):
     """A number, or a level that a column is compared with."""
 
     value: bool | float | str
@@ -80,7 +80,7 @@ class Operation(_Node, frozen=True, tag="operation"):
             raise ValueError(f"{self.name!r} is no operation of {len(self.arguments)} arguments")
 
 
-Tree: TypeAlias = Variable | Constant | Operation
+Tree: TypeAlias = ColumnReference | Value | Operation
 
 
 def is_condition(tree: Tree) -> bool:
@@ -109,9 +109,9 @@ def evaluator(
 
     def bind(node: Tree) -> Evaluator:
         match node:
-            case Constant(bool(value) | float(value)):
+            case Value(bool(value) | float(value)):
                 return partial(_constant, float(value))
-            case Variable(index) if index in variables:
+            case ColumnReference(index) if index in variables:
                 column = variables[index][0]
                 if any(isinstance(level, str) for level in column.levels):
                     raise FormulaError(
@@ -140,7 +140,7 @@ def _level_comparison(
 ) -> list[Evaluator] | None:
     """Where a category is compared with one of its levels, the two sides as codes."""
     match node.arguments:
-        case (Variable(index), Constant(level)) | (Constant(level), Variable(index)) if (
+        case (ColumnReference(index), Value(level)) | (Value(level), ColumnReference(index)) if (
             node.name in _COMPARISONS and index in variables
         ):
             column, column_index = variables[index]
@@ -152,7 +152,7 @@ def _level_comparison(
     if not equality and column.kind != "ordered":
         raise FormulaError(f"{column.name!r} has no order, so {text!r} needs == or !=.")
     codes, code = partial(_codes, column_index), partial(_constant, level_code(column, level))
-    return [codes, code] if isinstance(node.arguments[0], Variable) else [code, codes]
+    return [codes, code] if isinstance(node.arguments[0], ColumnReference) else [code, codes]
 
 
 def _constant(value: float, lookup: Lookup) -> float:

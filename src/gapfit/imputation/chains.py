@@ -28,7 +28,7 @@ class Chains:
                 table[slots.start : slots.stop] = variable.column.indicators(column)
             else:
                 table[slots.start] = (column - variable.centre) / variable.scale
-                table[slots.start, self.missing[variable.place]] = 0.0
+                table[slots.start, self.missing[variable.column_index]] = 0.0
         self.x, self.products = start_chains(table, count)
 
     def store(self, target: int, rows: Indices, draws: Matrix) -> None:

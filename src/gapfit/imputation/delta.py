@@ -20,7 +20,7 @@ from gapfit.errors import SettingError
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.dependencies import Dependencies
 from gapfit.imputation.options import Delta
-from gapfit.imputation.rules import Support
+from gapfit.imputation.rules import PossibleValues
 from gapfit.imputation.steps import Draw
 
 
@@ -41,7 +41,7 @@ def total_shift(shifts: Sequence[Shift], evaluate: Callable[[Expression], Matrix
 def shifted(
     draws: Matrix,
     amounts: Matrix,
-    support: Support | None,
+    support: PossibleValues | None,
     model: Callable[[Matrix], Matrix],
     uniforms: Matrix,
 ) -> Matrix:
@@ -60,7 +60,7 @@ def read_shifts(
 ) -> dict[int, list[Shift]]:
     shifts: dict[int, list[Shift]] = {}
     for delta in deltas:
-        column = table.columns[index := table.place(delta.column)]
+        column = table.columns[index := table.column_index(delta.column)]
         if index in dependencies.derived:
             problem = "it is derived; shift the columns that it comes from"
         elif not np.isnan(table.values[index]).any():
@@ -82,7 +82,7 @@ class Shifts:
 
     shifts: Mapping[int, Sequence[Shift]]
     dependencies: Dependencies
-    supports: Mapping[int, Support]
+    supports: Mapping[int, PossibleValues]
 
     def apply(self, chains: Chains, models: Mapping[int, Draw], seed: int) -> None:
         """Shift the draws, and bring up to date whatever follows from the shifted columns."""

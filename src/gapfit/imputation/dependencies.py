@@ -45,12 +45,12 @@ class Dependencies:
     def of(cls, table: Table, options: Options, log: Log) -> "Dependencies":
         found = cls()
         for name, text in options.derived.items():
-            index = table.place(name)
+            index = table.column_index(name)
             found.derived[index] = _derivation(table, index, text)
             # These give it a centre and a scale.
             found.training_values[index] = found.derived[index](table.values.__getitem__)
         for name, given in options.only_if.items():
-            found._add_condition(table, table.place(name), given, log)
+            found._add_condition(table, table.column_index(name), given, log)
         try:
             TopologicalSorter({p: found.sources(p) for p in found.dependent}).prepare()
         except CycleError as error:
@@ -84,8 +84,10 @@ class Dependencies:
 
     def sources(self, index: int) -> set[int]:
         """The columns that its rules name."""
-        named = self.derived[index].places if index in self.derived else set()
-        return named | (self.applies[index].condition.places if index in self.applies else set())
+        named = self.derived[index].column_indices if index in self.derived else set()
+        return named | (
+            self.applies[index].condition.column_indices if index in self.applies else set()
+        )
 
     def downstream(self, index: int) -> set[int]:
         """The columns that follow from it, and so must not predict it."""
@@ -105,15 +107,17 @@ class Dependencies:
         column = table.columns[index]
         rules: list[Rule] = []
         for derived, expression in self.derived.items():
-            if index in expression.places and not np.isnan(table.values[derived]).all():
+            if index in expression.column_indices and not np.isnan(table.values[derived]).all():
                 if expression.is_condition:
                     agrees = Agrees(index, expression, derived, np.asarray)
                     rules.append(Rejection(agrees.chance, column, known))
                 elif not column.levels:
-                    later = [p for p in order[order.index(index) + 1 :] if p in expression.places]
+                    later = [
+                        p for p in order[order.index(index) + 1 :] if p in expression.column_indices
+                    ]
                     rules.append(Solves(index, expression, derived, later))
         for witness, rule in self.applies.items():
-            if index in rule.condition.places:
+            if index in rule.condition.column_indices:
                 agrees = Agrees(index, rule.condition, witness, partial(_proves, rule.otherwise))
                 rules.append(Rejection(agrees.chance, column, known))
         return rules

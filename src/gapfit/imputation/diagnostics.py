@@ -76,7 +76,7 @@ def note_problems(plan: ImputationPlan, draws: Draws, log: Log) -> None:
             log.add("derived-undefined", message, [plan.table.names[index]])
 
 
-class Comparison(NamedTuple):
+class ObservedAndImputed(NamedTuple):
     """Observed against imputed values of one column, along some points."""
 
     points: Vector
@@ -89,7 +89,7 @@ def _samples(plan: ImputationPlan, draws: Draws, index: int) -> tuple[Vector, li
     return known[~np.isnan(known)], [row[~np.isnan(row)] for row in draws.values[index]]
 
 
-def densities(plan: ImputationPlan, draws: Draws, index: int) -> Comparison:
+def densities(plan: ImputationPlan, draws: Draws, index: int) -> ObservedAndImputed:
     """Binned kernel estimates, with one bandwidth so that their shapes can be compared."""
     known, imputed = _samples(plan, draws, index)
     pooled = np.concatenate([known, *imputed])
@@ -104,21 +104,21 @@ def densities(plan: ImputationPlan, draws: Draws, index: int) -> Comparison:
         kernel @ np.histogram(values, edges)[0] / (values.size or np.nan)
         for values in (known, *imputed)
     ]
-    return Comparison(points, curves[0], np.array(curves[1:]))
+    return ObservedAndImputed(points, curves[0], np.array(curves[1:]))
 
 
-def quantiles(plan: ImputationPlan, draws: Draws, index: int) -> Comparison:
+def quantiles(plan: ImputationPlan, draws: Draws, index: int) -> ObservedAndImputed:
     known, imputed = _samples(plan, draws, index)
     count = min(50, max(2, imputed[0].size))
     levels = (np.arange(count) + 0.5) / count
     found = [np.quantile(v, levels) if v.size else levels * np.nan for v in (known, *imputed)]
-    return Comparison(levels, found[0], np.array(found[1:]))
+    return ObservedAndImputed(levels, found[0], np.array(found[1:]))
 
 
-def shares(plan: ImputationPlan, draws: Draws, index: int) -> Comparison:
+def shares(plan: ImputationPlan, draws: Draws, index: int) -> ObservedAndImputed:
     known, imputed = _samples(plan, draws, index)
     levels = len(plan.table.columns[index].levels)
     found = [
         np.bincount(v.astype(int), None, levels) / (v.size or np.nan) for v in (known, *imputed)
     ]
-    return Comparison(np.arange(levels, dtype=float), found[0], np.array(found[1:]))
+    return ObservedAndImputed(np.arange(levels, dtype=float), found[0], np.array(found[1:]))

@@ -12,7 +12,7 @@ from gapfit.errors import DataError
 from gapfit.imputation.stored import StoredImputer, stratified_normals
 from gapfit.notices import Log, Notice
 from gapfit.numerics.category_chain import split_columns
-from gapfit.numerics.em import MOST_ITERATIONS, Estimate, Likelihood, combinations
+from gapfit.numerics.em import MOST_ITERATIONS, Estimate, LocationLikelihood, combinations
 from gapfit.numerics.scaling import standardize_known
 
 MOST_EXTRA_ROWS = 1_000_000  # that combinations of missing levels may add
@@ -126,7 +126,7 @@ def fit_joint(
             f"{MOST_EXTRA_ROWS:,}; use multiple imputation, or fewer categorical columns."
         )
     z[scales == 0] = np.nan  # a constant says nothing, and would make the likelihood infinite
-    likelihood = Likelihood(z, codes, levels)
+    likelihood = LocationLikelihood(z, codes, levels)
     starts = [None, *[rng] * (restarts if np.isnan(values).any() else 0)]
     estimates = [likelihood.maximise(tolerance, start) for start in starts]
     finals = np.array([estimate.log_likelihoods[-1] for estimate in estimates])

@@ -15,10 +15,15 @@ from gapfit.data.table import Table, as_names
 from gapfit.errors import DataError, SettingError
 from gapfit.imputation.delta import Shifts, read_shifts
 from gapfit.imputation.dependencies import Dependencies, with_derived_columns
-from gapfit.imputation.methods import Method, choose_method, default_method, describe_method
+from gapfit.imputation.methods import (
+    ImputationMethod,
+    choose_method,
+    default_method,
+    describe_method,
+)
 from gapfit.imputation.methods.protocol import Constant
 from gapfit.imputation.options import Options
-from gapfit.imputation.rules import UNBOUNDED, Derived, Rejection, Support
+from gapfit.imputation.rules import UNBOUNDED, Derived, PossibleValues, Rejection
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.selection import choose_predictors
 from gapfit.imputation.steps import Rule
@@ -52,7 +57,7 @@ def make_plan(table: Table, options: Options, log: Log) -> ImputationPlan:
     for index, chosen in predictors.items():
         predictors[index] = _without_feedback(index, chosen, dependencies)
     training = {index: row[~ignored] for index, row in dependencies.training_values.items()}
-    methods: list[Method] = [Constant(np.nan)] * len(table.columns)
+    methods: list[ImputationMethod] = [Constant(np.nan)] * len(table.columns)
     rules: dict[int, list[Rule]] = {p: [Derived(e)] for p, e in dependencies.derived.items()}
     supports = {}
     for index in drawn:
@@ -66,7 +71,7 @@ def make_plan(table: Table, options: Options, log: Log) -> ImputationPlan:
         methods[index] = choose_method(column, choices[index], int(options.donors))
         rules[index] = []
         if not column.levels:
-            support = supports[index] = Support(known, bounds.get(index, UNBOUNDED))
+            support = supports[index] = PossibleValues(known, bounds.get(index, UNBOUNDED))
             if support.passed != UNBOUNDED:  # the bounds describe the gaps, and not the column
                 rules[index].append(Rejection(support.chance_within, column, known))
             if index in bounds or _needs_rounding(table, index, choices[index]):
@@ -90,7 +95,7 @@ def make_plan(table: Table, options: Options, log: Log) -> ImputationPlan:
 def _without_feedback(index: int, chosen: list[int], dependencies: Dependencies) -> list[int]:
     """Nothing predicts what it follows from, and a conditional column brings its condition."""
     conditions = (dependencies.applies[p].condition for p in chosen if p in dependencies.applies)
-    indices = set(chosen).union(*(condition.places for condition in conditions))
+    indices = set(chosen).union(*(condition.column_indices for condition in conditions))
     return sorted(indices - {index} - dependencies.downstream(index))
 
 
@@ -119,7 +124,7 @@ def _visit_order(table: Table, order: Any) -> list[int]:
     if isinstance(order, str) and order == "monotone":
         first = np.argsort(gaps, kind="stable").tolist()
     elif order is not None:
-        first = [table.place(name) for name in as_names(order)]
+        first = [table.column_index(name) for name in as_names(order)]
     return [index for index in dict.fromkeys([*first, *range(gaps.size)]) if gaps[index]]
 
 
@@ -128,8 +133,10 @@ def _choices(table: Table, methods: Any) -> list[Any]:
     choices: list[Any] = [default_method(column) for column in table.columns]
     if isinstance(methods, Mapping):
         for name, choice in methods.items():
-            choose_method(table.columns[table.place(name)], "" if choice is None else choice, 1)
-            choices[table.place(name)] = choice
+            choose_method(
+                table.columns[table.column_index(name)], "" if choice is None else choice, 1
+            )
+            choices[table.column_index(name)] = choice
     elif methods is not None:
         refusals = []
         for index, column in enumerate(table.columns):
@@ -146,7 +153,7 @@ def _choices(table: Table, methods: Any) -> list[Any]:
 def _bounds(table: Table, options: Options, log: Log) -> dict[int, tuple[float, float]]:
     found = {}
     for name, given in options.bounds.items():
-        index, ends = table.place(name), as_names(given)
+        index, ends = table.column_index(name), as_names(given)
         usable = len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends)
         low, high = given if usable else (np.nan, np.nan)
         low, high = -np.inf if low is None else low, np.inf if high is None else high

@@ -1,7 +1,7 @@
 """What the analyst knows about columns beyond the data: bounds, identities and conditions.
 
-A rule wraps a model's draws, so it works with every model. `Support` and `Rejection` serve any
-schedule, and the others read the columns of chained equations.
+A rule wraps a model's draws, so it works with every model. `PossibleValues` and `Rejection` serve
+any schedule, and the others read the columns of chained equations.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ _WEIGHED_REDRAWS = 20  # after these, any value that is possible will do
 _CANDIDATES = 50
 
 
-class Support:
+class PossibleValues:
     """The values that a continuous column can take: within its bounds, and whole if its own are.
 
     A draw past a bound becomes the nearest observed value within it. That is the bound itself on a
@@ -141,7 +141,7 @@ class Solves:
         return draws
 
     def _solve(self, chains: Chains, rows: Indices, draws: Matrix) -> Matrix:
-        sources = {index: chains.current(index, rows) for index in self.expression.places}
+        sources = {index: chains.current(index, rows) for index in self.expression.column_indices}
 
         def excess(values: Matrix) -> Matrix:
             value = self.expression((sources | {self.target: values}).__getitem__)

@@ -14,7 +14,7 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.schema import Column
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.methods import Method
+from gapfit.imputation.methods import ImputationMethod
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
 from gapfit.imputation.variables import CodedVariable, lay_out, slots_of
@@ -40,7 +40,7 @@ class Sampler:
     def __init__(
         self,
         columns: Sequence[Column],
-        methods: Sequence[Method],
+        methods: Sequence[ImputationMethod],
         values: Matrix,
         log: Log,
         predictors: Mapping[int, Sequence[int]] | None = None,
@@ -53,7 +53,7 @@ class Sampler:
         self.rules = rules or {}
         self.variables = lay_out(columns, values, training_values or {})
         gaps = np.isnan(values).sum(axis=1)
-        self.incomplete = [variable for variable in self.variables if gaps[variable.place]]
+        self.incomplete = [variable for variable in self.variables if gaps[variable.column_index]]
         self.methods = list(methods)
         for index, variable in enumerate(self.variables):
             known = variable.values
@@ -95,12 +95,14 @@ class Sampler:
         for variable in visits if followed else ():
             known = variable.values if variable.values.size else np.array([variable.column.low])
             no_rows = np.empty(0, np.int64)
-            yield Step(variable.place, no_rows, any_observed(known), streams[variable.place])
+            yield Step(
+                variable.column_index, no_rows, any_observed(known), streams[variable.column_index]
+            )
         slots: dict[int, Indices] = {}
-        unfilled = {variable.place for variable in self.incomplete}
+        unfilled = {variable.column_index for variable in self.incomplete}
         for iteration in range(iterations + 1):
             for variable in visits:
-                index = variable.place
+                index = variable.column_index
                 if iteration <= 1:  # the predictors have changed, so no fit can be resumed
                     chains.fits.pop(index, None)
                     slots[index] = self._slots(index, unfilled)

@@ -25,8 +25,8 @@ def choose_predictors(
     by_hand = options.predictors if isinstance(options.predictors, Mapping) else {}
     if not isinstance(options.predictors, Mapping):
         require_choice("predictors", options.predictors, ["all", "auto", None])
-    given = {table.place(name): as_names(others) for name, others in by_hand.items()}
-    always = {table.place(name) for name in as_names(options.auxiliary)}
+    given = {table.column_index(name): as_names(others) for name, others in by_hand.items()}
+    always = {table.column_index(name) for name in as_names(options.auxiliary)}
     slots = sum(_width(column) for column in table.columns)
     chosen, strengths = {}, None
     for target in targets:
@@ -34,7 +34,7 @@ def choose_predictors(
         too_wide = slots > max(_MOST_CHOSEN, observed / _ROWS_PER_SLOT)
         indices = set(range(len(table.columns)))
         if target in given:
-            indices = {table.place(name) for name in given[target]}
+            indices = {table.column_index(name) for name in given[target]}
         elif options.predictors == "auto" or (options.predictors != "all" and too_wide):
             strengths = _strengths(table.columns, values) if strengths is None else strengths
             ranked = np.argsort(-strengths[target], kind="stable")[:_MOST_CHOSEN]

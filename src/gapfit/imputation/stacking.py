@@ -20,7 +20,7 @@ def impute_stacked(
     """Completions of new rows, `copies` from each of m chains, shaped (columns, rows, draws)."""
     columns, rows = new.shape
     stacked, needed = np.repeat(new, copies, axis=1), incomplete_columns(new)
-    visits = [v for v in sampler.variables if v.left_out.size or needed[v.place]]
+    visits = [v for v in sampler.variables if v.left_out.size or needed[v.column_index]]
     shared = _stratified_uniforms(columns * (iterations + 2), m * copies, seed)
     shared = shared.reshape(columns, iterations + 2, m, copies)
     batches, first = [], 0

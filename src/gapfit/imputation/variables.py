@@ -15,7 +15,7 @@ class CodedVariable:
     """A column as the conditional models see it: standardised, or as indicators of its levels."""
 
     column: Column
-    place: int  # among the table's columns
+    column_index: int  # among the table's columns
     slots: range  # among the working table's, where 0 is the intercept
     centre: float
     scale: float

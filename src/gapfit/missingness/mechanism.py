@@ -11,7 +11,7 @@ from gapfit.arrays import Matrix
 from gapfit.data.patterns import incomplete_columns, split_by_pattern
 from gapfit.data.schema import Column
 from gapfit.notices import Log
-from gapfit.numerics.em import Likelihood
+from gapfit.numerics.em import LocationLikelihood
 from gapfit.numerics.scaling import standardize_known
 
 _MOST_COLUMNS = 60  # for Little's test, whose patterns past this are nearly all single rows
@@ -38,7 +38,7 @@ def little_test(columns: Sequence[Column], values: Matrix, log: Log) -> LittleTe
         return None
     estimate = None
     if len(z) <= _MOST_COLUMNS:
-        estimate = Likelihood(z, z[:0], np.empty(0, np.int64)).maximise(1e-7)
+        estimate = LocationLikelihood(z, z[:0], np.empty(0, np.int64)).maximise(1e-7)
     if not (estimate and estimate.converged and np.linalg.eigvalsh(estimate.covariance)[0] > 1e-6):
         message = (
             f"Little's test needs at most {_MOST_COLUMNS} columns, none of them a copy of others, "

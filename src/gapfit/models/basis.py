@@ -31,14 +31,14 @@ class Basis:
 
     factor: Factor
     columns: tuple[Column, ...]
-    places: tuple[int, ...]  # of those columns among all
+    column_indices: tuple[int, ...]  # of those columns among all
     first_level: int | None  # None for numbers; 1 when the reference has no indicator; otherwise 0
     reference: int = 0  # a level's code
     knots: tuple[float, ...] = ()
 
     def checked(self) -> "Basis":
         """Itself, if its columns have the types that it needs."""
-        zeros = dict.fromkeys(self.places, np.zeros(1))
+        zeros = dict.fromkeys(self.column_indices, np.zeros(1))
         if not self._is_column and not np.ndim(self.numbers(zeros)):
             raise FormulaError(f"{self.label!r} names no column; use at least one.")
         if self.first_level is not None and self.reference not in self._codes:
@@ -62,7 +62,7 @@ class Basis:
 
     @cached_property
     def _evaluate(self) -> Evaluator:
-        return evaluator(self.factor.tree, self.columns, self.places, self.label)
+        return evaluator(self.factor.tree, self.columns, self.column_indices, self.label)
 
     def numbers(self, values: Rows) -> Vector:
         """The expression's value in each row, from the values of all columns."""
@@ -72,12 +72,16 @@ class Basis:
     def undefined(self, values: Rows) -> Mask:
         """The rows that have all its columns, and yet give no number."""
         undefined = ~np.isfinite(self.numbers(values))
-        for place in self.places:
+        for place in self.column_indices:
             undefined &= ~np.isnan(values[place])
         return undefined
 
     def expand(self, values: Matrix) -> Matrix:
-        x = values[self.places[0]] if self._is_column else self._evaluate(values.__getitem__)
+        x = (
+            values[self.column_indices[0]]
+            if self._is_column
+            else self._evaluate(values.__getitem__)
+        )
         if self.first_level is not None:
             return (x == self._codes[self.first_level :, None]) + 0.0 * x  # keeps the gaps
         return restricted_cubic(x, np.array(self.knots)) if self.knots else x[None]

@@ -123,7 +123,7 @@ class _CustomDevelopment:
     is_regression: ClassVar[bool] = False
     terms: ClassVar[tuple[str, ...]] = ()
     label: ClassVar[str] = "your own fit and predict functions"
-    account: ClassVar[str] = (
+    methods_text: ClassVar[str] = (
         "The model was fitted, and any missing values handled, by the analyst's own code. "
         "[Describe that procedure here.]"
     )

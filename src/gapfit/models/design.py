@@ -102,9 +102,11 @@ class Design:
         return [range(*ends) for ends in itertools.pairwise([0, *itertools.accumulate(widths)])]
 
     @cached_property
-    def places(self) -> list[int]:
+    def column_indices(self) -> list[int]:
         """The columns that it uses."""
-        return sorted({place for term in self.terms for basis in term for place in basis.places})
+        return sorted(
+            {place for term in self.terms for basis in term for place in basis.column_indices}
+        )
 
     @cached_property
     def transformed(self) -> tuple[Column, ...]:
@@ -135,7 +137,9 @@ class Design:
     def without(self, absent: Sequence[bool]) -> "Design":
         """The terms that need none of the absent columns."""
         if (key := tuple(absent)) not in self._reduced:
-            kept = (t for t in self.terms if not any(absent[i] for b in t for i in b.places))
+            kept = (
+                t for t in self.terms if not any(absent[i] for b in t for i in b.column_indices)
+            )
             self._reduced[key] = Design(tuple(kept))
         return self._reduced[key]
 
@@ -151,7 +155,9 @@ class Design:
         with np.errstate(all="ignore"):
             matrix = self._products(values)
         if not np.isfinite(matrix).all():
-            undefined = (~np.isfinite(matrix) & complete_rows(values[self.places])).any(axis=1)
+            undefined = (~np.isfinite(matrix) & complete_rows(values[self.column_indices])).any(
+                axis=1
+            )
             if undefined.any():
                 name = self.names[undefined.argmax()]
                 raise DataError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from gapfit.data.expressions import Parser, items_of
 from gapfit.data.names import MaskedText
-from gapfit.data.trees import Constant, evaluator, is_small
+from gapfit.data.trees import Value, evaluator, is_small
 from gapfit.errors import FormulaError
 from gapfit.models.terms import Factor
 
@@ -65,7 +65,7 @@ def _constant(node: ast.expr, parser: Parser, label: str) -> bool | float | str:
     """A level, or a number such as -1/3."""
     if any(isinstance(part, ast.Name) for part in ast.walk(node)):
         raise FormulaError(f"Cannot use {label!r}; knots are numbers, and a level needs quotes.")
-    if isinstance(tree := parser.tree(node), Constant):
+    if isinstance(tree := parser.tree(node), Value):
         return tree.value
     with np.errstate(all="ignore"):
         return float(evaluator(tree, (), (), label)(np.zeros))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from gapfit.data.column_names import find_name
 from gapfit.data.names import MaskedText
-from gapfit.data.trees import Constant, Operation
+from gapfit.data.trees import Operation, Value
 from gapfit.errors import FormulaError
 from gapfit.models.factors import parse_factor
 from gapfit.models.terms import Factor, Term
@@ -234,7 +234,7 @@ def _raised(factor: Factor, exponent: str) -> Factor:
     """`x^2` is the square of x."""
     if factor.knots or factor.as_levels or factor.is_offset:
         raise FormulaError(f"Cannot raise rcs(), C() or offset() to a power; remove ^{exponent}.")
-    tree = Operation("^", (factor.tree, Constant(float(exponent))))
+    tree = Operation("^", (factor.tree, Value(float(exponent))))
     return replace(factor, tree=tree, label=f"{factor.label}^{exponent}")
 
 

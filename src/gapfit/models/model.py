@@ -197,11 +197,13 @@ class _ModelDevelopment:
         return f"{self.learner.label}; {self.strategy.label}"
 
     @property
-    def account(self) -> str:
-        gaps = self.strategy.account.replace("and the outcome", self.cohort.outcome.in_imputation)
+    def methods_text(self) -> str:
+        gaps = self.strategy.methods_text.replace(
+            "and the outcome", self.cohort.outcome.in_imputation
+        )
         if not np.isnan(self.values).any():
             gaps = "No predictor had a missing value."
-        return f"The model {self.title} was fitted by {self.learner.account}. {gaps}"
+        return f"The model {self.title} was fitted by {self.learner.methods_text}. {gaps}"
 
     @property
     def table(self) -> Table:

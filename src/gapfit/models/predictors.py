@@ -50,7 +50,9 @@ class Predictors:
         self._new_values.check(series, values)
         for basis in self.design.bases:
             if basis.factor.is_computed and (undefined := basis.undefined(values)).any():
-                cells = (locate(self.columns[p].name, series[p], undefined) for p in basis.places)
+                cells = (
+                    locate(self.columns[p].name, series[p], undefined) for p in basis.column_indices
+                )
                 raise DataError(
                     f"{' and '.join(cells).replace('and Column', 'and column')}, for which "
                     f"{basis.factor.label} is undefined; correct it or change that term."

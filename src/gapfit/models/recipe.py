@@ -52,7 +52,7 @@ class Development(Refittable, Protocol):
     def label(self) -> str: ...
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         """The recipe in the words of a methods section. Citations are like (Rubin 1987)."""
 
     @property

@@ -43,7 +43,7 @@ def with_round_ranges(predictors: Predictors, values: Matrix, fewest_rows: int) 
     ]
     rows = dict(enumerate(values))
     for basis in predictors.design.computed:
-        for place in basis.places:
+        for place in basis.column_indices:
             column, row = columns[place], values[place]
             if column.levels:
                 continue
@@ -54,7 +54,10 @@ def with_round_ranges(predictors: Predictors, values: Matrix, fewest_rows: int) 
             low, high = np.where(undefined, inner, ends).tolist()
             columns[place] = replace(column, low=low, high=high)
     terms = tuple(
-        tuple(replace(basis, columns=tuple(columns[p] for p in basis.places)) for basis in term)
+        tuple(
+            replace(basis, columns=tuple(columns[p] for p in basis.column_indices))
+            for basis in term
+        )
         for term in predictors.design.terms
     )
     design = replace(predictors.design, terms=terms)
@@ -96,7 +99,9 @@ def of_columns(columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
 def of_terms(design: Design, values: Matrix) -> Iterator[Support]:
     """Each term's rarest combination of levels, and what its slopes rest on in each one."""
     for term, label in zip(design.terms, design.labels, strict=True):
-        known = values[:, complete_rows(values[[p for basis in term for p in basis.places]])]
+        known = values[
+            :, complete_rows(values[[p for basis in term for p in basis.column_indices]])
+        ]
         codes = [row for basis in term for row in _categories(basis, known)]
         cells = np.zeros(known.shape[1], np.int64)
         if codes and cells.size:
@@ -115,7 +120,7 @@ def of_terms(design: Design, values: Matrix) -> Iterator[Support]:
 def _categories(basis: Basis, values: Matrix) -> list[Vector]:
     if basis.factor.is_condition:
         return [basis.numbers(values)]
-    columns = zip(basis.places, basis.columns, strict=True)
+    columns = zip(basis.column_indices, basis.columns, strict=True)
     return [values[place] for place, column in columns if column.levels]
 
 
@@ -134,7 +139,9 @@ def _of_comparisons(design: Design, values: Matrix) -> Iterator[Support]:
                     part = f"lie on one side of the bend in {basis.label}"
                     yield Support(int((differs == truth).sum()), part, "")
     if found:
-        found |= {b.columns[0]: values[b.places[0]] for b in design.bases if b.columns[0].levels}
+        found |= {
+            b.columns[0]: values[b.column_indices[0]] for b in design.bases if b.columns[0].levels
+        }
         yield from of_columns(list(found), np.array(list(found.values())))
 
 

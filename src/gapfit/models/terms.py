@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from gapfit.data.trees import Tree, Variable, is_condition
+from gapfit.data.trees import ColumnReference, Tree, is_condition
 
-AS_IT_IS = Variable(0)
+AS_IT_IS = ColumnReference(0)
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from gapfit.numerics.logistic import fit_logistic
 _NEVER = -500.0  # the logit of a level that did not occur
 
 
-class Response(NamedTuple):
+class ObservedLevels(NamedTuple):
     labels: Vector  # the codes that occur; the first is the reference
     events: Matrix
     trials: Vector
 
     @classmethod
-    def of(cls, codes: Vector, weights: float | Vector = 1.0) -> "Response":
+    def of(cls, codes: Vector, weights: float | Vector = 1.0) -> "ObservedLevels":
         labels = np.bincount(codes.astype(np.int64)).nonzero()[0].astype(float)
         return cls(labels, weights * (codes == labels[1:, None]), np.full(codes.size, weights))
 
@@ -59,7 +59,7 @@ def fit_chain(
     logits[:, 0] = _NEVER
     known, first = 1, 0
     for row, count in zip(codes, levels.tolist(), strict=True):
-        response = Response.of(row, weights)
+        response = ObservedLevels.of(row, weights)
         rows = first + response.labels.astype(np.int64)
         previous = None if start is None else start[rows[1:], :known].reshape(1, -1)
         beta, _ = response.fit(indicators[None, :known], ridge, tolerance, previous)

@@ -82,7 +82,7 @@ def combinations(codes: Matrix, levels: Indices) -> Vector:
     return np.prod(np.where(np.isnan(codes), levels[:, None], 1.0), axis=0)
 
 
-class Likelihood:
+class LocationLikelihood:
     def __init__(self, z: Matrix, codes: Matrix, levels: Indices) -> None:
         self.patients, self.levels = z.shape[1], levels
         owner = np.lexsort(np.packbits(np.isnan(z), axis=0)) if len(z) else np.arange(self.patients)

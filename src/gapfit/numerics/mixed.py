@@ -12,7 +12,7 @@ from gapfit.arrays import Cube, Matrix, Vector
 PRIOR_VARIANCE = 0.25  # of the residual and of each random effect, each worth one patient
 
 
-class Moments(NamedTuple):
+class CrossProducts(NamedTuple):
     """Sums over the observed rows, with x holding the fixed effects and then the response."""
 
     rows: int
@@ -29,7 +29,11 @@ class Mixed(NamedTuple):
 
 
 def gibbs(
-    moments: Moments, ridge: float, iterations: int, start: Mixed | None, rng: np.random.Generator
+    moments: CrossProducts,
+    ridge: float,
+    iterations: int,
+    start: Mixed | None,
+    rng: np.random.Generator,
 ) -> Mixed:
     size, width, patients = moments.zx.shape
     residual, covariance = (

@@ -119,7 +119,9 @@ def document(comparison: ComparisonResult, min_cell: int = MIN_CELL) -> Document
         if not few(found.rows_covered - comparison.rows_in_common, fewest_rows):
             own[1:1] = parts.performance(found, fewest_rows)[0].blocks[:3]
         sections.append(Section(name, "22, 23a", own))
-    accounts = [f"{name}: {found.source.account}" for name, found in comparison.results.items()]
+    accounts = [
+        f"{name}: {found.source.methods_text}" for name, found in comparison.results.items()
+    ]
     paired = "All models had the same resamples, and their differences are paired."
     methods = " ".join([*accounts, wording.validation_methods(first, fewest_rows), paired])
     lead = [_verdict(comparison, patients, heading) for patients, heading in sets.items()]

@@ -63,7 +63,7 @@ def document(
         parts.the_model(result, min_cell),
         parts.served_worse(result, groups, without, fewest_rows),
     ]
-    methods = f"{result.source.account} {wording.validation_methods(result, fewest_rows)}"
+    methods = f"{result.source.methods_text} {wording.validation_methods(result, fewest_rows)}"
     notices = shared_notices(result.notices, fewest_rows, rare)
     lead = wording.opening(result, fewest_rows)
     title = "External validation of a prediction model"

@@ -51,7 +51,7 @@ def _choose(kind: str, plan: ImputationPlan, draws: Draws, columns: Any) -> tupl
         and (kind == "trace" or bool(table.columns[index].levels) == (kind == "categories"))
     ]
     what = {"trace": "", "categories": "categorical "}.get(kind, "continuous ")
-    chosen = suited if columns is None else [table.place(name) for name in as_names(columns)]
+    chosen = suited if columns is None else [table.column_index(name) for name in as_names(columns)]
     if not chosen or set(chosen) - set(suited):
         raise SettingError(
             f"This plot is for imputed {what}columns; choose another plot or column."

@@ -42,7 +42,7 @@ def document(
         *participants(result, fewest_rows),
         the_model(result, min_cell),
     ]
-    said = [result.source.account, wording.validation_methods(result, fewest_rows)]
+    said = [result.source.methods_text, wording.validation_methods(result, fewest_rows)]
     if result.cohort.outcome.has_events:
         said.append("Clinical usefulness was assessed by net benefit (Vickers 2006).")
     # The sample size needed follows from the share of events.

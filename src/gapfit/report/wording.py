@@ -101,7 +101,7 @@ def validation_methods(result: ValidationResult, min_cell: int) -> str:
         said.extend(_resampling(result))
     if result.failed:
         said.append(f"{result.failed} resamples failed, and were left out.")
-    said.append(result.scorer.account)
+    said.append(result.scorer.methods_text)
     kind, for_curves = result.interval_kind, result.interval_kind.for_curves
     words = {
         "units": "clusters" if result.cluster else "patients",

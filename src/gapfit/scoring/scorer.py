@@ -122,7 +122,7 @@ class Scorer:
     """A subclass computes its `core` scores and a curve. Distances and extra scores follow them."""
 
     key = ""  # what the scores mean, for a report
-    account = ""  # how they are computed, for its methods
+    methods_text = ""  # how they are computed, for its methods
     headline: tuple[str, ...] = ()  # for tables with no room for all; the first ranks models
     loss = 0  # the index of the score that says how overfitted the curve is
     output = 0  # which of a prediction's outputs is scored

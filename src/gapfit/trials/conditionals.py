@@ -11,7 +11,7 @@ from gapfit.imputation.methods import named_method
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Conditional, Constant, Training
 from gapfit.imputation.steps import ColumnModel, Draw, Prepared, Step
 from gapfit.imputation.variables import CodedVariable
-from gapfit.numerics.mixed import Mixed, Moments, gibbs
+from gapfit.numerics.mixed import CrossProducts, Mixed, gibbs
 from gapfit.trials.history import History
 from gapfit.trials.layout import Slot
 
@@ -85,7 +85,9 @@ class MixedCurve:
         fits = []
         for number, start in enumerate(previous.fits if previous else [None] * history.count):
             used = [p for p in order if xx[number, p, p] > 0 or p < 2]
-            moments = Moments(rows, xx[number][np.ix_(used, used)], zx[number][:, used], zz[number])
+            moments = CrossProducts(
+                rows, xx[number][np.ix_(used, used)], zx[number][:, used], zz[number]
+            )
             iterations = _LATER_ITERATIONS if start else _FIRST_ITERATIONS
             fit = gibbs(moments, PRIOR_PRECISION, iterations, start, rng)
             beta = np.zeros(len(order))
@@ -122,7 +124,7 @@ def _fixed(history: History, name: str, period: int | Indices, index: int) -> tu
 
 
 def _moments(history: History, name: str, size: int) -> tuple[int, Cube, Cube, Cube]:
-    """The parts of `Moments`, each with the imputations on a first axis."""
+    """The parts of `CrossProducts`, each with the imputations on a first axis."""
     rows = 0
     xx, zx, zz = np.zeros((3, 1, 1, 1))
     for index, y, x, time in _observed(history, name):

@@ -87,7 +87,7 @@ class Layout:
     def sources(self, expression: Expression) -> set[int]:
         """Every slot that an expression may read."""
         count, found = len(self.slots), set[int]()
-        for index in expression.places:
+        for index in expression.column_indices:
             found.update([index] if index < count else self.series[self.repeated[index - count]])
         return found
 
@@ -266,7 +266,9 @@ def _with_conditions(layout: Layout) -> Layout:
 
     def condition(text: str, period: int, earlier: set[int]) -> Expression:
         expression = Expression.condition(text, columns)
-        for index in (p for p in expression.places if p < len(layout.slots) and p not in earlier):
+        for index in (
+            p for p in expression.column_indices if p < len(layout.slots) and p not in earlier
+        ):
             if (known_at := layout.slots[index].period) is None or known_at > period:
                 raise SettingError(
                     f"{text!r} uses {columns[index].name!r}, which comes later; "

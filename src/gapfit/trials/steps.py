@@ -9,7 +9,7 @@ import numpy as np
 from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.imputation.delta import Shift, shifted, total_shift
 from gapfit.imputation.methods.protocol import Conditional
-from gapfit.imputation.rules import UNBOUNDED, Rejection, Support
+from gapfit.imputation.rules import UNBOUNDED, PossibleValues, Rejection
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed
 from gapfit.seeds import generator
 from gapfit.trials import paths
@@ -36,7 +36,7 @@ class TrialSteps:
         self.fitted: dict[int, Conditional] = {}  # the visits' models, against a reference arm
         conditions = [c for s in layout.stages for c in (s.when, *(g.when for g in s.groups)) if c]
         self.deciding = set().union(*map(layout.sources, [*conditions, *layout.applies.values()]))
-        self.supports: dict[str, Support] = {}
+        self.supports: dict[str, PossibleValues] = {}
 
     def stream(self, *key: int) -> np.random.Generator:
         """Each step has its own, so that a change of assumption changes nothing else."""
@@ -96,12 +96,12 @@ class TrialSteps:
             rules.append(_Shifted(index, cells.drawn * total, support))
         return Step(index, np.flatnonzero(wanted.any(axis=0)), model, rng, rules=rules)
 
-    def _support(self, index: int) -> Support:
+    def _support(self, index: int) -> PossibleValues:
         """One for all of a variable's visits."""
         layout, name = self.layout, self.layout.slots[index].variable
         if name not in self.supports:
             values = layout.values[[slot.variable == name for slot in layout.slots]]
-            self.supports[name] = Support(values, layout.declared(index).bounds or UNBOUNDED)
+            self.supports[name] = PossibleValues(values, layout.declared(index).bounds or UNBOUNDED)
         return self.supports[name]
 
 
@@ -135,7 +135,7 @@ class _Shifted:
 
     target: int
     amounts: Matrix  # (imputations, patients)
-    support: Support | None
+    support: PossibleValues | None
 
     def draw(self, model: Draw, history: History, rows: Indices, uniforms: Matrix) -> Matrix:
         draws, amounts = model(history, rows, uniforms), self.amounts[:, rows]

@@ -68,9 +68,11 @@ def run_evaluation(
     resampling = Resampling(_METHOD, Splits(count=0), request.seed, request.workers)
     scorer = scorer_for(cohort.outcome, request.curve, request.scores)
     assessment = assess(Predicted.of(cohort, predictions, resampling), scorer, log=log)
-    account = f"The model {fitted.formula} ({fitted.label}) was applied unchanged, gaps included."
+    methods_text = (
+        f"The model {fitted.formula} ({fitted.label}) was applied unchanged, gaps included."
+    )
     table = Table(cohort.frame, fitted.columns, values)
-    applied = AppliedModel(fitted.formula, fitted.label, account, cohort, table, covered)
+    applied = AppliedModel(fitted.formula, fitted.label, methods_text, cohort, table, covered)
     return result._of(applied, assessment, HeldOut(), log, fitted=fitted)
 
 

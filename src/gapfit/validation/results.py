@@ -32,7 +32,7 @@ class AppliedModel(NamedTuple):
 
     title: str
     label: str
-    account: str
+    methods_text: str
     cohort: Cohort
     table: Table
     covered: Mask

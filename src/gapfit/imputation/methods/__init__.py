@@ -6,7 +6,7 @@ from gapfit.data.schema import Column, Kind
 from gapfit.errors import SettingError, listed
 from gapfit.imputation.methods.estimator import Estimator
 from gapfit.imputation.methods.function import Function
-from gapfit.imputation.methods.linear import Linear
+from gapfit.imputation.methods.linear import BayesianLinear
 from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.proportional_odds import ProportionalOdds
@@ -15,7 +15,7 @@ from gapfit.imputation.methods.trees import Trees
 from gapfit.imputation.methods.two_part import TwoPart
 from gapfit.imputation.steps import ColumnModel
 
-Method: TypeAlias = ArrayMethod | ColumnModel
+ImputationMethod: TypeAlias = ArrayMethod | ColumnModel
 
 # The first is the default.
 _SUITABLE: dict[Kind, tuple[str, ...]] = {
@@ -34,7 +34,9 @@ def describe_method(choice: Any) -> str:
     return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
 
 
-def choose_method(column: Column, choice: Any, donors: int, bounded: bool = False) -> Method:
+def choose_method(
+    column: Column, choice: Any, donors: int, bounded: bool = False
+) -> ImputationMethod:
     """The method for a name, an estimator, a function, or None for the column's default.
 
     `bounded` draws keep to the observed range.
@@ -56,7 +58,7 @@ def named_method(column: Column, choice: Any, donors: int, bounded: bool = False
         )
     methods: dict[str, ArrayMethod] = {
         "pmm": PredictiveMeanMatching(donors),
-        "linear": Linear(bounded),
+        "linear": BayesianLinear(bounded),
         "two-part": TwoPart(donors),
         "logistic": Multinomial(),
         "multinomial": Multinomial(),

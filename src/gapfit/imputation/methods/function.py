@@ -21,7 +21,7 @@ from gapfit.user_code import call
 def _frames(chains: Chains, step: Step, rows: Indices) -> list[pd.DataFrame]:
     """Each chain's predictors, in their own units and labels."""
     used = [v for v in chains.variables if v.slots and v.slots.start in step.predictors]
-    tables = [(variable.column, chains.current(variable.place, rows)) for variable in used]
+    tables = [(variable.column, chains.current(variable.column_index, rows)) for variable in used]
     return [
         pd.DataFrame({c.name: c.labels(values[chain]) for c, values in tables}, range(rows.size))
         for chain in range(chains.count)

@@ -44,7 +44,7 @@ class _Normal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Linear:
+class BayesianLinear:
     bounded: bool = False  # truncate the normal to the observed range
 
     def fit(self, data: Training, previous: object, rng: np.random.Generator) -> _Normal:

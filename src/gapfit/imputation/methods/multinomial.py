@@ -11,14 +11,14 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Training
-from gapfit.numerics.category_chain import Response
+from gapfit.numerics.category_chain import ObservedLevels
 from gapfit.numerics.chains import draw_classes, perturb, select
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
 
 
 class Classes(NamedTuple):
     predictors: Indices
-    response: Response
+    response: ObservedLevels
     estimate: Matrix
     drawn: Matrix
 
@@ -30,7 +30,7 @@ class Classes(NamedTuple):
 @dataclass(frozen=True)
 class Multinomial:
     def fit(self, data: Training, previous: Classes | None, rng: np.random.Generator) -> Classes:
-        response = previous.response if previous else Response.of(data.target.values)
+        response = previous.response if previous else ObservedLevels.of(data.target.values)
         x = select(data.x, data.predictors, data.target.observed)
         start = previous.estimate if previous else None
         beta, factors = response.fit(x, PRIOR_PRECISION, ENOUGH_FOR_A_DRAW, start)

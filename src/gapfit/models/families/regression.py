@@ -69,7 +69,7 @@ class RegressionLearner:
         return f"{prefix}{self.name} regression"
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         said = self.label + self.detail
         if self.penalty == "firth":
             said += " (Firth 1993)"

@@ -15,7 +15,7 @@ from gapfit.data.records import Context, Record, require
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.coverage import Coverage
 from gapfit.models.families.lookup import FAMILIES
-from gapfit.models.file.terms import Factor
+from gapfit.models.file.terms import SavedFactor
 from gapfit.models.strategies.protocol import Fit, Note
 
 AnyOutcome: Any = reduce(operator.or_, (family.outcome for family in FAMILIES.values()))
@@ -39,7 +39,7 @@ class Definitions(Record, kw_only=True, forbid_unknown_fields=False, frozen=True
     """The columns and terms, each written once, to which all other records refer."""
 
     columns: tuple[SavedColumn, ...] = ()
-    terms: tuple[Annotated[tuple[Factor, ...], Meta(min_length=1)], ...] = ()
+    terms: tuple[Annotated[tuple[SavedFactor, ...], Meta(min_length=1)], ...] = ()
 
 
 class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):

@@ -16,7 +16,7 @@ from gapfit.models.basis import Basis
 Index = Annotated[int, Meta(ge=0, le=1_000_000)]
 
 
-class Factor(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class SavedFactor(Struct, forbid_unknown_fields=True, omit_defaults=True):
     """An expression of some columns. It gives a value, a spline, or its levels' indicators.
 
     The indicators are for the `reference` level and then the others in order, from `first_level`
@@ -32,14 +32,14 @@ class Factor(Struct, forbid_unknown_fields=True, omit_defaults=True):
     is_offset: bool = False
 
 
-def write_factor(basis: Basis) -> Factor:
+def write_factor(basis: Basis) -> SavedFactor:
     factor = basis.factor
     first: Any = basis.first_level
-    record = Factor([*basis.places], factor.label, [*basis.knots], first, factor.tree)
+    record = SavedFactor([*basis.column_indices], factor.label, [*basis.knots], first, factor.tree)
     return structs.replace(record, reference=basis.reference, is_offset=factor.is_offset)
 
 
-def read_factor(record: Factor, columns: Sequence[Column]) -> Basis:
+def read_factor(record: SavedFactor, columns: Sequence[Column]) -> Basis:
     """Raises DataError for a record that does not fit the columns."""
     if max(record.columns) >= len(columns):
         raise DataError("a term refers to something absent")

@@ -27,7 +27,7 @@ class Learner(Protocol):
     def label(self) -> str: ...
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         """What follows "fitted by" in a methods section."""
 
     @property

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from gapfit.arrays import Cube
 from gapfit.data.table import as_names
-from gapfit.data.trees import Constant, Operation, Tree
+from gapfit.data.trees import Operation, Tree, Value
 from gapfit.data.values import loose
 from gapfit.errors import SettingError
 from gapfit.models.basis import Basis
@@ -68,13 +68,13 @@ class Backward:
         return f"{self.learner.label if self.learner else 'regression'} with backward elimination"
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         if self.learner is None:
             return self.label
         kept = f", always keeping {', '.join(map(str, as_names(self.keep)))}" if self.keep else ""
         return (
-            f"{self.learner.account}, with backward elimination of terms whose Wald test, pooled "
-            f"over any imputations, had p above {self.p:g} (Wood 2008){kept}"
+            f"{self.learner.methods_text}, with backward elimination of terms whose Wald test, "
+            f"pooled over any imputations, had p above {self.p:g} (Wood 2008){kept}"
         )
 
     def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
@@ -109,7 +109,7 @@ def _holds(larger: tuple[Basis, ...], term: tuple[Basis, ...]) -> bool:
     """Whether a term is a margin of another: part of its interaction, or a lower power."""
 
     def within(basis: Basis, other: Basis) -> bool:
-        if basis.places != other.places or other.factor.is_offset:
+        if basis.column_indices != other.column_indices or other.factor.is_offset:
             return False
         if basis.factor.tree == other.factor.tree:
             return len(larger) > len(term)
@@ -122,6 +122,6 @@ def _holds(larger: tuple[Basis, ...], term: tuple[Basis, ...]) -> bool:
 
 def _as_power(tree: Tree) -> tuple[Tree, float]:
     match tree:
-        case Operation("^", (base, Constant(float(power)))) if power.is_integer():
+        case Operation("^", (base, Value(float(power)))) if power.is_integer():
             return base, power
     return tree, 1.0

@@ -48,7 +48,7 @@ class _Estimator:
         return type(self.estimator).__name__
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         return f"scikit-learn's {' '.join(repr(self.estimator).split())} (Pedregosa 2011)"
 
     def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:

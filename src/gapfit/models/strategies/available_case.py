@@ -23,7 +23,7 @@ class AvailableCase(Strategy):
     """
 
     label: ClassVar[str] = "available cases"
-    account: ClassVar[str] = (
+    methods_text: ClassVar[str] = (
         "A submodel was fitted for each pattern of missing predictors, on all rows that had its"
         " variables."
     )

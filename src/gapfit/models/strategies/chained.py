@@ -14,7 +14,7 @@ from gapfit.data.fields import Columns
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count
-from gapfit.imputation.methods import Method, choose_method, describe_method
+from gapfit.imputation.methods import ImputationMethod, choose_method, describe_method
 from gapfit.imputation.sampler import Sampler
 from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.averaging import AVERAGES, Average, AveragingFit, Completer
@@ -51,7 +51,7 @@ class ChainedStrategy(Strategy):
         return self.auxiliary
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         chosen = "".join(
             f"{describe_method(how)} for {name}, " for name, how in self.methods.items()
         )
@@ -109,7 +109,9 @@ class ChainedStrategy(Strategy):
         names = [column.name for column in columns]
         return {find_name(names, name): method for name, method in self.methods.items()}
 
-    def _methods(self, columns: Sequence[Column], bounded: Sequence[Column]) -> list[Method]:
+    def _methods(
+        self, columns: Sequence[Column], bounded: Sequence[Column]
+    ) -> list[ImputationMethod]:
         chosen = self.choices(columns)
         return [
             choose_method(column, chosen.get(column.name), int(self.donors), column in bounded)
@@ -120,7 +122,7 @@ class ChainedStrategy(Strategy):
         self,
         blueprint: Blueprint,
         columns: Sequence[Column],
-        methods: Sequence[Method],
+        methods: Sequence[ImputationMethod],
         values: Matrix,
         cases: Cases,
         rng: np.random.Generator,
@@ -129,7 +131,7 @@ class ChainedStrategy(Strategy):
         size, rows = values.shape
         known = np.concatenate([values, cases.extra, blueprint.outcome.auxiliary_values(cases.y)])
         sampler = Sampler(columns, methods, known, log)
-        imputing = any(variable.place < size for variable in sampler.incomplete)
+        imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1
         design = blueprint.design.with_knots(values, log)
         kept: list[Cube] = []

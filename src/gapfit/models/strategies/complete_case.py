@@ -29,7 +29,7 @@ class CompleteCase(Strategy):
     """
 
     label: ClassVar[str] = "complete cases"
-    account: ClassVar[str] = (
+    methods_text: ClassVar[str] = (
         "Patients with a missing predictor were left out, both of development and of validation."
     )
 

@@ -58,7 +58,7 @@ class JointModel(Strategy):
     label: ClassVar[str] = "a joint model by EM"
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         return (
             "A general location model of the predictors and the outcome was fitted by EM (Little "
             f"1985), and the development data were completed {self.m} times from it. For an "

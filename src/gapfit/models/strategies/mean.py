@@ -32,7 +32,7 @@ class MeanImputation(FillingStrategy):
     """
 
     label: ClassVar[str] = "mean imputation"
-    account: ClassVar[str] = (
+    methods_text: ClassVar[str] = (
         "Missing predictors were replaced by their mean, or their commonest level, in the "
         "development data."
     )
@@ -58,7 +58,7 @@ class MissingIndicator(FillingStrategy):
     """
 
     label: ClassVar[str] = "missing indicators"
-    account: ClassVar[str] = (
+    methods_text: ClassVar[str] = (
         "Missing predictors were replaced by their mean, or their commonest level, in the "
         "development data, and an indicator of each gap was added to the model."
     )

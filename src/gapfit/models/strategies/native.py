@@ -31,7 +31,7 @@ class NativeMissing(Strategy):
     """
 
     label: ClassVar[str] = "gaps left to the learner"
-    account: ClassVar[str] = "Missing predictors were passed to the learner as they were."
+    methods_text: ClassVar[str] = "Missing predictors were passed to the learner as they were."
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         if not blueprint.learner.takes_gaps:

@@ -61,7 +61,7 @@ class PatternSubmodels(Strategy):
             raise SettingError("rows_per_predictor must be a positive number.")
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         return (
             "A submodel was fitted for each pattern of missing predictors (Mercaldo 2020): on the "
             f"pattern's own rows if it had {self.rows_per_predictor:g} for each predictor, and "
@@ -128,7 +128,7 @@ class _PatternFit(Submodels):
             values, cases = self._values.take(rows, axis=1), self._cases.subset(rows)
             unseen = tuple(
                 (index, code)
-                for index in (design.places if own else ())
+                for index in (design.column_indices if own else ())
                 for code in range(len(self.columns[index].levels))
                 if code not in values[index]
             )
@@ -189,7 +189,7 @@ class _PatternFit(Submodels):
 
     def _borrow(self, design: Design, log: Log) -> tuple[Design, Indices]:
         """All rows that have the design's columns, giving up columns until those are enough."""
-        used, absent = list(design.places), [False] * len(self._gaps)
+        used, absent = list(design.column_indices), [False] * len(self._gaps)
         lacking = self._gaps[used].sum(axis=0)
         while lacking.any():
             rows = (lacking == 0).nonzero()[0]
@@ -203,7 +203,7 @@ class _PatternFit(Submodels):
             log.add("pattern-reduced", message, [self.columns[index].name])
         if any(absent):
             design = design.without(absent)
-        return design, complete_rows(self._values[design.places]).nonzero()[0]
+        return design, complete_rows(self._values[design.column_indices]).nonzero()[0]
 
     def _learnable(self, rows: Indices) -> bool:
         return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0

@@ -94,7 +94,7 @@ class Equation(Record, frozen=True):
 
     def check(self, context: Context) -> None:
         super().check(context)
-        require_within(self.design.places, len(context.columns), "a term")
+        require_within(self.design.column_indices, len(context.columns), "a term")
         if isinstance(self.predictor, Regression):
             width = 1 + sum(map(len, self.design.spans))
             require_shape(self.predictor.coefficients, (width,), "an equation")
@@ -222,7 +222,7 @@ class Strategy(Protocol):
     def label(self) -> str: ...
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         """What it does, in the words of a methods section."""
         return f"Missing predictors were handled by {self.label}."
 

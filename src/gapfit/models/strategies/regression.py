@@ -42,7 +42,7 @@ class RegressionImputation(FillingStrategy):
         return "regression imputation with noise" if self.noise else "regression imputation"
 
     @property
-    def account(self) -> str:
+    def methods_text(self) -> str:
         if self.noise:
             return (
                 "Each missing predictor in the development data was replaced by one random draw, "

@@ -16,7 +16,7 @@ from gapfit.data.records import Context, Record, Sharing, not_portable, require
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError, require_choice
 from gapfit.imputation.methods import choose_method, default_method
-from gapfit.imputation.methods.linear import Linear
+from gapfit.imputation.methods.linear import BayesianLinear
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
 from gapfit.imputation.stored import fit_stored
@@ -79,7 +79,9 @@ class StackedImputation(ChainedStrategy):
             columns=Columns(columns),
             values=values,
             methods=tuple(chosen.get(column.name, default_method(column)) for column in columns),
-            bounded=tuple(isinstance(each, Linear) and each.bounded for each in sampler.methods),
+            bounded=tuple(
+                isinstance(each, BayesianLinear) and each.bounded for each in sampler.methods
+            ),
             donors=int(self.donors),
             m=int(self.m),
             iterations=int(self.iterations),

@@ -45,7 +45,10 @@ class Submodel(Record, frozen=True):
     def check(self, context: Context) -> None:
         indices = [*self.missing, *(index for index, _ in self.unseen_levels)]
         require_within(indices, len(context.columns), "a submodel")
-        require(not set(self.equation.design.places) & set(self.missing), "a submodel uses a gap")
+        require(
+            not set(self.equation.design.column_indices) & set(self.missing),
+            "a submodel uses a gap",
+        )
         super().check(context)
 
 
@@ -165,6 +168,6 @@ class StoredSubmodels(Submodels, Record, tag="patterns", dict=True, frozen=True)
 
     def check(self, context: Context) -> None:
         require(self.columns == context.columns, "the patterns are of other columns")
-        require_within(self.design.places, len(self.columns), "a term")
+        require_within(self.design.column_indices, len(self.columns), "a term")
         for submodel in self.submodels:
             submodel.check(context)

@@ -72,7 +72,7 @@ class BinaryScorer(Scorer):
         super().__init__(_CORE, True, choose_extra(extra, _CORE, _OPTIONAL), outcome.bounds)
         require_choice("curve", curve, CURVES)
         self._smooth = CURVES[curve]
-        self.account = (
+        self.methods_text = (
             f"The calibration curve was {CURVE_WORDS[curve]}, and was summarised by its distances "
             "from the ideal (Austin 2019)."
         )

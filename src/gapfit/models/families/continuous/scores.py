@@ -52,7 +52,7 @@ class ContinuousScorer(Scorer):
         super().__init__(_CORE, True, choose_extra(extra, _CORE, ()), outcome.bounds)
         require_choice("A continuous outcome's curve", curve, [*_CURVES, None])
         self._curve = curve or "rcs"
-        self.account = (
+        self.methods_text = (
             f"The calibration curve was {_CURVES[self._curve]} of the outcome on the prediction."
         )
 

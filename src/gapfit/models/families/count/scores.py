@@ -45,7 +45,7 @@ class CountScorer(Scorer):
         "total. Intercept and Slope, ideally 0 and 1, are from a Poisson regression on the log of "
         "the expected count, any offset included, and CITL is the log of O/E. "
     ) + DISTANCE_KEY
-    account = (
+    methods_text = (
         "The calibration curve was a Poisson regression on a restricted cubic spline of the log of "
         "the expected count, with four knots."
     )

@@ -54,7 +54,7 @@ class SurvivalScorer(Scorer):
         super().__init__(_CORE, True, choose_extra(extra, _CORE, ()), outcome.bounds)
         require_choice("A time to event's curve", curve, ["rcs", None])
         self.outcome, self.horizon = outcome, outcome.horizon
-        self.account = (
+        self.methods_text = (
             f"Risks were for {outcome.time} = {self.horizon:g}, "
             "and scores at that time were weighted by the inverse "
             "Kaplan-Meier probability of remaining uncensored (Uno 2011). "
