@@ -50,12 +50,13 @@ class Model:
     Args:
         formula: Such as `"died ~ age + log(bili) + rcs(albumin, 3)"`.
         missing: A strategy for missing data: a name such as `"pattern"`, or an object.
-        learner: `Logistic`, `Cox`, `Linear`, `Backward`, or any scikit-learn estimator or pipeline.
-            By default, the plain regression for the outcome.
+        learner: `Logistic`, `Cox`, `Linear`, `Poisson`, `Backward`, or any scikit-learn estimator
+            or pipeline. By default, the plain regression for the outcome.
         horizon: For `Surv(time, event)` on the left, the time to predict the risk by.
         event: The outcome's value that is the event, unless that is 1, true or yes.
         types: For any column, `"continuous"`, `"binary"`, `"unordered"`, `"ordered"`, or its
-            levels from lowest to highest. Other columns' types are inferred.
+            levels from lowest to highest. Other columns' types are inferred. The outcome may also
+            be a `"count"`.
 
     Example:
         >>> import gapfit as gf
@@ -274,6 +275,9 @@ class _ModelDevelopment:
                     yield Support(
                         int(rows.sum()), f"are in the group {name!r}", "use more patients"
                     )
+        else:
+            informative = outcome.effective_events(y[self.covered])
+            yield Support(informative, f"are the only {outcome.counted}", "use more patients")
         yield from fit.supports(columns, values)
         if not self.covered.all():  # the joint model of the predictors is of every row
             yield from support.of_columns(columns, self.values)
