@@ -12,6 +12,7 @@ STUDIES = (
     "noise",
     "new_patients",
     "other_outcomes",
+    "counts",
     "default_method",
     "coverage",
     "strategies",

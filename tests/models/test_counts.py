@@ -70,3 +70,30 @@ def test_the_report_and_the_comparison_know_that_less_deviance_is_better(tmp_pat
     rival = gf.Model("admissions ~ age", learner=gf.Poisson())
     gf.compare({"rival": rival, "full": MODEL}, GAPPY, resamples=20).report(tmp_path / "two.html")
     assert "full has the lowest Deviance" in (tmp_path / "two.html").read_text()
+
+
+def test_an_offset_that_was_not_logged_is_refused():
+    with pytest.raises(gf.DataError, match=r"offset\(log\(time\)\)"):
+        gf.Model("admissions ~ age + offset(days)", learner=gf.Poisson()).fit(DATA)
+
+
+def test_a_model_of_four_patients_events_is_not_saved(tmp_path):
+    few = DATA.assign(admissions=np.where(DATA.index < 4, 3, 0))
+    with pytest.raises(gf.GapfitError, match="rows with an event"):
+        gf.Model("admissions ~ age", learner=gf.Poisson()).fit(few).save(tmp_path / "few.json")
+
+
+def test_imputation_uses_the_rate_where_exposures_differ():
+    """Imputed from the raw count, this coefficient of 0.7 comes out at 0.57."""
+    model = gf.Model(
+        "y ~ x + z + offset(log(t))", learner=gf.Poisson(), missing=gf.MultipleImputation(3)
+    )
+    estimates = []
+    for seed in range(20):
+        rng = np.random.default_rng([12, seed])
+        x, z, log_t = rng.normal(size=(3, 500))
+        y = rng.poisson(np.exp(1.5 + log_t + 0.7 * x + 0.3 * z))
+        x[rng.random(500) < 0.4] = np.nan
+        data = pd.DataFrame({"y": y, "x": x, "z": z, "t": np.exp(log_t)})
+        estimates.append(model.fit(data).coefficients["x"])
+    assert np.mean(estimates) == pytest.approx(0.7, abs=0.06)

@@ -87,7 +87,7 @@ def test_without_censoring_before_the_horizon_scores_are_the_binary_ones():
 def test_imputation_uses_the_nelson_aalen_hazard():
     outcome, y, _ = SurvivalOutcome("years", "died", None, 4).read(PBC)
     steps = {t: PBC.died[t == PBC.years].sum() / (t <= PBC.years).sum() for t in range(1, 15)}
-    assert outcome.auxiliary_values(y)[1].tolist() == pytest.approx(
+    assert outcome.auxiliary_values(y, np.zeros(y.size))[1].tolist() == pytest.approx(
         PBC.years.map(pd.Series(steps).cumsum())
     )
 

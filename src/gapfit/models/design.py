@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gapfit.arrays import Matrix
+from gapfit.arrays import Matrix, Vector
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
 from gapfit.data.trees import level_code
@@ -165,6 +165,14 @@ class Design:
                     "a new column."
                 )
         return matrix
+
+    def offset_values(self, values: Matrix) -> Vector:
+        """The sum of the offsets in each row."""
+        total = np.zeros(values.shape[1])
+        for first, *_ in self.terms:
+            if first.factor.is_offset:
+                total += first.numbers(values)
+        return total
 
     def _products(self, values: Matrix) -> Matrix:
         blocks = [values[:0]]

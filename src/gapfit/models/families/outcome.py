@@ -101,7 +101,8 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
         """The columns that stand for the outcome when development data are imputed."""
         return (Column(self.name, "continuous"),)
 
-    def auxiliary_values(self, y: Outcomes) -> Matrix:
+    def auxiliary_values(self, y: Outcomes, offsets: Vector) -> Matrix:
+        """An offset is NaN where it needs a column that has a gap."""
         return y[None]
 
     def strata(self, y: Outcomes) -> Indices:

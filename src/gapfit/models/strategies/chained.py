@@ -129,7 +129,9 @@ class ChainedStrategy(Strategy):
         log: Log,
     ) -> Fit:
         size, rows = values.shape
-        known = np.concatenate([values, cases.extra, blueprint.outcome.auxiliary_values(cases.y)])
+        offsets = blueprint.design.offset_values(values)
+        outcomes = blueprint.outcome.auxiliary_values(cases.y, offsets)
+        known = np.concatenate([values, cases.extra, outcomes])
         sampler = Sampler(columns, methods, known, log)
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1

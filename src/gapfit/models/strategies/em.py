@@ -88,7 +88,8 @@ class JointModel(Strategy):
         transformed = [c for c in blueprint.design.transformed if not c.levels]
         bounded = np.array([columns.index(column) for column in transformed], np.int64)
         logged = bounded[[column.low > 0 for column in transformed]]
-        known = np.vstack([values, outcome.auxiliary_values(cases.y)])
+        offsets = blueprint.design.offset_values(values)
+        known = np.vstack([values, outcome.auxiliary_values(cases.y, offsets)])
         scaled = known.copy()
         scaled[logged] = np.log(scaled[logged])
         estimate = fit_joint(

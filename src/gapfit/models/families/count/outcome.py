@@ -7,12 +7,14 @@ import pandas as pd
 
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.column_names import find_column
+from gapfit.data.schema import Column
 from gapfit.data.values import locate
 from gapfit.errors import DataError
 from gapfit.models.families.outcome import Outcome
 from gapfit.numerics.logistic import sum_of_terms
 
 _LARGEST_LOG = 100.0  # so that a wild prediction stays finite, even when squared
+_LEAST_VARIANCE = 0.01  # of relative rates, where counts vary no more than by chance
 
 
 class CountOutcome(Outcome, frozen=True, tag="count"):
@@ -25,6 +27,7 @@ class CountOutcome(Outcome, frozen=True, tag="count"):
     quantity: ClassVar[str] = "count"
     bounds: ClassVar[tuple[float, float]] = (0.0, np.inf)
     counted: ClassVar[str] = "rows with an event"
+    in_imputation: ClassVar[str] = "and the logs of the count and of its shrunken rate"
 
     @property
     def target(self) -> str:
@@ -44,6 +47,25 @@ class CountOutcome(Outcome, frozen=True, tag="count"):
 
     def linear(self, predictions: Vector) -> Vector:
         return np.log(np.maximum(predictions, np.exp(-_LARGEST_LOG)))
+
+    @property
+    def auxiliaries(self) -> tuple[Column, ...]:
+        return Column(self.name, "continuous"), Column(f"{self.name} (rate)", "continuous")
+
+    def auxiliary_values(self, y: Vector, offsets: Vector) -> Matrix:
+        """Predictors are linear in the log rate, not in the count.
+
+        A short exposure says little, so each rate is shrunk to the overall one, as its posterior
+        mean under a gamma prior whose variance is found by moments (Clayton and Kaldor 1987).
+        """
+        rates, known = np.full(y.size, np.nan), np.isfinite(offsets)
+        if (counts := y[known]).any():
+            exposure = np.exp(offsets[known] - offsets[known].max())
+            expected = exposure * counts.sum() / exposure.sum()
+            excess = ((counts - expected) ** 2 - counts).sum() / (expected @ expected)
+            shape = 1 / max(excess, _LEAST_VARIANCE)
+            rates[known] = np.log((counts + shape) / (expected + shape))
+        return np.array([np.log(y + 0.5), rates])
 
     def effective_events(self, y: Vector) -> int:
         """Zeros alone say nothing of a rate."""

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.errors import DataError
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.models.families.likelihood import (
     ROUGHLY,
@@ -21,6 +22,7 @@ from gapfit.numerics.poisson import fit_poisson
 # Tighter than for other regressions, since the information is that of the step before the last,
 # and here it changes faster.
 _EXACT = 1e-12
+_WIDEST_OFFSETS = 30  # a second beside 300,000 years
 
 
 def fit_counts(tables: Tables, counts: Vector, weights: Vector, ridge: float = 0.0) -> Estimates:
@@ -48,6 +50,11 @@ class PoissonLikelihood(Likelihood):
     rescue = "The rate ratio of {} would be 0 or infinite; a weak ridge was used."
 
     def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
+        if (span := np.ptp(tables.offsets)) > _WIDEST_OFFSETS:
+            raise DataError(
+                f"The offset spans {span:,.0f}, which is too much for the log of an exposure; "
+                "write offset(log(time)), not offset(time)."
+            )
         return fit_counts(tables, self.y, np.ones(self.y.size), penalty.strength)
 
     def improve(self, tables: Tables, penalty: Penalty, weights: Vector, beta: Matrix) -> None:

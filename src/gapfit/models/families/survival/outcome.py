@@ -101,7 +101,7 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
     def auxiliaries(self) -> tuple[Column, ...]:
         return Column(self.status, "binary", (0, 1)), Column(self.time, "continuous")
 
-    def auxiliary_values(self, y: Outcomes) -> Matrix:
+    def auxiliary_values(self, y: Outcomes, offsets: Vector) -> Matrix:
         """The event, and the Nelson-Aalen cumulative hazard (White and Royston 2009)."""
         _, place, counts = np.unique(y["time"], return_inverse=True, return_counts=True)
         steps = np.bincount(place, y["event"]) / np.cumsum(counts[::-1])[::-1]
