@@ -14,7 +14,7 @@ FRAMES = [frame for _, frame in pd.read_csv(REFERENCE / "airquality_imputed.csv"
 FORMULA = "Ozone ~ Solar.R + Wind + Temp"
 FITS = [sm.OLS(f.Ozone, sm.add_constant(f[["Solar.R", "Wind", "Temp"]])).fit() for f in FRAMES]
 WAYS = {
-    "analyse": lambda: analyse(FORMULA, iter(FRAMES), None, None, {}, ()),
+    "analyse": lambda: analyse(FORMULA, iter(FRAMES), FRAMES[0], None, None, {}, ()),
     "statsmodels": lambda: gf.pool(FITS),
     "estimates": lambda: gf.pool([f.params for f in FITS], [f.cov_params() for f in FITS], df=149),
 }

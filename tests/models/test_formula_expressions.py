@@ -41,9 +41,12 @@ def reopened(fitted, folder):
 
 @pytest.mark.parametrize("formula", IN_R)
 def test_estimates_and_errors_match_glm_lm_and_coxph(formula, data, tmp_path):
-    fitted = gf.Model(formula, horizon=1000 if "Surv" in formula else None).fit(data)
+    family = "linear" if formula.startswith("days ~") else None  # or it might be a count
+    learner = gf.Linear() if family else None
+    horizon = 1000 if "Surv" in formula else None
+    fitted = gf.Model(formula, learner=learner, horizon=horizon).fit(data)
     loaded = reopened(fitted, tmp_path)
-    analysed = gf.impute(data, m=2).analyse(formula)
+    analysed = gf.impute(data, m=2).analyse(formula, family=family)
     for result in (fitted, loaded, analysed):
         table = result.summary()
         assert table.iloc[:, 0].tolist() == pytest.approx(IN_R[formula]["estimate"], rel=1e-6)
@@ -256,7 +259,7 @@ def test_the_steps_of_version_1_give_the_same_bits(power):
     steps = [["add", 1.0], ["log", 0.0], ["multiply", 0.1], ["power", power], ["exp", 0.0]]
     old = {"column": 0, "label": "x", "steps": steps, "knots": [], "first_level": None}
     stored.from_version_1(content := {"terms": [[old]]})
-    record = msgspec.convert(content["terms"][0][0], stored.Factor)
+    record = msgspec.convert(content["terms"][0][0], stored.SavedFactor)
     x = np.random.default_rng(0).lognormal(1, 0.5, size=1000)
     found = stored.read_factor(record, [Column("x", "continuous")]).numbers(x[None])
     assert np.array_equal(found, np.exp((np.log(x + 1.0) * 0.1) ** power))

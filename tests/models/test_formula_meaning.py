@@ -39,7 +39,7 @@ REFUSED = {
     "(bili - bili) * age + sex": "needs a term",
     "age:-bili + sex": "Cannot read",
     "age * -bili": "Cannot read",
-    "age %in% sex": "no meaning",
+    "age %in% sex": "inside I",
     "age # + bili": "Cannot read",
     "sex/age": "no meaning",
     "factor(stage) + stage:age": "with and without C",

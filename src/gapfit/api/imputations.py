@@ -116,7 +116,8 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
 
         Args:
             formula: As for `Model`. A continuous outcome may be transformed, as in `log(y) ~ x`.
-            family: `"linear"`, `"logistic"` or `"cox"`. By default, the one for the outcome.
+            family: `"linear"`, `"logistic"`, `"poisson"` or `"cox"`. By default, the one for the
+                outcome; a count needs `"poisson"`.
             event: The outcome's value that is the event, unless that is 1, true or yes.
 
         Returns:
@@ -130,7 +131,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             for name, series in frame.items()
             if str(name) not in imputed and (distinct_values(series)[0] < 0).any()
         }
-        return analyse(formula, iter(self), family, event, self._types, not_imputed)
+        return analyse(formula, iter(self), frame, family, event, self._types, not_imputed)
 
     def tipping_point(
         self,

@@ -31,9 +31,9 @@ def score(
 
     Args:
         y: Outcomes, as a model would read them. With a horizon, a frame of times and events.
-        risk: Probabilities of the event, or a continuous outcome's predictions.
+        risk: Probabilities of the event, expected counts, or a continuous outcome's predictions.
         horizon: The time that the risks are for.
-        kind: `"binary"` or `"continuous"`, where the values leave that in doubt.
+        kind: `"binary"`, `"continuous"` or `"count"`, where the values leave that in doubt.
         curve: As for `validate`.
         scores: More scores, as for `validate`.
         event: The value of y that is the event.
@@ -60,7 +60,7 @@ def score(
         if same_labels and not y.index.equals(risk.index):
             raise DataError("y and risk have their rows in different orders; sort them alike.")
     frame, given = frame.reset_index(drop=True), given.reset_index(drop=True)
-    outcome = choose_outcome(Response(tuple(map(str, frame))), frame, event, horizon, kind)
+    outcome = choose_outcome(Response(tuple(map(str, frame))), frame, event, horizon, kind, "kind")
     outcome, outcomes, known = outcome.read(frame)
     scorer, risks = scorer_for(outcome, curve, scores), to_numbers("risk", given)
     low, high = outcome.bounds

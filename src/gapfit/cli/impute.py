@@ -7,7 +7,7 @@ import gapfit
 from gapfit.cli.options import Repeated, Types, declared_types, deltas, pairs
 from gapfit.cli.output import Force, check_outputs, show
 from gapfit.cli.reading import Reading, typed
-from gapfit.errors import require_count
+from gapfit.errors import SettingError, require_count
 
 if TYPE_CHECKING:
     from gapfit.data.writing import Rows
@@ -76,6 +76,7 @@ def impute(
     iterations: int = 10,
     ignore: str | None = None,
     analyse: str | None = None,
+    family: str | None = None,
     event: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
@@ -95,7 +96,9 @@ def impute(
         imputations: How many completed tables to make.
         iterations: Cycles of each chain.
         ignore: A condition for rows that are imputed but inform no model.
-        analyse: A linear, logistic or Cox formula to fit to each table, and pool.
+        analyse: A formula to fit to each table, and pool.
+        family: Its regression: linear, logistic, poisson or cox. By default, the one for the
+            outcome; a count needs poisson.
         event: The value of that formula's outcome that is the event.
         seed: The same seed gives the same values.
         jobs: How many cores to use (all by default).
@@ -107,6 +110,8 @@ def impute(
     from gapfit.data.writing import TableFile
     from gapfit.report.imputations import WithAnalysis
 
+    if family and not analyse:
+        raise SettingError("--family is for an analysis; give its formula with --analyse.")
     table = TableFile(output, "table of imputations", _are_imputations, force)
     check_outputs((table.output, output), inputs=[file], force=force, json=json)
     settings = columns.settings()
@@ -125,7 +130,8 @@ def impute(
         client=scheduler,
         **settings,
     )
-    shown = WithAnalysis(result, result.analyse(analyse, event=event)) if analyse else result
+    pooled = result.analyse(analyse, family=family, event=event) if analyse else None
+    shown = result if pooled is None else WithAnalysis(result, pooled)
     # The original rows take the types of the completed ones, so that a column has one type.
     types = result[0].dtypes
     frames = (frame.astype(types) for frame in result.long_parts())

@@ -34,7 +34,8 @@ Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Types = Annotated[
     Repeated,
     Parameter(
-        help="COLUMN=continuous, unordered or ordered, or COLUMN=low,middle,high. Repeatable."
+        help="COLUMN=continuous, unordered or ordered, or COLUMN=low,middle,high. "
+        "A model's outcome may also be a count, as in visits=count. Repeatable."
     ),
 ]
 

@@ -17,6 +17,10 @@ _WORD = re.compile(
 _RESPELT = {"^": "**", "\n": " ", "TRUE": "True", "FALSE": "False", "as.factor": "factor"}
 # As in R, `@` binds more tightly than a sum, and the other three more loosely than a comparison.
 _R_OPERATORS = {"%in%": " @ ", "&&?": " and ", r"\|\|?": " or ", "!(?!=)": " not "}
+_NOT_FROM_R = {
+    r"%in%[\s(c]*\d+\s*:": "list the values in place of a range, as in I(stage %in% c(3, 4))",
+    r"\bas\.(numeric|integer)\(": "leave out the conversion to numbers, as in I(age > 50)",
+}
 
 
 class MaskedText:
@@ -58,6 +62,12 @@ class MaskedText:
         code = code.replace(" ** ", "^").replace(" @ ", " %in% ")
         return re.sub(r"'(_\d+)'|\b_\d+\b", shown, code)
 
+    @property
+    def hint(self) -> str | None:
+        """What to write, where the text has a habit from R that cannot be read."""
+        hints = (hint for habit, hint in _NOT_FROM_R.items() if re.search(habit, self.text))
+        return next(hints, None)
+
     def syntax(self, code: str) -> ast.expr:
         """The syntax of some of the masked code, which may use R's operators."""
         for pattern, python in _R_OPERATORS.items():
@@ -65,6 +75,5 @@ class MaskedText:
         try:
             return ast.parse(code.strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise FormulaError(
-                f"Cannot read {self.text!r}; check its brackets and operators."
-            ) from None
+            remedy = self.hint or "check its brackets and operators"
+            raise FormulaError(f"Cannot read {self.text!r}; {remedy}.") from None

@@ -1,8 +1,10 @@
 """Fitting one regression to each imputation, and pooling the results."""
 
-from collections.abc import Container, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, compress
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,28 +17,46 @@ from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
-from gapfit.models.families.lookup import FAMILIES, choose_outcome
+from gapfit.models.families.lookup import REGRESSIONS, choose_outcome
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.formula import Formula, Response
 from gapfit.models.learners.choice import learner_for
 from gapfit.models.predictors import Predictors, choose_predictors
 from gapfit.notices import Log
 
-_KINDS = {each.regression.name.lower(): kind for kind, each in FAMILIES.items()}
+Read = TypeVar("Read")
 
 
 def analyse(
     text: str,
     frames: Iterator[pd.DataFrame],
+    original: pd.DataFrame,
     family: str | None,
     event: Level | None,
     types: Mapping[Hashable, Declared],
     not_imputed: Container[str],
 ) -> Pooled:
     """Types, levels and knots come from the first frame, so that all fits share their terms."""
-    require_choice("family", family, [*_KINDS, None])
+    require_choice("family", family, [*REGRESSIONS, None])
     formula, log, first = Formula(text), Log(), next(frames).reset_index(drop=True)
-    outcome = _outcome(formula, first, family, event)
+    with_gaps = first.copy()  # which keeps any derived columns
+    with_gaps[original.columns] = original.reset_index(drop=True)
+
+    def read(reader: Callable[[pd.DataFrame], Read], frame: pd.DataFrame) -> Read:
+        try:
+            return reader(frame)
+        except DataError as error:
+            reader(with_gaps)  # raises if the observed values are at fault
+            raise DataError(
+                f"{str(error).rpartition('; ')[0]}; the value at fault was imputed, so impute "
+                "with bounds= (--bounds) or by pmm."
+            ) from None
+
+    outcome = read(partial(_outcome, formula, family, event), first)
+    if formula.has_exposure and not family:  # imputed values can hide that it is a count
+        _outcome(formula, family, event, with_gaps)
+    learner = learner_for(outcome, None)
+    log.add("analysis", f"The analysis of {outcome.name} is by {learner.label}.")
     predictors = choose_predictors(formula, first, outcome.columns, (), types, log)
     used = *outcome.columns, *(column.name for column in predictors.columns)
     if gappy := [name for name in used if name in not_imputed]:
@@ -45,14 +65,14 @@ def analyse(
     def encode(frame: pd.DataFrame) -> Matrix:
         return predictors.encode(frame) if predictors.columns else np.empty((0, len(frame)))
 
-    design = predictors.design.with_knots(encode(first), log)
+    design = predictors.design.with_knots(read(encode, first), log)
 
     fits = []
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
-        values, (found, y, known) = encode(frame), outcome.read(frame)
+        values, (found, y, known) = read(encode, frame), read(outcome.read, frame)
         if not formula.survival and formula.response.is_computed:
-            y = _transformed(formula, outcome.name, frame)
+            y = read(partial(_transformed, formula, outcome.name), frame)
         applies = complete_rows(values) & known
         if not applies.all():
             log.add("rows-not-applicable", "Rows where a column does not apply were left out.")
@@ -60,11 +80,7 @@ def analyse(
             raise DataError(f"{rows.size} rows are too few for these terms; use a smaller model.")
         cases = Cases(y[rows], rows, 0, found, values[:0])
         tables = [design.build(values[:, rows])[:, None]]
-        fit = (
-            learner_for(outcome, None)
-            .learn(tables, design, cases, log)
-            .pooled(design.estimated_names)
-        )
+        fit = learner.learn(tables, design, cases, log).pooled(design.estimated_names)
         assert fit is not None  # only a penalised one has none
         lacking = fit.covariances[0].diagonal() + abs(fit.estimates[0]) == 0
         intercepts = len(fit.terms) - len(design.estimated)
@@ -81,17 +97,17 @@ def analyse(
 
 
 def _outcome(
-    formula: Formula, frame: pd.DataFrame, family: str | None, event: Level | None
+    formula: Formula, family: str | None, event: Level | None, frame: pd.DataFrame
 ) -> Outcome:
     """Hazard ratios need no horizon, and a continuous outcome may be transformed."""
     if family and bool(formula.survival) != (family == "cox"):
         raise SettingError("A Cox model, and no other, has Surv(time, event) on the left.")
-    kind = _KINDS.get(family or "")
+    kind = REGRESSIONS.get(family or "")
     if not formula.survival and formula.response.is_computed and kind in (None, "continuous"):
         response, kind = Response((formula.response.column,)), "continuous"
     else:
         response = formula.outcome
-    return choose_outcome(response, frame, event, None, kind).read(frame)[0]
+    return choose_outcome(response, frame, event, None, kind, "family").read(frame)[0]
 
 
 def _transformed(formula: Formula, name: str, frame: pd.DataFrame) -> Vector:

@@ -77,7 +77,7 @@ class CustomModel:
 
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_CustomDevelopment":
         response, frame = Response.named(self._outcome), as_frame(data)
-        outcome = choose_outcome(response, frame, self._event, self._horizon, self._kind)
+        outcome = choose_outcome(response, frame, self._event, self._horizon, self._kind, "kind")
         outcome = outcome.for_prediction()
         cohort = gather_cohort(frame, outcome, cluster, log)
         return _CustomDevelopment(cohort, self._fit, self._predict)

@@ -23,6 +23,7 @@ class Response(NamedTuple):
 
     columns: tuple[str, ...]
     condition: str = ""  # for the event, with the status called `status`
+    has_exposure: bool = False  # whether the right has offset(log(...)), as a model of rates does
 
     @classmethod
     def named(cls, outcome: Hashable) -> "Response":
@@ -42,17 +43,24 @@ class Formula:
             raise FormulaError(f"{text!r} is no formula; write one like 'died ~ age + sex'.")
         self._source = MaskedText(text)
         self.text = self._source.text
+        self.has_exposure = bool(re.search(r"\boffset\(\s*log\(", self._source.masked))
         skeleton, self._arguments = _without_arguments(self._source.masked)
         # The parser would merge two signs into one, which R does not.
         if re.search(r"-\s*[-+]|\+\s*-", skeleton):
             raise FormulaError(f"{self.text!r} has two signs in a row; remove one.")
+        if re.search(r"[<>]|[=!]=|%in%", skeleton.partition("~")[2]):
+            raise FormulaError(
+                f"In {self.text!r}, a comparison must stand inside I(); write it like "
+                "I(age > 50) or I(stage %in% c(3, 4)), and put `backticks` around odd names."
+            )
         try:
             tree = DefaultFormulaParser(include_intercept=False).get_ast(skeleton)
         except (FormulaicError, SyntaxError, RecursionError, AttributeError):  # as in "[ )"
-            raise FormulaError(
-                f"Cannot read the formula {self.text!r}; check its brackets and operators, "
-                "and put `backticks` around names that hold spaces or signs."
-            ) from None
+            remedy = self._source.hint or (
+                "check its brackets and operators, "
+                "and put `backticks` around names that hold spaces or signs"
+            )
+            raise FormulaError(f"Cannot read the formula {self.text!r}; {remedy}.") from None
         two_sided = _symbol(tree) == "~" and len(tree.args) == 2
         if not two_sided or not _is_factor(tree.args[0]):
             raise self._no_outcome()
@@ -91,7 +99,7 @@ class Formula:
         """The column on the left, which must stand there as it is, or a time and a status."""
         if self.survival is None and self.response.is_computed:
             raise self._no_outcome()
-        return self.survival or Response((self.response.column,))
+        return self.survival or Response((self.response.column,), has_exposure=self.has_exposure)
 
     def _no_outcome(self) -> FormulaError:
         return FormulaError(

@@ -39,7 +39,7 @@ def with_intervals(table: pd.DataFrame, scores: Sequence[str]) -> pd.DataFrame:
 
 def group_cells(table: pd.DataFrame, scores: Sequence[str], min_cell: int = 1) -> Cells:
     """A group with anything withheld has no scores, since they would tell of the same patients."""
-    counts = table[["rows", "events"]].dropna(axis=1, how="all").astype(float)
+    counts = table.filter(["rows", "events"]).dropna(axis=1, how="all").astype(float)
     marked = [name + (" *" if small else "") for name, small in table["small"].items()]
     shown = pd.concat([counts, with_intervals(table, scores)], axis=1).set_axis(marked)
     header, *lines = cells(shown, dict.fromkeys(counts, "{:,.0f}"), corner=str(table.index.name))

@@ -247,7 +247,8 @@ class ValidationResult:
 
         Returns:
             A row for each group: `rows`, `events`, each score with its limits (as `C`, `C_lower`
-            and `C_upper`), and `small`, which marks those whose scores are mostly noise.
+            and `C_upper`), and `small`, which marks those whose scores are mostly noise. Only a
+            binary outcome or a time to event has `events`.
         """
         fewest_rows = self.cohort.patients.fewest_rows(MIN_CELL)
         return self._by(*subgroups.levels(self.cohort.frame, column, fewest_rows), level, MIN_CELL)

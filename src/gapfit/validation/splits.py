@@ -107,8 +107,9 @@ class Folds(Splits):
             fold_of_row, folds = _given_folds(cohort, folds)
             return cls(len(fold_of_row) * folds, fold_of_row, folds=folds, given=True)
         folds, repeats = _fold_counts(folds, repeats, resamples, cohort.clusters)
-        events = cohort.outcome.effective_events(cohort.y[covered])
-        counted = "cases of the rarer outcome" if cohort.outcome.has_events else "rows"
+        outcome = cohort.outcome
+        events = outcome.effective_events(cohort.y[covered])
+        counted = "cases of the rarer outcome" if outcome.has_events else outcome.counted
         for count, what in ((events, counted), (cohort.clusters, "clusters")):
             if count < folds:
                 raise DataError(
@@ -116,7 +117,7 @@ class Folds(Splits):
                     "ask for fewer with folds= (--folds)."
                 )
         # Rows that get no risk are a stratum apart, so that each fold has its share of the rest.
-        strata = np.where(covered, cohort.outcome.strata(cohort.y), -1)
+        strata = np.where(covered, outcome.strata(cohort.y), -1)
         streams = (generator(seed, _DEALING, repeat) for repeat in range(repeats))
         fold_of_row = np.array([deal_folds(strata, cohort.groups, folds, rng) for rng in streams])
         return cls(repeats * folds, fold_of_row, folds=folds)

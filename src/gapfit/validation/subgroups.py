@@ -91,7 +91,8 @@ def assess_groups(
             found[label] |= _with_limits(scorer, draws, level)
     table = pd.DataFrame.from_dict(found, "index")
     columns = ["rows", "events", *_columns(scorer), "small"]
-    return table.reindex(columns=columns).astype({"events": "Int64"})
+    table = table.reindex(columns=columns).astype({"events": "Int64"})
+    return table.drop(columns="events") if outcome.events(y) is None else table
 
 
 def assess_without(

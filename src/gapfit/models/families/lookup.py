@@ -14,6 +14,7 @@ from gapfit.scoring.scorer import ExtraScores, Scorer
 
 _MODULES = binary, survival, continuous, count
 FAMILIES: dict[str, Family] = {each.FAMILY.outcome.kind: each.FAMILY for each in _MODULES}
+REGRESSIONS = {each.regression.name.lower(): kind for kind, each in FAMILIES.items()}
 FEW_VALUES = 10  # up to here, numbers may well be codes
 
 
@@ -32,12 +33,13 @@ def choose_outcome(
     event: Level | None,
     horizon: float | None,
     kind: str | None,
+    setting: str = "types",
 ) -> Outcome:
-    """Without a `kind`, the values decide."""
+    """Without a `kind`, the values decide, or an error names the `setting` that gives one."""
     if len(response.columns) > 1:
         kind = "time-to-event"
     elif kind is None:
-        kind = "binary" if event is not None else _kind_by_values(response.columns[0], frame)
+        kind = "binary" if event is not None else _kind_by_values(response, frame, setting)
     outcome = family_of(kind).outcome.named(response, event)
     if horizon is None:
         return outcome
@@ -46,17 +48,33 @@ def choose_outcome(
     return outcome.at(horizon)
 
 
-def _kind_by_values(name: str, frame: pd.DataFrame) -> str:
+def _kind_by_values(response: Response, frame: pd.DataFrame, setting: str) -> str:
+    name = response.columns[0]
     series = find_column(frame, name)
     if is_numeric(series):
         values = set(series.dropna().unique())
     else:
         values = set(map(level_key, distinct_values(series)[1]))
     numbers = sum(not isinstance(value, str) for value in values)
-    if 2 < numbers == len(values) <= FEW_VALUES:
-        others = " or ".join(kind for kind in FAMILIES if kind not in ("binary", "time-to-event"))
+    are_numbers = 2 < numbers == len(values)
+    if are_numbers and response.has_exposure and all(v >= 0 and v % 1 == 0 for v in values):
+        raise DataError(
+            f"The outcome {name!r} holds whole numbers and the formula has offset(log()), so "
+            f"Poisson regression may be meant, or linear; {_how_to_declare(name, setting)}."
+        )
+    if are_numbers and numbers <= FEW_VALUES:
         raise DataError(
             f"The outcome {name!r} has {numbers} different values, where an event has two values; "
-            f"recode it, or declare it {others} with types= (--type {name}=continuous)."
+            f"recode it, or {_how_to_declare(name, setting)}."
         )
     return "continuous" if numbers > FEW_VALUES else "binary"
+
+
+def _how_to_declare(name: str, setting: str) -> str:
+    kinds = [kind for kind in FAMILIES if kind not in ("binary", "time-to-event")]
+    if setting == "family":
+        families = (repr(family) for family, kind in REGRESSIONS.items() if kind in kinds)
+        return f"choose {' or '.join(families)} with family= (--family)"
+    options = " or ".join(f"--type {name}={kind}" for kind in kinds)
+    remedy = f"declare it {' or '.join(kinds)} with {setting}="
+    return f"{remedy} ({options})" if setting == "types" else remedy

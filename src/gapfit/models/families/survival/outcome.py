@@ -157,6 +157,12 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
                 f"{locate(time, times, negative)}, but a time cannot be negative; correct it."
             )
         known = ~np.isnan(y["time"] + y["event"])
+        if not np.any(y["event"] == 1):
+            held = listed(map(plain, distinct_values(find_column(frame, status))[1])) or "nothing"
+            raise DataError(
+                f"No row has the event in {self.name}, since {status!r} holds {held}; "
+                "name the value that marks the event in these data."
+            )
         found = replace(
             self, time=time, status=status, follow_up=float(y["time"][known].max(initial=0))
         )
