@@ -226,8 +226,9 @@ def rounded_quartiles(ordered: Vector, min_cell: int) -> tuple[float, ...]:
     if not ordered.size or (min_cell > 1 and ordered.size < 4 * min_cell):
         return ()
     found, reach = [], min_cell // 2
-    for level in (0.25, 0.5, 0.75):
-        quartile, nearest = float(np.quantile(ordered, level)), round(level * (ordered.size - 1))
+    levels = 0.25, 0.5, 0.75
+    for level, quartile in zip(levels, np.quantile(ordered, levels).tolist(), strict=True):
+        nearest = round(level * (ordered.size - 1))
         if width := float(ordered[nearest + reach] - ordered[nearest - reach]):
             step = round_step(width / 2)
             quartile = _tidy(round(quartile / step) * step)

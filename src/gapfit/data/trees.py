@@ -93,9 +93,9 @@ def is_small(tree: Tree) -> bool:
     for _ in range(MOST_DEPTH):
         layer = [part for node in layer if isinstance(node, Operation) for part in node.arguments]
         size += len(layer)
-        if size > MOST_NODES:
-            return False
-    return not layer
+        if not layer or size > MOST_NODES:
+            return not layer
+    return False
 
 
 def evaluator(

@@ -17,7 +17,7 @@ from gapfit.imputation.chains import Chains
 from gapfit.imputation.methods import ImputationMethod
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
-from gapfit.imputation.variables import CodedVariable, lay_out, slots_of
+from gapfit.imputation.variables import CodedVariable, lay_out, with_intercept
 from gapfit.notices import Log
 
 _CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache
@@ -112,4 +112,5 @@ class Sampler:
 
     def _slots(self, target: int, unfilled: set[int]) -> Indices:
         indices = self.predictors.get(target, range(len(self.variables)))
-        return slots_of([self.variables[i] for i in indices if i != target and i not in unfilled])
+        spans = [self.variables[i].slots for i in indices if i != target and i not in unfilled]
+        return with_intercept(tuple(spans))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -49,6 +50,7 @@ def lay_out(
     return variables
 
 
-def slots_of(variables: Sequence[CodedVariable]) -> Indices:
-    """The intercept's slot, then theirs."""
-    return np.fromiter(chain([0], *(variable.slots for variable in variables)), np.int64)
+@lru_cache(maxsize=1024)  # every resample asks for the same ones
+def with_intercept(spans: tuple[range, ...]) -> Indices:
+    """The intercept's slot, then these."""
+    return np.fromiter(chain([0], *spans), np.int64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -191,9 +192,13 @@ class _ModelDevelopment:
     def fewest_rows(self) -> int:
         return self.cohort.patients.fewest_rows(self.min_cell)
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
     @property
     def label(self) -> str:
-        if isinstance(self.strategy, ChainedStrategy) and not np.isnan(self.values).any():
+        if isinstance(self.strategy, ChainedStrategy) and not self.has_gaps:
             return f"{self.learner.label}; nothing to impute at development"
         return f"{self.learner.label}; {self.strategy.label}"
 
@@ -202,7 +207,7 @@ class _ModelDevelopment:
         gaps = self.strategy.methods_text.replace(
             "and the outcome", self.cohort.outcome.in_imputation
         )
-        if not np.isnan(self.values).any():
+        if not self.has_gaps:
             gaps = "No predictor had a missing value."
         return f"The model {self.title} was fitted by {self.learner.methods_text}. {gaps}"
 
@@ -225,7 +230,9 @@ class _ModelDevelopment:
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Fit:
         seed, extra = int(rng.integers(2**63)), self.extra.take(rows, axis=1)
         y, groups = self.cohort.y[rows], self.cohort.groups[rows]
-        cases = Cases(y, groups, seed, self.cohort.outcome, extra, self.fewest_rows, final)
+        meets_gaps = final or self.has_gaps or self.hidden is not None
+        outcome = self.cohort.outcome
+        cases = Cases(y, groups, seed, outcome, extra, self.fewest_rows, final, meets_gaps)
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:

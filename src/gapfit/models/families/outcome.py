@@ -142,6 +142,7 @@ class Cases(NamedTuple):
     extra: Matrix  # columns that only imputation may use
     fewest_rows: int = MIN_CELL  # behind each quantile or knot that a fit keeps
     is_final: bool = True  # a resample's fit is only scored, so it may skip what new patients need
+    meets_gaps: bool = True  # whether the fit will ever be given an incomplete patient
 
     def subset(self, rows: Indices) -> "Cases":
         return self._replace(y=self.y[rows], groups=self.groups[rows], extra=self.extra[:, rows])

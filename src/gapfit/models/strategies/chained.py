@@ -18,6 +18,7 @@ from gapfit.imputation.methods import ImputationMethod, choose_method, describe_
 from gapfit.imputation.sampler import Sampler
 from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.averaging import AVERAGES, Average, AveragingFit, Completer
+from gapfit.models.strategies.complete_case import CompleteFit
 from gapfit.models.strategies.filling import Expected
 from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy, Terms
 from gapfit.notices import Log
@@ -129,13 +130,15 @@ class ChainedStrategy(Strategy):
         log: Log,
     ) -> Fit:
         size, rows = values.shape
+        design = blueprint.design.with_knots(values, log)
+        if not cases.meets_gaps and self.average == "risk":  # nothing is ever imputed
+            return CompleteFit(blueprint.learn_complete(design, values, cases, log))
         offsets = blueprint.design.offset_values(values)
         outcomes = blueprint.outcome.auxiliary_values(cases.y, offsets)
         known = np.concatenate([values, cases.extra, outcomes])
         sampler = Sampler(columns, methods, known, log)
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1
-        design = blueprint.design.with_knots(values, log)
         kept: list[Cube] = []
 
         def tables() -> Iterator[Cube]:

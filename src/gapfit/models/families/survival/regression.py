@@ -41,8 +41,8 @@ def fit_finite(
 
 def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> Matrix:
     """From each table's sum up to each row, for rows from the longest time down."""
-    rows = np.searchsorted(-times, -np.atleast_1d(horizons))
-    found = np.where(rows < times.size, hazards[:, np.minimum(rows, times.size - 1)], 0.0)
+    rows = (-times).searchsorted(-np.array(horizons, ndmin=1))
+    found = np.where(rows < times.size, hazards.take(rows, axis=1, mode="clip"), 0.0)
     return np.log(np.maximum(found, 1e-300))
 
 
