@@ -54,7 +54,7 @@ def test_every_option_reaches_the_library(tmp_path, capsys, pbc):
 def test_the_choices_in_help_are_the_librarys():
     assert get_args(options.Method) == tuple(METHODS)
     assert get_args(options.Missing) == tuple(STRATEGIES)
-    assert options.Resampling().seed == DEFAULT_SEED
+    assert options.ResamplingOptions().seed == DEFAULT_SEED
 
 
 @pytest.mark.parametrize(
