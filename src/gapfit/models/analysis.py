@@ -66,6 +66,8 @@ def analyse(
         return predictors.encode(frame) if predictors.columns else np.empty((0, len(frame)))
 
     design = predictors.design.with_knots(read(encode, first), log)
+    if design.offsets and outcome.offset_caution and with_gaps[list(used)].isna().any(axis=None):
+        log.add("offset-ignored", outcome.offset_caution)
 
     fits = []
     for given in chain([first], frames):
