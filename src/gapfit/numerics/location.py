@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gapfit.arrays import Mask, Matrix, Vector
-from gapfit.numerics.compiler import helper, kernel
+from gapfit.numerics.compiler import helper, inline, kernel
 from gapfit.numerics.linalg import cholesky, copy, cross_products, dot, fill, solve_upper
 
 
@@ -37,7 +37,7 @@ def _mark_common(known: Vector, smallest: int, common: Mask) -> None:
         common[i] = i < tied_until
 
 
-@helper
+@inline
 def _group_mean(known: Vector, common: Mask, start: int, stop: int, outer: int) -> float:
     """The `outer` values at each end count as the next, or an outlier would show through.
 
@@ -56,25 +56,28 @@ def _group_mean(known: Vector, common: Mask, start: int, stop: int, outer: int) 
     return first + total / count
 
 
-@helper
+@inline
 def _count_below(ordered: Vector, value: float, or_equal: bool) -> int:
-    low, high = 0, ordered.size
-    while low < high:
-        middle = (low + high) // 2
-        if ordered[middle] < value or (or_equal and ordered[middle] == value):
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    """A binary search without branches, which could not be predicted."""
+    count, span = 0, ordered.size + 1
+    while span > 1:
+        half = span >> 1
+        probe = ordered[np.uintp(count + half - 1)]
+        count += half * ((probe < value) | (or_equal & (probe == value)))
+        span -= half
+    return count
 
 
-@helper
+@inline
 def _rank_of_cut(known: Vector, stop: int, everyone: Vector) -> float:
     """How many completed values go with the first `stop` observed ones."""
     if stop == known.size:
         return float(everyone.size)
     cut = (known[stop - 1] + known[stop]) / 2
-    below, known_below = _count_below(everyone, cut, False), _count_below(known, cut, False)
+    below = _count_below(everyone, cut, False)
+    if known[stop - 1] < cut:
+        return float(below)
+    known_below = _count_below(known, cut, False)
     # Where the cut falls within a tie, the tied completed values are divided as the observed are.
     tied = _count_below(everyone, cut, True) - below
     known_tied = _count_below(known, cut, True) - known_below
