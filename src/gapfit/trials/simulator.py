@@ -112,7 +112,7 @@ class _Course:
         self.awkward = awkward
         self.rng = rng
         self.regime = regime
-        self.age = rng.standard_normal(size)
+        self.age = np.maximum(rng.standard_normal(size), -4)  # so that no age is negative
         self.male = 1.0 * (rng.random(size) < 0.74)
         site = rng.choice(3, size, p=[0.5, 0.3, 0.2])
         schooling = rng.choice(3, size, p=[0.25, 0.4, 0.35])
