@@ -20,8 +20,9 @@ def catie():
 def test_every_path_is_legal_and_no_observed_value_changes(catie):
     data, design, result = catie
     staged = ["switched", "reason", "pathway", "drug2", *data.filter(like="_end1")]
+    observed = data.where(data.notna())  # pandas 2 tells None from NaN
     for frame in result.imputations():
-        pd.testing.assert_frame_equal(frame.where(data.notna()), data)
+        pd.testing.assert_frame_equal(frame.where(data.notna()), observed)
         assert gf.check_trial(frame, design).empty
         assert frame.drop(columns=staged).notna().all().all()
         assert frame[staged].notna().nunique(axis=1).eq(1).all()
