@@ -134,7 +134,7 @@ def test_the_few_values_in_a_group_with_a_tie_leave_no_trace(others):
         tail = 10.0 * np.arange(1, others + 1)
         tail[: others % 5] += nudge
         ordered = np.concatenate([np.zeros(100 - others), tail])
-        quantiles = grouped_quantiles(ordered[None], ordered[None], 5, np.linspace(0, 1, 101))
+        quantiles = grouped_quantiles(*[ordered[None]] * 3, 5, np.linspace(0, 1, 101))
         return [*quantiles[0], *inner_range(ordered)]
 
     assert kept(0) == kept(1.37)

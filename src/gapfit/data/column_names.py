@@ -41,4 +41,4 @@ def column_names(frame: pd.DataFrame) -> list[str]:
 
 def find_column(frame: pd.DataFrame, wanted: Hashable) -> pd.Series:
     names = column_names(frame)
-    return frame.iloc[:, names.index(find_name(names, wanted))]
+    return frame[frame.columns[names.index(find_name(names, wanted))]]

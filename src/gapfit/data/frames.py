@@ -28,7 +28,7 @@ def one_row(patient: Mapping[Any, Any]) -> tuple[list[str], Callable[[int], Cell
             raise DataError(
                 f"{names[place]!r} has several values; pass several patients as a frame."
             )
-        cells = np.array([value])
+        cells = np.array([np.nan if value is None else value])
         return cells if cells.dtype.kind in "iuf" else cells.astype(object)
 
     return names, column

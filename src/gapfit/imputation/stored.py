@@ -120,9 +120,8 @@ def fit_stored(
     logits = fit_chain(codes, levels, indicators, 1 / copies, PRIOR_PRECISION, _TOLERANCE)
 
     measured = values[continuous]
-    observed = completed[:, 0] if observed is None else observed
-    in_order = np.sort(observed[continuous]), np.sort(measured)
-    quantiles = grouped_quantiles(*in_order, fewest_rows, _GRID_LEVELS)
+    observed = (completed[:, 0] if observed is None else observed)[continuous]
+    quantiles = grouped_quantiles(observed, np.sort(observed), measured, fewest_rows, _GRID_LEVELS)
     scores = tied_scores(quantiles, _GRID, _GRID_MASSES)
     z = normal_scores(measured, quantiles, scores)
     means, covariance = fit_location(indicators, z, scores, copies, PRIOR_PRECISION)

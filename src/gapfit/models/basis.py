@@ -93,6 +93,10 @@ class Basis:
         return not (self.factor.is_computed or decoded)
 
     @property
+    def is_bare(self) -> bool:
+        return self._is_column and self.first_level is None and not self.knots
+
+    @property
     def label(self) -> str:
         return f"rcs({self.factor.label})" if self.factor.knots else self.factor.label
 

@@ -117,6 +117,12 @@ class Design:
     def computed(self) -> tuple[Basis, ...]:
         return tuple(basis for term in self.terms for basis in term if basis.factor.is_computed)
 
+    @cached_property
+    def _bare_columns(self) -> list[int] | None:
+        """The columns that its terms are, if each is just a column as that is stored."""
+        are_bare = all(first.is_bare and not others for first, *others in self.terms)
+        return [term[0].column_indices[0] for term in self.terms] if are_bare else None
+
     def with_knots(self, values: Matrix, log: Log) -> "Design":
         """Place knots by the observed values, so that every imputation shares them."""
         placed = {}
@@ -149,7 +155,9 @@ class Design:
         return {}
 
     def build(self, values: Matrix) -> Matrix:
-        """(columns, rows) to (terms, rows). A term that uses a gap is NaN."""
+        """(columns, rows) to (terms, rows). A term that uses a gap is NaN. It may be no copy."""
+        if (bare := self._bare_columns) is not None:
+            return np.ascontiguousarray(values if bare == [*range(len(values))] else values[bare])
         if not self.computed:
             return self._products(values)
         with np.errstate(all="ignore"):

@@ -104,9 +104,9 @@ class Model:
         fit = fit_in_full(development, seed, log)
         return development.release(fit, log)
 
-    def outcome_in(self, frame: pd.DataFrame) -> Outcome:
+    def outcome_in(self, frame: pd.DataFrame, formula: Formula | None = None) -> Outcome:
         """Its kind may be declared as a type, or follow from the learner or from its values."""
-        response, names = Formula(self.formula).outcome, column_names(frame)
+        response, names = (formula or Formula(self.formula)).outcome, column_names(frame)
         learner = as_learner(self.learner)
         name = find_name(names, response.columns[0])
         kind = self._types_among(names).get(name, learner and learner.kind)
@@ -121,14 +121,13 @@ class Model:
         self, data: Any, cluster: Hashable | None, log: Log, min_cell: int = MIN_CELL
     ) -> "_ModelDevelopment":
         strategy, frame = as_strategy(self.missing), as_frame(data)
-        names = column_names(frame)
-        chosen = self.outcome_in(frame)
+        names, formula = column_names(frame), Formula(self.formula)
+        chosen = self.outcome_in(frame, formula)
         learner = learner_for(chosen, as_learner(self.learner))
         cohort = gather_cohort(frame, chosen, cluster, log)
         frame, outcome = cohort.frame, cohort.outcome.columns
         extra = [find_name(names, name) for name in as_names(strategy.extra_columns)]
         reserved = [cohort.cluster, *extra]
-        formula = Formula(self.formula)
         predictors = choose_predictors(formula, frame, outcome, reserved, self.types, log)
         if not predictors.columns:
             raise FormulaError("The formula leaves no predictor; name at least one usable column.")

@@ -38,7 +38,7 @@ class Predictors:
 
     def encode(self, frame: pd.DataFrame) -> Matrix:
         """(columns, rows). The frame is indexed by each row's place in the caller's data."""
-        return self.encode_cells(column_names(frame), lambda place: frame.iloc[:, place])
+        return self.encode_cells(column_names(frame), lambda index: frame[frame.columns[index]])
 
     def encode_cells(self, names: Sequence[str], cells_at: Callable[[int], Cells]) -> Matrix:
         # A near spelling may stand in for an absent column, but not if it is another's name.

@@ -25,7 +25,10 @@ class ObservedLevels(NamedTuple):
     ) -> tuple[Matrix, Cube]:
         """Each table's coefficients, and the Cholesky factors of their precision."""
         tables, size, rows = x.shape
-        beta = np.zeros((tables, len(self.events) * size)) if start is None else start.copy()
+        if start is None:  # the levels' shares save a step or two
+            start, counts = np.zeros((tables, len(self.events) * size)), self.events.sum(axis=1)
+            start[:, ::size] = np.log((counts + 0.5) / (self.trials.sum() - counts.sum() + 0.5))
+        beta = start.copy()
         offsets = np.zeros((tables, rows))
         return beta, fit_logistic(x, offsets, self.events, self.trials, ridge, tolerance, beta)[0]
 

@@ -7,6 +7,7 @@ import numpy as np
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.numerics.compiler import helper, inline, kernel
 from gapfit.numerics.linalg import cholesky, copy, cross_products, dot, fill, solve_upper
+from gapfit.numerics.sorting import count_below, find_ties
 
 
 @kernel
@@ -56,56 +57,57 @@ def _group_mean(known: Vector, common: Mask, start: int, stop: int, outer: int) 
     return first + total / count
 
 
-@inline
-def _count_below(ordered: Vector, value: float, or_equal: bool) -> int:
-    """A binary search without branches, which could not be predicted."""
-    count, span = 0, ordered.size + 1
-    while span > 1:
-        half = span >> 1
-        probe = ordered[np.uintp(count + half - 1)]
-        count += half * ((probe < value) | (or_equal & (probe == value)))
-        span -= half
-    return count
+@helper
+def _weigh(known: Vector, imputed: Vector, copies: int, weights: Vector) -> None:
+    """How many completed values each observed one stands for: its copies, and those nearest it.
 
-
-@inline
-def _rank_of_cut(known: Vector, stop: int, everyone: Vector) -> float:
-    """How many completed values go with the first `stop` observed ones."""
-    if stop == known.size:
-        return float(everyone.size)
-    cut = (known[stop - 1] + known[stop]) / 2
-    below = _count_below(everyone, cut, False)
-    if known[stop - 1] < cut:
-        return float(below)
-    known_below = _count_below(known, cut, False)
-    # Where the cut falls within a tie, the tied completed values are divided as the observed are.
-    tied = _count_below(everyone, cut, True) - below
-    known_tied = _count_below(known, cut, True) - known_below
-    return below + tied * (stop - known_below) / max(known_tied, 1)
+    Tied values share their weight equally.
+    """
+    starts, stops = np.empty((2, known.size), np.int64)
+    midpoints, nearest = np.empty(known.size - 1), np.empty(imputed.size, np.int64)
+    for i in range(midpoints.size):
+        midpoints[i] = (known[i] + known[i + 1]) / 2
+    count_below(midpoints, imputed, nearest)
+    find_ties(known, starts, stops)
+    fill(weights, 0.0)
+    for i in nearest:
+        weights[starts[i]] += 1.0
+    for i in range(known.size - 1, -1, -1):
+        weights[i] = copies + weights[starts[i]] / (stops[i] - starts[i])
 
 
 @kernel
-def grouped_quantiles(observed: Matrix, completed: Matrix, smallest: int, levels: Vector) -> Matrix:
+def grouped_quantiles(
+    observed: Matrix, ordered: Matrix, completed: Matrix, smallest: int, levels: Vector
+) -> Matrix:
     """Quantiles of completed columns, interpolated between the means of groups of patients.
 
-    Both are sorted, with the gaps last. No patient is in two groups, so none can be subtracted
-    out. Imputed values often copy observed ones, so they only decide each group's weight.
+    `ordered` is `observed` sorted, with the gaps last, and `completed` has its copies end to end.
+    No patient is in two groups, so none can be subtracted out. Imputed values often copy observed
+    ones, so they only decide each group's weight.
     """
-    quantiles = np.empty((observed.shape[0], levels.size))
-    common = np.empty(observed.shape[1], np.bool_)
-    for j in range(observed.shape[0]):
-        everyone = completed[j]
-        known = observed[j][: _count_below(observed[j], np.inf, False)]
-        _mark_common(known, smallest, common)
+    rows, total = observed.shape[1], completed.shape[1]
+    quantiles, copies = np.empty((len(observed), levels.size)), total // rows
+    common, weights, imputed = np.empty(rows, np.bool_), np.empty(rows), np.empty(total)
+    for j in range(len(observed)):
+        count = 0
+        for i in range(rows):
+            if observed[j, i] != observed[j, i]:
+                for table in range(copies):
+                    imputed[count + table] = completed[j, table * rows + i]
+                count += copies
+        known = ordered[j][: rows - count // copies]
+        g, rank, last_level, last_mean = 0, 0.0, 0.0, completed[j, 0]
         groups, outer = max(known.size // smallest, 1), min(smallest, known.size - 1) // 2
-        g, rank, last_level, last_mean = 0, 0.0, 0.0, everyone[0]
+        if known.size:
+            _mark_common(known, smallest, common)
+            _weigh(known, imputed[:count], copies, weights)
         for group in range(groups if known.size else 0):
             start, stop = group * known.size // groups, (group + 1) * known.size // groups
-            mean, reach = (
-                _group_mean(known, common, start, stop, outer),
-                _rank_of_cut(known, stop, everyone),
-            )
-            level = (rank + reach) / (2 * everyone.size)
+            mean, reach = _group_mean(known, common, start, stop, outer), rank
+            for i in range(start, stop):
+                reach += weights[i]
+            level = (rank + reach) / (2 * total)
             while g < levels.size and levels[g] < level:
                 short = (level - levels[g]) / (level - last_level) if group else 0.0
                 quantiles[j, g] = mean - short * (mean - last_mean)

@@ -173,9 +173,10 @@ def standardize(design: Cube) -> tuple[Cube, Matrix, Matrix]:
 
 
 @kernel
-def add_in_original_units(beta: Matrix, means: Matrix, factors: Matrix, total: Vector) -> bool:
-    """Add up the tables' coefficients. Returns whether any term went without one."""
-    unused = False
+def mean_in_original_units(beta: Matrix, means: Matrix, factors: Matrix) -> tuple[Vector, bool]:
+    """The tables' mean coefficients, and whether any term went without one."""
+    total, unused = np.empty(beta.shape[1]), False
+    fill(total, 0.0)
     for t in range(beta.shape[0]):
         total[0] += beta[t, 0]
         for a in range(1, beta.shape[1]):
@@ -183,7 +184,9 @@ def add_in_original_units(beta: Matrix, means: Matrix, factors: Matrix, total: V
             total[a] += slope
             total[0] -= slope * means[t, a - 1]
             unused |= slope == 0.0
-    return unused
+    for a in range(total.size):
+        total[a] /= beta.shape[0]
+    return total, unused
 
 
 @helper

@@ -4,9 +4,9 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.chains import combine_rows
-from gapfit.numerics.compiler import helper, kernel
+from gapfit.numerics.compiler import kernel
 from gapfit.numerics.linalg import ROWS_IN_CACHE, add_scaled, fill, gather
-from gapfit.numerics.sorting import sort_with_order
+from gapfit.numerics.sorting import count_below, find_ties, sort_with_order
 
 
 @kernel
@@ -28,32 +28,6 @@ def rank_donors(
         sort_with_order(means[chain], order)
         gather(values, order, donated[chain])
     return means, donated
-
-
-@helper
-def _count_below(ordered: Vector, values: Vector, counts: Indices) -> None:
-    """Binary searches in step with each other, so that none waits on its own last comparison."""
-    for i in range(values.size):
-        counts[i] = 0
-    span = ordered.size + 1
-    while span > 1:
-        half = span >> 1
-        probes = ordered[half - 1 :]
-        for i in range(values.size):
-            counts[i] += half & -np.int64(probes[np.uintp(counts[i])] < values[i])
-        span -= half
-
-
-@helper
-def _find_ties(ordered: Vector, starts: Indices, stops: Indices) -> None:
-    """The run of equal values that each place belongs to."""
-    last = ordered.size - 1
-    starts[0], stops[last] = 0, last + 1
-    for i in range(last):
-        starts[i + 1] = i + 1 - (i + 1 - starts[i]) * (ordered[i + 1] == ordered[i])
-        j = np.uintp(last - i - 1)
-        following = np.uintp(last - i)
-        stops[j] = last - i + (stops[following] - last + i) * (ordered[j] == ordered[following])
 
 
 @kernel
@@ -81,8 +55,8 @@ def match_donors(
         entering = ordered[donors:]
         for j in range(turning_points.size):
             turning_points[j] = 0.5 * (ordered[j] + entering[j])
-        _count_below(turning_points, wanted, first)
-        _find_ties(ordered, starts, stops)
+        count_below(turning_points, wanted, first)
+        find_ties(ordered, starts, stops)
         for i in range(rows.size):
             position = uniforms[chain, i] * donors
             chosen = np.uintp(first[i] + int(position))

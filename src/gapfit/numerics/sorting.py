@@ -1,4 +1,4 @@
-"""A bucket sort. It takes linear time on smooth data, where comparison sorts mispredict."""
+"""Sorting and searching without the branches that a processor would mispredict."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _NEARLY_SORTED = 24  # buckets up to this size are left to the closing insertion
 
 @helper
 def sort_with_order(keys: Vector, order: Indices) -> None:
-    """Sort finite keys in place, stably, and write where each came from into `order`."""
+    """A stable bucket sort of finite keys, in place. `order` gets where each came from."""
     size = keys.size
     for i in range(size):
         order[i] = i
@@ -60,3 +60,29 @@ def sort_with_order(keys: Vector, order: Indices) -> None:
             keys[place], order[place] = keys[place - 1], order[place - 1]
             place -= 1
         keys[place], order[place] = key, origin
+
+
+@helper
+def count_below(ordered: Vector, values: Vector, counts: Indices) -> None:
+    """Binary searches in step with each other, so that none waits on its own last comparison."""
+    for i in range(values.size):
+        counts[i] = 0
+    span = ordered.size + 1
+    while span > 1:
+        half = span >> 1
+        probes = ordered[half - 1 :]
+        for i in range(values.size):
+            counts[i] += half & -np.int64(probes[np.uintp(counts[i])] < values[i])
+        span -= half
+
+
+@helper
+def find_ties(ordered: Vector, starts: Indices, stops: Indices) -> None:
+    """The run of equal values that each place belongs to."""
+    last = ordered.size - 1
+    starts[0], stops[last] = 0, last + 1
+    for i in range(last):
+        starts[i + 1] = i + 1 - (i + 1 - starts[i]) * (ordered[i + 1] == ordered[i])
+        j = np.uintp(last - i - 1)
+        following = np.uintp(last - i)
+        stops[j] = last - i + (stops[following] - last + i) * (ordered[j] == ordered[following])

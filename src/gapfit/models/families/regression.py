@@ -17,7 +17,7 @@ from gapfit.models.families.fitted_regression import Regression, WaldErrors
 from gapfit.models.families.likelihood import Likelihood, Parameters, Penalty, Tables
 from gapfit.models.families.outcome import Cases
 from gapfit.notices import Log
-from gapfit.numerics.logistic import add_in_original_units, standardize
+from gapfit.numerics.logistic import mean_in_original_units, standardize
 
 _TUNED = ("ridge", "lasso")
 _TUNING_TABLES = 3
@@ -154,12 +154,11 @@ def standardised(batch: Cube, design: Design) -> tuple[Tables, Matrix, Matrix]:
 
 def _mean_coefficients(fits: _Fits, design: Design, log: Log) -> Vector:
     """In the terms' own units."""
-    total = np.zeros(fits.beta.shape[1])
-    if add_in_original_units(fits.beta, fits.means, fits.factors, total):
+    mean, any_unused = mean_in_original_units(fits.beta, fits.means, fits.factors)
+    if any_unused:
         unused = itertools.compress(design.estimated_names, (fits.beta[:, 1:] == 0.0).any(axis=0))
         message = "{} was constant or repeated other terms, and was given no effect."
         log.add("term-unused", message, unused)
-    mean = total / len(fits.beta)
     for index in design.offsets:
         mean = np.insert(mean, index + 1, 1.0)
     return mean

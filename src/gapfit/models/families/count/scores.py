@@ -8,7 +8,7 @@ from gapfit.models.families.count.regression import fit_counts
 from gapfit.models.families.likelihood import Tables
 from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
-from gapfit.numerics.logistic import standardize
+from gapfit.numerics.logistic import mean_in_original_units, standardize
 from gapfit.numerics.splines import place_knots, restricted_cubic
 from gapfit.scoring.scorer import (
     DISTANCE_KEY,
@@ -84,7 +84,6 @@ class CountScorer(Scorer):
 
 def _regress(terms: Matrix, means: Vector, patients: Vector) -> Vector:
     """The intercept and slopes for groups of patients, from their mean counts."""
-    x, (centres,), (factors,) = standardize(terms[:, None])
-    (beta,) = fit_counts(Tables(x, np.zeros((1, means.size))), means, patients).parameters.beta
-    slopes = beta[1:] * factors
-    return np.append(beta[0] - slopes @ centres, slopes)
+    x, centres, factors = standardize(terms[:, None])
+    beta = fit_counts(Tables(x, np.zeros((1, means.size))), means, patients).parameters.beta
+    return mean_in_original_units(beta, centres, factors)[0]

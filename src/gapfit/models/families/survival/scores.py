@@ -12,7 +12,7 @@ from gapfit.models.families.survival.regression import fit_finite, log_hazard_by
 from gapfit.notices import Log
 from gapfit.numerics.censoring import censoring_weights, score_survival
 from gapfit.numerics.cox import fit_cox
-from gapfit.numerics.logistic import standardize
+from gapfit.numerics.logistic import mean_in_original_units, standardize
 from gapfit.numerics.splines import place_knots, restricted_cubic
 from gapfit.scoring.sample_size import SampleSize, survival_criteria, survival_r_squared
 from gapfit.scoring.scorer import (
@@ -103,11 +103,10 @@ class SurvivalScorer(Scorer):
 
     def _fit(self, terms: Matrix, times: Vector, events: Vector) -> Vector:
         """The log cumulative hazard at the horizon when every term is 0, and then the slopes."""
-        x, (means,), (factors,) = standardize(terms[:, None])
-        (beta,), _, hazards, _ = fit_finite(x, np.zeros((1, times.size)), times, events)
-        beta[1:] *= factors
-        beta[0] = log_hazard_by(times, hazards, self.horizon).item() - beta[1:] @ means
-        return beta
+        x, means, factors = standardize(terms[:, None])
+        beta, _, hazards, _ = fit_finite(x, np.zeros((1, times.size)), times, events)
+        beta[:, :1] = log_hazard_by(times, hazards, self.horizon)
+        return mean_in_original_units(beta, means, factors)[0]
 
     def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
         rows = predictions.counted(np.ones(predictions.y.size))
