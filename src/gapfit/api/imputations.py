@@ -131,7 +131,16 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             for name, series in frame.items()
             if str(name) not in imputed and (distinct_values(series)[0] < 0).any()
         }
-        return analyse(formula, iter(self), frame, family, event, self._types, not_imputed)
+        return analyse(
+            formula,
+            iter(self),
+            frame,
+            family,
+            event,
+            self._types,
+            not_imputed,
+            self._plan.options.cluster,
+        )
 
     def tipping_point(
         self,

@@ -4,8 +4,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from gapfit.api.imputations import Imputations
+from gapfit.data.clusters import cluster_to_impute_by
+from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared
-from gapfit.data.table import Table
+from gapfit.data.table import Table, as_names
 from gapfit.imputation.options import Delta, OnlyIf, Options, as_deltas
 from gapfit.models.predictors import describe_predictors
 from gapfit.notices import Log
@@ -18,6 +20,7 @@ def impute(
     m: int = 20,
     iterations: int = 10,
     *,
+    cluster: Hashable | None = None,
     methods: Any = None,
     donors: int = 5,
     predictors: str | Mapping[Hashable, Sequence[Hashable]] | None = None,
@@ -41,6 +44,8 @@ def impute(
         data: A pandas or polars frame. Include the outcome of your analysis.
         m: How many completed tables to make.
         iterations: Cycles of each chain.
+        cluster: A column of sites, schools or patients. Imputation is then multilevel, and
+            `analyse` allows for the clusters. False for none.
         methods: For any column, a method's name, a scikit-learn estimator, or your own function.
             Or one of these alone, for every column that it suits.
         donors: Candidates in predictive mean matching.
@@ -71,6 +76,8 @@ def impute(
         (3, 0)
     """
     workers = Workers(jobs, progress, client)
+    frame, log = as_frame(data), Log()
+    cluster = cluster_to_impute_by(frame.reset_index(drop=True), cluster, types or {}, log)
     options = Options(
         m=m,
         iterations=iterations,
@@ -85,8 +92,10 @@ def impute(
         only_if=only_if or {},
         delta=as_deltas(delta),
         ignore=ignore,
+        cluster=cluster,
     )
-    log = Log()
-    table = Table.of(data, types, log, exclude).detached()
+    if cluster is not None:
+        exclude = [*as_names(exclude), cluster]
+    table = Table.of(frame, types, log, exclude).detached()
     describe_predictors(table.columns, table.values, log)
     return Imputations(table, options, types or {}, workers, log)

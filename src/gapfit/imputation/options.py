@@ -83,6 +83,7 @@ class Options:
     only_if: Mapping[Hashable, str | OnlyIf]
     delta: Sequence[Delta]
     ignore: Any
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         for setting in ("m", "iterations", "donors"):

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gapfit.arrays import Mask
+from gapfit.arrays import Indices, Mask
+from gapfit.data.clusters import cluster_codes
 from gapfit.data.column_names import column_names, find_column
 from gapfit.data.expressions import Expression
 from gapfit.data.frames import as_series
@@ -24,7 +25,7 @@ from gapfit.imputation.methods import (
 from gapfit.imputation.methods.protocol import Constant
 from gapfit.imputation.options import Options
 from gapfit.imputation.rules import UNBOUNDED, Derived, PossibleValues, Rejection
-from gapfit.imputation.sampler import Sampler
+from gapfit.imputation.sampler import Analysis, Sampler
 from gapfit.imputation.selection import choose_predictors
 from gapfit.imputation.steps import Rule
 from gapfit.notices import Log
@@ -41,9 +42,12 @@ class ImputationPlan:
     dependencies: Dependencies
     sampler: Sampler
     shifts: Shifts
+    clusters: Indices | None  # of every row, ignored or not
 
 
-def make_plan(table: Table, options: Options, log: Log) -> ImputationPlan:
+def make_plan(
+    table: Table, options: Options, log: Log, analysis: Analysis | None = None
+) -> ImputationPlan:
     table = with_derived_columns(table, options)
     ignored = _ignored(table, options.ignore)
     dependencies = Dependencies.of(table, options, log)
@@ -79,7 +83,18 @@ def make_plan(table: Table, options: Options, log: Log) -> ImputationPlan:
         rules[index] += dependencies.constraints(table, index, known, order)
     for index, applies in dependencies.applies.items():
         rules.setdefault(index, []).append(applies)
-    sampler = Sampler(table.columns, methods, informing, Log(), predictors, training, rules)
+    clusters = cluster_codes(table.frame, options.cluster)
+    sampler = Sampler(
+        table.columns,
+        methods,
+        informing,
+        Log(),
+        predictors,
+        training,
+        rules,
+        analysis=analysis,
+        clusters=None if clusters is None else clusters[~ignored],
+    )
 
     names = {index: describe_method(choices[index]) for index in drawn}
     names |= {index: f"= {formula.text}" for index, formula in dependencies.derived.items()}
@@ -88,7 +103,7 @@ def make_plan(table: Table, options: Options, log: Log) -> ImputationPlan:
         read_shifts(table, options.delta, choices, dependencies), dependencies, supports
     )
     return ImputationPlan(
-        table, options, ignored, order, names, threaded, dependencies, sampler, shifts
+        table, options, ignored, order, names, threaded, dependencies, sampler, shifts, clusters
     )
 
 

@@ -8,11 +8,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.schema import Column
+from gapfit.imputation.censored import censored_model
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.methods import ImputationMethod
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
@@ -36,6 +38,13 @@ class ByMethod(ColumnModel):
         return lambda state, rows, uniforms: model.draw(state.x, rows, uniforms)
 
 
+class Analysis(Protocol):
+    """A regression that the imputations must be compatible with."""
+
+    def models_for(self, sampler: "Sampler") -> list[ColumnModel]:
+        """Each column's model, in place of the sampler's plain ones."""
+
+
 class Sampler:
     def __init__(
         self,
@@ -46,9 +55,19 @@ class Sampler:
         predictors: Mapping[int, Sequence[int]] | None = None,
         training_values: Mapping[int, Vector] | None = None,
         rules: Mapping[int, Sequence[Rule]] | None = None,
+        *,
+        analysis: Analysis | None = None,
+        clusters: Indices | None = None,
+        groups: Indices | None = None,
     ) -> None:
-        """A column is predicted from all the others, unless `predictors` lists its own."""
+        """A column is predicted from all the others, unless `predictors` lists its own.
+
+        `clusters` numbers each row's, if it has any. Copies of a row share their `groups`, as do
+        the rows of a cluster.
+        """
         self.values = values
+        self.clusters = clusters
+        self.groups = groups
         self.predictors = predictors or {}
         self.rules = rules or {}
         self.variables = lay_out(columns, values, training_values or {})
@@ -64,6 +83,11 @@ class Sampler:
             elif variable.column.levels and known.min() == known.max():
                 self.methods[index] = Constant(float(known[0]))
         self.models = [m if isinstance(m, ColumnModel) else ByMethod(m) for m in self.methods]
+        for variable in self.incomplete:
+            index = variable.column_index
+            self.models[index] = censored_model(variable, values[index]) or self.models[index]
+        if analysis and self.incomplete:
+            self.models = analysis.models_for(self)
 
     def batch_sizes(self, m: int) -> list[int]:
         cells = self.variables[-1].slots.stop * self.values.shape[1]

@@ -29,6 +29,11 @@ class State(Protocol):
 class ColumnModel(ABC):
     """Where a step's draws come from. Unlike a method, it may read the whole state."""
 
+    # Whether, after the first pass, it is a model of the column's present values in every row,
+    # given the other columns but for `outcome_slots`. Otherwise it learns from the observed rows.
+    learns_from_imputed = False
+    outcome_slots: Sequence[int] = ()
+
     @abstractmethod
     def fit(self, state: Any, step: "Step") -> Draw:
         """Draw any parameters from the step's generator."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.data.clusters import cluster_codes
 from gapfit.data.inference import Declared
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
@@ -35,6 +36,7 @@ def analyse(
     event: Level | None,
     types: Mapping[Hashable, Declared],
     not_imputed: Container[str],
+    cluster: str | None,
 ) -> Pooled:
     """Types, levels and knots come from the first frame, so that all fits share their terms."""
     require_choice("family", family, [*REGRESSIONS, None])
@@ -57,7 +59,7 @@ def analyse(
         _outcome(formula, family, event, with_gaps)
     learner = learner_for(outcome, None)
     log.add("analysis", f"The analysis of {outcome.name} is by {learner.label}.")
-    predictors = choose_predictors(formula, first, outcome.columns, (), types, log)
+    predictors = choose_predictors(formula, first, outcome.columns, [cluster], types, log)
     used = *outcome.columns, *(column.name for column in predictors.columns)
     if gappy := [name for name in used if name in not_imputed]:
         raise DataError(f"{listed(gappy)} has gaps that were not imputed; include it in impute.")
@@ -69,7 +71,7 @@ def analyse(
     if design.offsets and outcome.offset_caution and with_gaps[list(used)].isna().any(axis=None):
         log.add("offset-ignored", outcome.offset_caution)
 
-    fits = []
+    fits, clusters = [], cluster_codes(first, cluster)
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
         values, (found, y, known) = read(encode, frame), read(outcome.read, frame)
@@ -81,6 +83,8 @@ def analyse(
         if (rows := np.flatnonzero(applies)).size <= len(design.estimated) + 1:
             raise DataError(f"{rows.size} rows are too few for these terms; use a smaller model.")
         cases = Cases(y[rows], rows, 0, found, values[:0])
+        if clusters is not None:
+            cases = cases._replace(clusters=clusters[rows])
         tables = [design.build(values[:, rows])[:, None]]
         fit = learner.learn(tables, design, cases, log).pooled(design.estimated_names)
         assert fit is not None  # only a penalised one has none

@@ -9,7 +9,8 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Outcomes
 from gapfit.data.checks import check_numbers
-from gapfit.data.column_names import column_names, find_column, find_name
+from gapfit.data.clusters import cluster_codes, cluster_name
+from gapfit.data.column_names import find_column
 from gapfit.data.frames import as_frame
 from gapfit.data.patients import (
     clusters_of,
@@ -18,8 +19,7 @@ from gapfit.data.patients import (
     require_whole_patients,
     with_identifiers,
 )
-from gapfit.data.values import distinct_values, numbers_among
-from gapfit.errors import DataError, SettingError
+from gapfit.data.values import numbers_among
 from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.sharing import ONE_ROW_EACH, Patients
@@ -35,6 +35,8 @@ class Cohort:
     cluster: str | None
     groups: Indices  # each row's cluster, counted from 0; without clusters, its own number
     patients: Patients  # which the clusters need not be
+    model_cluster: str | None  # the column that imputation and standard errors allow for
+    model_clusters: Indices | None  # each row's
 
     @property
     def clusters(self) -> int:
@@ -45,7 +47,15 @@ class Cohort:
         return same_rows and np.array_equal(self.y, other.y)
 
 
-def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Log) -> Cohort:
+def gather_cohort(
+    data: Any,
+    outcome: Outcome,
+    cluster: Hashable | None,
+    log: Log,
+    model_cluster: Hashable | None = None,
+) -> Cohort:
+    """`cluster` is for resampling, and `model_cluster` for the fit. Each defaults to the other."""
+    cluster = model_cluster if cluster is None else cluster
     given = as_frame(data)
     frame = with_identifiers(given).reset_index(drop=True)
     outcome, y, known = outcome.read(frame)
@@ -71,21 +81,23 @@ def gather_cohort(data: Any, outcome: Outcome, cluster: Hashable | None, log: Lo
     elif cluster is False:
         cluster = None
     else:
-        if cluster is True or not isinstance(cluster, str | int):
-            raise SettingError("cluster must name a column; add the clusters to the data.")
-        cluster = find_name(column_names(frame), cluster)
-        _require_clusters(cluster, find_column(frame, cluster))
+        cluster = cluster_name(frame, cluster)
         groups = clusters_of(find_column(frame, cluster))
         require_whole_patients(frame, outcome.columns, cluster)
     if cluster is not None:
         patients = patients_in(frame, outcome.columns, cluster)
-    return Cohort(frame, given.index[known], y.size, outcome, y[known], cluster, groups, patients)
-
-
-def _require_clusters(name: str, series: pd.Series) -> None:
-    codes, _ = distinct_values(series)
-    if (codes < 0).any():
-        row = series.index[codes.argmin()] + 1
-        raise DataError(f"The cluster {name!r} is missing in row {row}; give every row one.")
-    if clusters_of(series).max() < 1:
-        raise DataError(f"{name!r} holds one cluster only; resampling needs several.")
+    modelled = cluster
+    if model_cluster is not None:
+        modelled = None if model_cluster is False else cluster_name(frame, model_cluster)
+    return Cohort(
+        frame,
+        given.index[known],
+        y.size,
+        outcome,
+        y[known],
+        cluster,
+        groups,
+        patients,
+        modelled,
+        cluster_codes(frame, modelled),
+    )

@@ -58,6 +58,9 @@ class Model:
         types: For any column, `"continuous"`, `"binary"`, `"unordered"`, `"ordered"`, or its
             levels from lowest to highest. Other columns' types are inferred. The outcome may also
             be a `"count"`.
+        cluster: A column of sites, schools or patients, which imputation and standard errors then
+            allow for, and whose rows `validate` keeps together. New patients need none. By default,
+            the one given to `fit` or `validate`; False for none.
 
     Example:
         >>> import gapfit as gf
@@ -74,6 +77,7 @@ class Model:
     horizon: float | None = None
     event: Level | None = None
     types: Mapping[Hashable, Declared] = field(default_factory=dict)
+    cluster: Hashable | None = None
 
     def __post_init__(self) -> None:
         as_strategy(self.missing)
@@ -124,10 +128,10 @@ class Model:
         names, formula = column_names(frame), Formula(self.formula)
         chosen = self.outcome_in(frame, formula)
         learner = learner_for(chosen, as_learner(self.learner))
-        cohort = gather_cohort(frame, chosen, cluster, log)
+        cohort = gather_cohort(frame, chosen, cluster, log, self.cluster)
         frame, outcome = cohort.frame, cohort.outcome.columns
         extra = [find_name(names, name) for name in as_names(strategy.extra_columns)]
-        reserved = [cohort.cluster, *extra]
+        reserved = [cohort.cluster, cohort.model_cluster, *extra]
         predictors = choose_predictors(formula, frame, outcome, reserved, self.types, log)
         if not predictors.columns:
             raise FormulaError("The formula leaves no predictor; name at least one usable column.")
@@ -232,6 +236,8 @@ class _ModelDevelopment:
         meets_gaps = final or self.has_gaps or self.hidden is not None
         outcome = self.cohort.outcome
         cases = Cases(y, groups, seed, outcome, extra, self.fewest_rows, final, meets_gaps)
+        if (clusters := self.cohort.model_clusters) is not None:
+            cases = cases._replace(clusters=clusters[rows])
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:

@@ -144,6 +144,10 @@ class Cases(NamedTuple):
     fewest_rows: int = MIN_CELL  # behind each quantile or knot that a fit keeps
     is_final: bool = True  # a resample's fit is only scored, so it may skip what new patients need
     meets_gaps: bool = True  # whether the fit will ever be given an incomplete patient
+    clusters: Indices | None = None  # each row's, if imputation and errors are to allow for them
 
     def subset(self, rows: Indices) -> "Cases":
-        return self._replace(y=self.y[rows], groups=self.groups[rows], extra=self.extra[:, rows])
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return self._replace(
+            y=self.y[rows], groups=self.groups[rows], extra=self.extra[:, rows], clusters=clusters
+        )

@@ -16,6 +16,7 @@ from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count
 from gapfit.imputation.methods import ImputationMethod, choose_method, describe_method
 from gapfit.imputation.sampler import Sampler
+from gapfit.models.compatibility import development_analysis
 from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.averaging import AVERAGES, Average, AveragingFit, Completer
 from gapfit.models.strategies.complete_case import CompleteFit
@@ -37,6 +38,7 @@ class ChainedStrategy(Strategy):
     methods: Mapping[Hashable, Any] = field(default_factory=dict)
     donors: int = 5
     auxiliary: Sequence[Hashable] = ()
+    compatible: bool = True
 
     def __post_init__(self) -> None:
         for setting in ("m", "iterations", "draws", "donors"):
@@ -136,7 +138,20 @@ class ChainedStrategy(Strategy):
         offsets = blueprint.design.offset_values(values)
         outcomes = blueprint.outcome.auxiliary_values(cases.y, offsets)
         known = np.concatenate([values, cases.extra, outcomes])
-        sampler = Sampler(columns, methods, known, log)
+        analysis = None
+        if self.compatible:
+            analysis = development_analysis(
+                columns, design, blueprint.learner, cases, self.choices(columns)
+            )
+        sampler = Sampler(
+            columns,
+            methods,
+            known,
+            log,
+            analysis=analysis,
+            clusters=cases.clusters,
+            groups=cases.groups,
+        )
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1
         kept: list[Cube] = []

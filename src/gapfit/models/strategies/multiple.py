@@ -25,6 +25,8 @@ class MultipleImputation(ChainedStrategy):
         methods: A method for any column, in place of its type's default.
         donors: Candidates in predictive mean matching.
         auxiliary: Columns that help to impute the development data. New patients need none.
+        compatible: Whether to impute under the formula's own likelihood, wherever plain chained
+            equations would bias it.
 
     Example:
         >>> import gapfit as gf

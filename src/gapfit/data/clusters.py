@@ -1,0 +1,38 @@
+"""The column that says which site, school or patient each row belongs to."""
+
+from collections.abc import Collection, Hashable
+
+import pandas as pd
+
+from gapfit.arrays import Indices
+from gapfit.data.column_names import column_names, find_column, find_name
+from gapfit.data.patients import clusters_of
+from gapfit.data.values import distinct_values
+from gapfit.errors import DataError, SettingError
+from gapfit.notices import Log
+
+
+def cluster_to_impute_by(
+    frame: pd.DataFrame, cluster: Hashable | None, declared: Collection[Hashable], log: Log
+) -> str | None:
+    """The name of the column of clusters for `impute`. `declared` columns were given a type."""
+    return None if cluster is None or cluster is False else cluster_name(frame, cluster)
+
+
+def cluster_name(frame: pd.DataFrame, cluster: Hashable) -> str:
+    if cluster is True or not isinstance(cluster, str | int):
+        raise SettingError("cluster must name a column; add the clusters to the data.")
+    name = find_name(column_names(frame), cluster)
+    series = find_column(frame, name)
+    codes, _ = distinct_values(series)
+    if (codes < 0).any():
+        row = series.index[codes.argmin()] + 1
+        raise DataError(f"The cluster {name!r} is missing in row {row}; give every row one.")
+    if clusters_of(series).max() < 1:
+        raise DataError(f"{name!r} holds one cluster only; resampling needs several.")
+    return name
+
+
+def cluster_codes(frame: pd.DataFrame, name: str | None) -> Indices | None:
+    """Each row's cluster, counted from 0."""
+    return None if name is None else clusters_of(find_column(frame, name))
