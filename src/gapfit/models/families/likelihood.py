@@ -41,6 +41,17 @@ class Estimates(NamedTuple):
     infinite: set[int]  # the columns of x whose estimates had to be rescued
 
 
+class Contributions(NamedTuple):
+    """What each row adds to a fit, shaped as `Tables.x`."""
+
+    scores: Cube  # to the gradient of the log-likelihood
+    roots: Cube  # to the information: the outer product of this with itself
+
+    @classmethod
+    def of_canonical_link(cls, x: Cube, residuals: Matrix, variances: Matrix) -> "Contributions":
+        return cls(x * residuals[:, None], x * np.sqrt(variances)[:, None])
+
+
 class Likelihood:
     """Of some cases' outcomes. With `copies`, each table holds that many imputations end to end."""
 
@@ -59,6 +70,10 @@ class Likelihood:
 
     def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
         """Of each row's outcome in each table, up to what does not depend on its predictors."""
+        raise NotImplementedError
+
+    def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
+        """For standard errors that allow for clusters."""
         raise NotImplementedError
 
     def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:

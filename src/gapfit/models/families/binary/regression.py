@@ -7,6 +7,7 @@ import numpy as np
 from gapfit.arrays import Matrix, Vector
 from gapfit.models.families.likelihood import (
     ROUGHLY,
+    Contributions,
     Estimates,
     Likelihood,
     Parameters,
@@ -52,6 +53,10 @@ class BernoulliLikelihood(Likelihood):
     def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
         logits = tables.linear(parameters.beta)
         return self.y * logits - np.logaddexp(0.0, logits)
+
+    def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
+        risks = np.exp(-np.logaddexp(0.0, -tables.linear(parameters.beta)))
+        return Contributions.of_canonical_link(tables.x, self.y - risks, risks * (1 - risks))
 
     def strengths(self, tables: Tables, penalty: str | None) -> Vector:
         if penalty != "lasso":

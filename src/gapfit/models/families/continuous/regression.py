@@ -5,7 +5,14 @@ from typing import ClassVar
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.models.families.likelihood import Estimates, Likelihood, Parameters, Penalty, Tables
+from gapfit.models.families.likelihood import (
+    Contributions,
+    Estimates,
+    Likelihood,
+    Parameters,
+    Penalty,
+    Tables,
+)
 from gapfit.models.families.regression import RegressionLearner
 from gapfit.numerics.least_squares import fit_linear
 
@@ -33,6 +40,10 @@ class NormalLikelihood(Likelihood):
 
     def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
         return -0.5 * ((self.y - tables.linear(parameters.beta)) / parameters.nuisance) ** 2
+
+    def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
+        residuals, precisions = self.y - tables.linear(parameters.beta), parameters.nuisance**-2
+        return Contributions.of_canonical_link(tables.x, residuals * precisions, precisions)
 
     def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
         """From the exact posterior: the spread, and then the coefficients given it."""

@@ -9,6 +9,7 @@ from gapfit.errors import DataError
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.models.families.likelihood import (
     ROUGHLY,
+    Contributions,
     Estimates,
     Likelihood,
     Parameters,
@@ -66,6 +67,10 @@ class PoissonLikelihood(Likelihood):
         linear = tables.linear(parameters.beta)
         with np.errstate(over="ignore"):
             return self.y * linear - np.exp(linear)
+
+    def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
+        means = np.exp(tables.linear(parameters.beta))
+        return Contributions.of_canonical_link(tables.x, self.y - means, means)
 
 
 class Poisson(RegressionLearner):

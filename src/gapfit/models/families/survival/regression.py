@@ -10,6 +10,7 @@ from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.models.families.baseline import Baseline, place_knots
 from gapfit.models.families.likelihood import (
     ROUGHLY,
+    Contributions,
     Estimates,
     Likelihood,
     Parameters,
@@ -18,6 +19,7 @@ from gapfit.models.families.likelihood import (
 )
 from gapfit.models.families.regression import RegressionLearner
 from gapfit.models.families.survival.outcome import longest_first
+from gapfit.models.families.survival.residuals import score_residuals
 from gapfit.numerics.cox import fit_cox
 from gapfit.numerics.newton import EXACT, drifting_terms
 
@@ -78,6 +80,15 @@ class PartialLikelihood(Likelihood):
         linear = tables.linear(parameters.beta) - parameters.beta[:, :1]
         hazards = parameters.nuisance[:, np.argsort(self._sorted[0])]
         return self.y["event"] * linear - hazards * np.exp(linear)
+
+    def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
+        order, times, events = self._sorted
+        risks = np.exp(tables.linear(parameters.beta) - parameters.beta[:, :1])
+        scores, roots = np.zeros_like(tables.x), np.zeros_like(tables.x)
+        for t, x in enumerate(tables.x):
+            found = score_residuals(x[1:, order], risks[t, order], times, events)
+            scores[t][1:, order], roots[t][1:, order] = found
+        return Contributions(scores, roots)
 
     def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
         """The baseline is estimated again, given the drawn coefficients (Bartlett et al. 2015)."""
