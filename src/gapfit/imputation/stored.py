@@ -1,7 +1,8 @@
 """Imputation models for new patients. They know no outcome, and hold no patient's row.
 
 They are fitted to the completed development data, and describe the predictors jointly, so that
-they serve any pattern of gaps. `numerics.completion` gives the model.
+they serve any pattern of gaps. `numerics.completion` gives the model, and
+`numerics.weighted_completion` serves detection limits and bends.
 """
 
 from collections.abc import Sequence
@@ -13,14 +14,17 @@ import numpy as np
 from msgspec import field
 from msgspec.structs import replace
 
-from gapfit.arrays import Cube, Matrix
+from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.fields import Integers, Numbers, Repeats, Rows
+from gapfit.data.limits import is_censored, limits_of
 from gapfit.data.records import Context, Record, Sharing, require, require_shape
 from gapfit.data.schema import Column
+from gapfit.imputation.bends import Bends
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.numerics.category_chain import chain_indicators, fit_chain, split_columns
 from gapfit.numerics.completion import draw_completions
 from gapfit.numerics.location import fit_location, grouped_quantiles, normal_scores, tied_scores
+from gapfit.numerics.weighted_completion import draw_weighted_completions
 from gapfit.sharing import MIN_CELL
 
 _GRID = np.linspace(-3.0, 3.0, 25)  # the normal scores at which quantiles are kept
@@ -45,6 +49,7 @@ class StoredImputer(Record, tag="joint", frozen=True):
         covariance: That of the scores, given the categories.
         normals: For each continuous column, a standard normal for each of the `draws`. All
             patients share them.
+        bends: Squares and products that are added to the means, if development showed any.
     """
 
     categorical: Integers
@@ -58,6 +63,7 @@ class StoredImputer(Record, tag="joint", frozen=True):
     covariance: Rows
     normals: Rows
     saved_draws: Repeats = field(default=1, name="draws")  # since `normals` may have no rows
+    bends: Bends | None = None
     fewest_rows_at_once: ClassVar[int] = 1
 
     @property
@@ -66,6 +72,20 @@ class StoredImputer(Record, tag="joint", frozen=True):
 
     def complete(self, values: Matrix) -> Cube:
         """Equally likely completions of each row, shaped (columns, rows, draws)."""
+        if self.bends:
+            return self._complete_by_weighting(values, self.bends)
+        censored = is_censored(values)
+        if not censored.any():
+            return self._complete_in_closed_form(values)
+        limited = censored.any(axis=0)
+        completed = np.empty((*values.shape, self.draws))
+        completed[:, ~limited] = self._complete_in_closed_form(values.compress(~limited, axis=1))
+        completed[:, limited] = self._complete_by_weighting(
+            values.compress(limited, axis=1), Bends.none(self.continuous.size)
+        )
+        return completed
+
+    def _complete_in_closed_form(self, values: Matrix) -> Cube:
         return draw_completions(
             values,
             normal_scores(values[self.continuous], self.quantiles, self.scores),
@@ -79,6 +99,37 @@ class StoredImputer(Record, tag="joint", frozen=True):
             self.grid,
             self.normals,
         )
+
+    def _complete_by_weighting(self, values: Matrix, bends: Bends) -> Cube:
+        measured = values[self.continuous]
+        if is_censored(measured).any():
+            low, high = limits_of(measured)
+        else:
+            low, high = np.full(measured.shape, -np.inf), np.full(measured.shape, np.inf)
+        return draw_weighted_completions(
+            values,
+            normal_scores(measured, self.quantiles, self.scores),
+            np.nextafter(low, np.inf, where=np.isfinite(low), out=low),
+            np.nextafter(high, -np.inf, where=np.isfinite(high), out=high),
+            self.categorical,
+            self.levels,
+            self.logits,
+            self.continuous,
+            self.means,
+            self.covariance,
+            self.quantiles,
+            self.scores,
+            self.grid,
+            self.normals,
+            bends.factors,
+            self.factor_columns[bends.factors],
+            bends.slopes,
+        )
+
+    @property
+    def factor_columns(self) -> Indices:
+        """The column behind each indicator and then each score. The intercept has none."""
+        return np.concatenate([[-1], self.categorical.repeat(self.levels - 1), self.continuous])
 
     def shareable(self, sharing: Sharing) -> Self:
         return replace(self, saved_draws=self.draws)
@@ -98,6 +149,8 @@ class StoredImputer(Record, tag="joint", frozen=True):
         require_shape(self.means, (size, known), "means")
         require_shape(self.covariance, (size, size), "covariance")
         require_shape(self.normals, (size, self.saved_draws), "normals")
+        if self.bends:
+            self.bends.check_against(known, size)
 
 
 def fit_stored(
@@ -121,6 +174,9 @@ def fit_stored(
 
     measured = values[continuous]
     observed = (completed[:, 0] if observed is None else observed)[continuous]
+    if (censored := is_censored(observed)).any():
+        # No observed value lies beyond a limit, so these draws must give the quantiles there.
+        observed = np.where(censored, completed[continuous, 0], observed)
     quantiles = grouped_quantiles(observed, np.sort(observed), measured, fewest_rows, _GRID_LEVELS)
     scores = tied_scores(quantiles, _GRID, _GRID_MASSES)
     z = normal_scores(measured, quantiles, scores)

@@ -21,12 +21,12 @@ from gapfit.numerics.linalg import (
     solve_lower,
 )
 
-_MOST_CANDIDATES = 256  # combinations of missing levels kept; up to here the list is complete
+MOST_CANDIDATES = 256  # combinations of missing levels kept; up to here the list is complete
 _GOLDEN = 0.6180339887498949
 
 
 @helper
-def _stratified_counts(log_weights: Vector, picks: int, turn: int, counts: Vector) -> None:
+def stratified_counts(log_weights: Vector, picks: int, turn: int, counts: Vector) -> None:
     """How often each candidate is picked, one pick to each equal slice of the total weight."""
     top, total = -np.inf, 0.0
     for value in log_weights:
@@ -44,7 +44,7 @@ def _stratified_counts(log_weights: Vector, picks: int, turn: int, counts: Vecto
 
 
 @helper
-def _list_candidates(
+def list_candidates(
     patient: Vector, columns: Indices, levels: Indices, logits: Matrix, store: Cube, work: Matrix
 ) -> int:
     """List combinations of levels as indicators in `store[0]`, with log-weights in `work[0]`."""
@@ -66,9 +66,9 @@ def _list_candidates(
                 own[level] += weights[c] - top - math.log(total)
                 counts[c * width + level] = 1.0 if code != code or code == level else 0.0
         options, size = size * width, 0
-        thinned = code != code and options > _MOST_CANDIDATES
+        thinned = code != code and options > MOST_CANDIDATES
         if thinned:
-            _stratified_counts(children[:options], len(candidates), k + 1, counts)
+            stratified_counts(children[:options], len(candidates), k + 1, counts)
         for child in range(options):
             if counts[child] > 0.0:
                 copy(parents[child // width][:known], candidates[size])
@@ -78,6 +78,27 @@ def _list_candidates(
                 size += 1
         known += width - 1
     return size
+
+
+@helper
+def level_of(candidate: Vector, first: int, levels: int) -> float:
+    """The code of the category whose indicators start at `first`."""
+    code = 0.0
+    for level in range(1, levels):
+        code += level * candidate[first + level - 1]
+    return code
+
+
+@helper
+def values_at(scores: Vector, grid: Vector, quantiles: Vector, out: Vector) -> None:
+    """Interpolate a column's quantiles. Beyond the grid, they stay at its ends."""
+    density = 1.0 / (grid[1] - grid[0])
+    for d in range(out.size):
+        position = (scores[d] - grid[0]) * density
+        position = position if position > 0.0 else 0.0
+        position = position if position < grid.size - 1.000001 else grid.size - 1.000001
+        g = int(position)
+        out[d] = quantiles[g] + (position - g) * (quantiles[g + 1] - quantiles[g])
 
 
 @kernel
@@ -100,10 +121,10 @@ def draw_completions(
     draws = normals.shape[1]
     out = np.empty((columns, rows, draws))
     widest = levels[0] if levels.size else 1  # the chain runs from most levels to fewest
-    store, work = np.empty((2, _MOST_CANDIDATES, known)), np.empty((3, _MOST_CANDIDATES * widest))
+    store, work = np.empty((2, MOST_CANDIDATES, known)), np.empty((3, MOST_CANDIDATES * widest))
     candidates, weights, counts = store[0], work[0], work[2]
     patient, order, factor = np.empty(columns), np.empty(size, np.int64), np.empty((size, size))
-    residuals, scores = np.empty((_MOST_CANDIDATES, size)), np.empty((size, draws))
+    residuals, scores = np.empty((MOST_CANDIDATES, size)), np.empty((size, draws))
     measured = np.empty(size)
     for row in range(rows):
         for j in range(columns):
@@ -112,22 +133,20 @@ def draw_completions(
 
         gather(patient, continuous, measured)
         seen = factor_observed_first(measured, covariance, order, factor)
-        count = _list_candidates(patient, categorical, levels, logits, store, work)
+        count = list_candidates(patient, categorical, levels, logits, store, work)
         for c in range(count):
             residual = residuals[c][:seen]
             for a in range(seen):
                 residual[a] = z[order[a], row] - dot(candidates[c], means[order[a]])
             solve_lower(factor, residual)
             weights[c] -= 0.5 * dot(residual, residual)
-        _stratified_counts(weights[:count], draws, levels.size + 1, counts)
+        stratified_counts(weights[:count], draws, levels.size + 1, counts)
 
         start = 0
         for c in range(count):
             stop, first = start + int(counts[c]), 1
             for k in range(categorical.size):
-                code = 0.0
-                for level in range(1, levels[k]):
-                    code += level * candidates[c, first + level - 1]
+                code = level_of(candidates[c], first, levels[k])
                 fill(out[categorical[k], row][start:stop], code)
                 first += levels[k] - 1
             for a in range(seen, size):
@@ -135,15 +154,8 @@ def draw_completions(
                 fill(scores[a][start:stop], mean)
             start = stop
 
-        density = 1.0 / (grid[1] - grid[0])
         for a in range(seen, size):
             for b in range(seen, a + 1):
                 add_scaled(normals[b - seen], factor[a, b], scores[a])
-            table, result = quantiles[order[a]], out[continuous[order[a]], row]
-            for d in range(draws):
-                position = (scores[a, d] - grid[0]) * density
-                position = position if position > 0.0 else 0.0
-                position = position if position < grid.size - 1.000001 else grid.size - 1.000001
-                g = int(position)
-                result[d] = table[g] + (position - g) * (table[g + 1] - table[g])
+            values_at(scores[a], grid, quantiles[order[a]], out[continuous[order[a]], row])
     return out

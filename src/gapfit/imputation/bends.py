@@ -1,0 +1,32 @@
+"""Squares and products among predictors, as the stored model for new patients holds them."""
+
+from typing import Self
+
+import numpy as np
+
+from gapfit.data.fields import Integers, Rows
+from gapfit.data.records import Record, require, require_shape, require_within
+
+
+class Bends(Record, frozen=True):
+    """Terms that are each the product of two factors, and add to the means of some scores.
+
+    Attributes:
+        factors: Two for each term in turn. They count along the intercept, the indicators, and then
+            the scores of the continuous columns. A score is kept within its row of `scores`.
+        slopes: A row for each continuous column, over the terms. A factor's own row is all zero.
+    """
+
+    factors: Integers
+    slopes: Rows
+
+    @classmethod
+    def none(cls, continuous: int) -> Self:
+        return cls(np.empty(0, np.int64), np.empty((continuous, 0)))
+
+    def check_against(self, indicators: int, continuous: int) -> None:
+        require(self.factors.size % 2 == 0 and self.factors.all(), "a bend lacks a factor")
+        require_within(self.factors, indicators + continuous, "a bend")
+        require_shape(self.slopes, (continuous, self.factors.size // 2), "slopes")
+        scores = self.factors[self.factors >= indicators] - indicators
+        require(not self.slopes[scores].any(), "a factor of a bend is itself bent")
