@@ -3,8 +3,6 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import pandas as pd
-
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import group_cells, number, with_intervals
 from gapfit.validation.results import ValidationResult
@@ -41,7 +39,8 @@ def score_cells(result: ValidationResult) -> Cells:
     return cells(figures.join(summary.filter(["n"])), {})
 
 
-def without_cells(result: ValidationResult, table: pd.DataFrame) -> Cells:
+def without_cells(result: ValidationResult, columns: Sequence[Hashable]) -> Cells:
+    table = result.without(columns)
     first, *others = result.scorer.headline[:3]
     shown = with_intervals(table, [first, f"{first}_change"]).join(table[others].map(number))
     return cells(shown.rename(columns={f"{first}_change": "change"}), {}, corner="without")
@@ -55,7 +54,7 @@ def page(
         blocks.append(cells(result.selection(), {"share": "{:.0%}"}, corner="Terms"))
     blocks += [group_cells(result.by_group(g), result.scorer.headline[:3:2]) for g in groups]
     if without:
-        blocks.append(without_cells(result, result.without(without)))
+        blocks.append(without_cells(result, without))
     return Page(blocks, result.notices)
 
 

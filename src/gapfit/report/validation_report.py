@@ -21,6 +21,7 @@ from gapfit.report.stability_plots import in_groups, plot_stability
 from gapfit.report.tables import WITHHELD, group_cells
 from gapfit.report.validation import score_cells, without_cells
 from gapfit.scoring.sample_size import SampleSize
+from gapfit.scoring.scorer import DISTANCE_KEY
 from gapfit.sharing import MIN_CELL, few, require_enough, shared_notices, splits_off_few, withheld
 from gapfit.validation import subgroups
 from gapfit.validation.results import ValidationResult
@@ -98,7 +99,8 @@ def notices(
 
 def performance(result: ValidationResult, min_cell: int) -> list[Section]:
     caption = "Calibration, with the distribution of predictions below."
-    blocks: list[Cells | Picture | str] = [score_cells(result), result.scorer.key]
+    meanings = f"{result.scorer.key} {DISTANCE_KEY}"
+    blocks: list[Cells | Picture | str] = [score_cells(result), meanings]
     blocks.append(Picture.of(performance_plots.plot_calibration(result, min_cell), caption))
     if not result.cohort.outcome.has_events:
         return [Section("Performance", "23a", blocks)]
@@ -206,8 +208,6 @@ def served_worse(
             "non-events, or would give such figures by subtraction."
         )
     if without:
-        blocks += [
-            "If a predictor were never available in use:",
-            without_cells(result, result.without(without)),
-        ]
+        blocks.append("If a predictor were never available in use:")
+        blocks.append(without_cells(result, without))
     return Section("Who is served worse", "14, 23a, 27a", blocks)

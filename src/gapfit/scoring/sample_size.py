@@ -108,9 +108,8 @@ def survival_criteria(
     parameters: int, r_squared: float, share: float, variance: float
 ) -> dict[str, float]:
     """`share` of the patients have the event during follow-up."""
-    return _risk_criteria(
-        parameters, r_squared, -math.expm1(2 * share * (math.log(share) - 1)), variance
-    )
+    ceiling = -math.expm1(2 * share * (math.log(share) - 1))
+    return _risk_criteria(parameters, r_squared, ceiling, variance)
 
 
 def survival_r_squared(c: float, share: float) -> float:

@@ -121,7 +121,9 @@ class Predictions(NamedTuple):
 class Scorer:
     """A subclass computes its `core` scores and a curve. Distances and extra scores follow them."""
 
-    key = ""  # what the scores mean, for a report
+    optional: Sequence[Measure] = ()  # the scores that may be asked for by name
+    curved = True  # it fits a calibration curve
+    key = ""  # what the core scores mean, for a report
     methods_text = ""  # how they are computed, for its methods
     headline: tuple[str, ...] = ()  # for tables with no room for all; the first ranks models
     loss = 0  # the index of the score that says how overfitted the curve is
@@ -129,18 +131,13 @@ class Scorer:
     smooth = True  # a small change of the risks moves the scores in proportion
 
     def __init__(
-        self,
-        core: Sequence[Measure],
-        curved: bool,
-        extra: Sequence[Measure],
-        bounds: tuple[float, float],
+        self, core: Sequence[Measure], bounds: tuple[float, float], extra: ExtraScores = None
     ) -> None:
-        self.measures = (*core, *(DISTANCES if curved else ()), *extra)
+        self.extra = _choose_extra(extra, core, self.optional)
+        self.measures = (*core, *(DISTANCES if self.curved else ()), *self.extra)
         self.names = tuple(measure.name for measure in self.measures)
-        self.curved = curved
-        self.extra = extra
         self.bounds = bounds  # of a prediction
-        self.distances = slice(len(core), len(self.measures) - len(extra))
+        self.distances = slice(len(core), len(self.measures) - len(self.extra))
 
     @property
     def leading(self) -> Measure:
@@ -216,7 +213,7 @@ class Scorer:
         return values
 
 
-def choose_extra(
+def _choose_extra(
     given: ExtraScores, core: Sequence[Measure], optional: Sequence[Measure]
 ) -> list[Measure]:
     """The measures for some optional scores' names, or for a mapping of names to scores."""

@@ -21,13 +21,14 @@ _POINTS = 100
 
 
 class _OverThresholds(Scorer):
+    curved = False
     smooth = False
     each: Measure  # what is true of every point
 
     def __init__(self, task: ScoringTask, points: Vector) -> None:
         self.outcome = task.predicted.outcome
         measures = [self.each._replace(name=str(point)) for point in points]
-        super().__init__(measures, False, (), self.outcome.bounds)
+        super().__init__(measures, self.outcome.bounds)
         self.output = task.scorer.output
         self.points = points
 

@@ -16,7 +16,6 @@ from gapfit.scoring.sample_size import SampleSize, binary_criteria, r_squared_fr
 from gapfit.scoring.scorer import (
     BRIER,
     CONCORDANCE,
-    DISTANCE_KEY,
     SLOPE,
     Curve,
     ExtraScores,
@@ -24,7 +23,6 @@ from gapfit.scoring.scorer import (
     Predictions,
     Scored,
     Scorer,
-    choose_extra,
 )
 
 
@@ -51,25 +49,25 @@ _CORE = (
     SLOPE,
     Measure("CITL", fixed_by_fitting=True),
 )
-_OPTIONAL = (
-    Measure("Brier_scaled", high=1, function=_scaled_brier),
-    Measure("R2", high=1, function=_nagelkerke),
-    Measure("O/E", 0, fixed_by_fitting=True, linked=True, function=_observed_over_expected),
-)
 
 
 class BinaryScorer(Scorer):
     headline = "C", "Brier", "Slope", "CITL"
     loss = 1
+    optional = (
+        Measure("Brier_scaled", high=1, function=_scaled_brier),
+        Measure("R2", high=1, function=_nagelkerke),
+        Measure("O/E", 0, fixed_by_fitting=True, linked=True, function=_observed_over_expected),
+    )
     key = (
         "C and Slope are ideally 1. Brier, the mean squared error, is ideally 0. Intercept and "
         "Slope are from regressing the outcome on the logit of risk, and CITL is that intercept "
-        "with the slope held at 1. " + DISTANCE_KEY
+        "with the slope held at 1."
     )
 
     def __init__(self, outcome: Outcome, curve: str | None, extra: ExtraScores) -> None:
         curve = curve or "gam"
-        super().__init__(_CORE, True, choose_extra(extra, _CORE, _OPTIONAL), outcome.bounds)
+        super().__init__(_CORE, outcome.bounds, extra)
         require_choice("curve", curve, CURVES)
         self._smooth = CURVES[curve]
         self.methods_text = (

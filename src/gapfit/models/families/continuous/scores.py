@@ -14,17 +14,7 @@ from gapfit.numerics.logistic import standardize
 from gapfit.numerics.lowess import lowess
 from gapfit.numerics.splines import place_knots, restricted_cubic
 from gapfit.scoring.sample_size import SampleSize, continuous_criteria
-from gapfit.scoring.scorer import (
-    DISTANCE_KEY,
-    SLOPE,
-    Curve,
-    ExtraScores,
-    Measure,
-    Predictions,
-    Scored,
-    Scorer,
-    choose_extra,
-)
+from gapfit.scoring.scorer import SLOPE, Curve, ExtraScores, Measure, Predictions, Scored, Scorer
 
 _R2_SENTENCE = "R-squared, the share of the variation that it explains, is {}."
 _CORE = (
@@ -45,11 +35,11 @@ class ContinuousScorer(Scorer):
     key = (
         "R2 is the share of variance that the predictions explain as they are. RMSE and MAE are "
         "their root mean squared and mean absolute errors. Intercept and Slope, ideally 0 and 1, "
-        "are from regressing the outcome on them, and CITL is the mean of outcome less prediction. "
-    ) + DISTANCE_KEY
+        "are from regressing the outcome on them, and CITL is the mean of outcome less prediction."
+    )
 
     def __init__(self, outcome: Outcome, curve: str | None, extra: ExtraScores) -> None:
-        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()), outcome.bounds)
+        super().__init__(_CORE, outcome.bounds, extra)
         require_choice("A continuous outcome's curve", curve, [*_CURVES, None])
         self._curve = curve or "rcs"
         self.methods_text = (
@@ -89,6 +79,5 @@ class ContinuousScorer(Scorer):
         return Scored(values, Curve(distinct, gaps, patients))
 
     def sample_size(self, parameters: int, y: Vector, scores: Mapping[str, float]) -> SampleSize:
-        return SampleSize(
-            parameters, scores["R2"], continuous_criteria(parameters, scores["R2"]), y.size
-        )
+        criteria = continuous_criteria(parameters, scores["R2"])
+        return SampleSize(parameters, scores["R2"], criteria, y.size)

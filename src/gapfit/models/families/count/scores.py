@@ -10,17 +10,7 @@ from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.numerics.logistic import mean_in_original_units, standardize
 from gapfit.numerics.splines import place_knots, restricted_cubic
-from gapfit.scoring.scorer import (
-    DISTANCE_KEY,
-    SLOPE,
-    Curve,
-    ExtraScores,
-    Measure,
-    Predictions,
-    Scored,
-    Scorer,
-    choose_extra,
-)
+from gapfit.scoring.scorer import SLOPE, Curve, ExtraScores, Measure, Predictions, Scored, Scorer
 
 _CORE = (
     Measure(
@@ -43,15 +33,15 @@ class CountScorer(Scorer):
     key = (
         "Deviance is the Poisson deviance for each row, and O/E is the observed over the expected "
         "total. Intercept and Slope, ideally 0 and 1, are from a Poisson regression on the log of "
-        "the expected count, any offset included, and CITL is the log of O/E. "
-    ) + DISTANCE_KEY
+        "the expected count, any offset included, and CITL is the log of O/E."
+    )
     methods_text = (
         "The calibration curve was a Poisson regression on a restricted cubic spline of the log of "
         "the expected count, with four knots."
     )
 
     def __init__(self, outcome: Outcome, curve: str | None, extra: ExtraScores) -> None:
-        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()), outcome.bounds)
+        super().__init__(_CORE, outcome.bounds, extra)
         require_choice("A count's curve", curve, ["rcs", None])
         self.outcome = outcome
 

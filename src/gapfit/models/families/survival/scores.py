@@ -18,7 +18,6 @@ from gapfit.scoring.sample_size import SampleSize, survival_criteria, survival_r
 from gapfit.scoring.scorer import (
     BRIER,
     CONCORDANCE,
-    DISTANCE_KEY,
     SLOPE,
     Curve,
     ExtraScores,
@@ -26,7 +25,6 @@ from gapfit.scoring.scorer import (
     Predictions,
     Scored,
     Scorer,
-    choose_extra,
 )
 
 _CORE = (
@@ -47,11 +45,11 @@ class SurvivalScorer(Scorer):
         "C is Harrell's, over all follow-up. Uno's C, the AUC and Brier are at the horizon, "
         "weighted for censoring. "
         "Slope is from a Cox model of the log cumulative hazard that was predicted, "
-        "and O/E is the Kaplan-Meier risk over the mean prediction; both are ideally 1. "
-    ) + DISTANCE_KEY
+        "and O/E is the Kaplan-Meier risk over the mean prediction; both are ideally 1."
+    )
 
     def __init__(self, outcome: SurvivalOutcome, curve: str | None, extra: ExtraScores) -> None:
-        super().__init__(_CORE, True, choose_extra(extra, _CORE, ()), outcome.bounds)
+        super().__init__(_CORE, outcome.bounds, extra)
         require_choice("A time to event's curve", curve, ["rcs", None])
         self.outcome, self.horizon = outcome, outcome.horizon
         self.methods_text = (
