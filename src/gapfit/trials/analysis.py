@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Cube, Matrix
+from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.data.column_names import find_name
 from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError, listed, require_choice, require_count, some
@@ -18,8 +18,8 @@ from gapfit.imputation.delta import Shift, tipping_table
 from gapfit.imputation.options import Delta, as_deltas
 from gapfit.notices import Log, Notice
 from gapfit.seeds import generator
-from gapfit.trials import estimation, paths
-from gapfit.trials.estimation import Combined, Endpoint, RegimeMeans, with_limits
+from gapfit.trials import paths
+from gapfit.trials.estimation import Combined, Endpoint, RegimeMeans, estimate, with_limits
 from gapfit.trials.layout import Layout
 from gapfit.trials.reference import ASSUMPTIONS, Reference
 from gapfit.trials.regimes import Regime, choose_regimes
@@ -63,9 +63,8 @@ class Analysis:
     regimes: Sequence[Regime]
     notices: tuple[Notice, ...]
     _draws: Matrix  # (imputations, gaps)
-    _patients: np.ndarray
     _imputed: Combined
-    _complete: RegimeMeans
+    _complete: Combined
 
     def completed(self, number: int) -> Matrix:
         """One imputation as numbers and level codes, shaped (slots, patients)."""
@@ -88,17 +87,10 @@ class Analysis:
             follow with `complete_` before their names, from only those who stayed.
         """
         each, tables = np.eye(len(self.regimes)), []
-        sides = (
-            (self._imputed, self._patients),
-            (Combined.of([self._complete]), self._complete.patients),
-        )
-        for combined, patients in sides:
+        for combined in (self._imputed, self._complete):
             table = with_limits(combined.table(each)[0], level).drop(columns="df")
-            tables.append(
-                table.rename(columns={"estimate": "mean"}).assign(n=patients)[
-                    ["n", "mean", "se", "lower", "upper"]
-                ]
-            )
+            table.insert(0, "n", combined.patients)
+            tables.append(table.rename(columns={"estimate": "mean"}))
         names = pd.Index([regime.name for regime in self.regimes], name="regime")
         return tables[0].join(tables[1].add_prefix("complete_")).set_axis(names)
 
@@ -176,15 +168,12 @@ def analyse(
         )
     endpoint = Endpoint.of(layout)
     regimes = regimes or choose_regimes(layout)
-    assumed = _assumptions(layout, settings, log)
-    everyone = np.ones(layout.patients, bool)
+    trial = _Trial(layout, regimes, endpoint, _assumptions(layout, settings, log))
     gaps = np.isnan(layout.values)
     draws, estimates = [], []
-    for table in _impute(
-        layout, endpoint, assumed, settings.m, (settings.seed, 0), settings.workers
-    ):
+    for table in trial.impute(settings.m, (settings.seed, 0), settings.workers):
         draws.append(table[gaps])
-        estimates.append(estimation.estimate(layout, regimes, endpoint, table, everyone))
+        estimates.append(trial.regime_means(table))
         if np.isnan(endpoint.values(layout, table)).any():
             message = (
                 "The outcome does not exist for some, such as the dead; means are of the others."
@@ -192,78 +181,55 @@ def analyse(
             log.add("outcome-not-applicable", message)
     combined = Combined.of(estimates)
     if settings.variance == "bootstrap":
-        task = partial(_bootstrap, layout, regimes, endpoint, assumed, settings.seed)
-        with closing(
-            settings.workers.run(task, settings.resamples, 0.1, True, "Bootstrap")
-        ) as means:
-            combined = replace(combined, resampled=np.array(list(means)))
-    _note_weights(layout, regimes, estimates, log)
-    patients = np.mean([each.patients for each in estimates], axis=0)
-    complete = estimation.complete_cases(layout, regimes, endpoint)
-    return result(
-        layout,
-        settings,
-        endpoint,
-        regimes,
-        log.notices(),
-        np.array(draws),
-        patients,
-        combined,
-        complete,
-    )
+        task = partial(trial.bootstrap, settings.seed)
+        means = settings.workers.run(task, settings.resamples, 0.1, True, "Bootstrap")
+        combined = replace(combined, resampled=np.array(list(means)))
+    _note_weights(layout, regimes, combined.heaviest, log)
+    stayed = ~paths.dropped_out(layout)
+    complete = Combined.of([estimate(layout, regimes, endpoint, layout.values, stayed)])
+    notices = log.notices()
+    return result(layout, settings, endpoint, regimes, notices, np.array(draws), combined, complete)
 
 
-def _impute(
-    layout: Layout,
-    endpoint: Endpoint,
-    assumed: Assumptions,
-    m: int,
-    seed: tuple[int, ...],
-    workers: Workers,
-) -> Iterator[Matrix]:
-    size = max(1, _PATIENTS_PER_BATCH // layout.patients)
-    sizes = [min(size, m - done) for done in range(0, m, size)]
-    task = partial(_impute_batch, layout, endpoint.variable, assumed, sizes, seed)
-    with closing(workers.run(task, len(sizes), 1.0, True, "Imputing")) as batches:
-        for batch in batches:
-            yield from batch
+@dataclass(frozen=True)
+class _Trial:
+    """The patients or a bootstrap sample of them, with what is assumed and what is estimated."""
 
+    layout: Layout
+    regimes: Sequence[Regime]
+    endpoint: Endpoint
+    assumed: Assumptions
 
-def _impute_batch(
-    layout: Layout,
-    outcome: str | None,
-    assumed: Assumptions,
-    sizes: list[int],
-    seed: tuple[int, ...],
-    number: int,
-) -> Cube:
-    completed = impute_trial(layout, outcome, assumed, sizes[number], (*seed, number))
-    for wrong, problem in paths.faults(layout, lambda index: completed[:, index]):
-        if wrong.any():
-            raise DataError(
-                "No legal path could be imputed for the patient in row "
-                f"{np.nonzero(wrong)[-1][0] + 1}, who "
-                f"{problem}; make the design's conditions cover every case."
-            )
-    return completed
+    def impute(self, m: int, seed: tuple[int, ...], workers: Workers) -> Iterator[Matrix]:
+        size = max(1, _PATIENTS_PER_BATCH // self.layout.patients)
+        sizes = [min(size, m - done) for done in range(0, m, size)]
+        task = partial(self._impute_batch, sizes, seed)
+        with closing(workers.run(task, len(sizes), 1.0, True, "Imputing")) as batches:
+            for batch in batches:
+                yield from batch
 
+    def _impute_batch(self, sizes: list[int], seed: tuple[int, ...], number: int) -> Cube:
+        layout, outcome = self.layout, self.endpoint.variable
+        completed = impute_trial(layout, outcome, self.assumed, sizes[number], (*seed, number))
+        for wrong, problem in paths.faults(layout, lambda index: completed[:, index]):
+            if wrong.any():
+                raise DataError(
+                    "No legal path could be imputed for the patient in row "
+                    f"{np.nonzero(wrong)[-1][0] + 1}, who {problem}; "
+                    "make the design's conditions cover every case."
+                )
+        return completed
 
-def _bootstrap(
-    layout: Layout,
-    regimes: Sequence[Regime],
-    endpoint: Endpoint,
-    assumed: Assumptions,
-    seed: int,
-    number: int,
-) -> Matrix:
-    sample = layout.taking(
-        generator(seed, 1, number).integers(layout.patients, size=layout.patients)
-    )
-    tables = _impute(sample, endpoint, assumed, 2, (seed, 2, number), Workers(1, False))
-    everyone = np.ones(layout.patients, bool)
-    return np.array(
-        [estimation.estimate(sample, regimes, endpoint, t, everyone).means for t in tables]
-    )
+    def regime_means(self, table: Matrix) -> RegimeMeans:
+        everyone = np.ones(self.layout.patients, bool)
+        return estimate(self.layout, self.regimes, self.endpoint, table, everyone)
+
+    def bootstrap(self, seed: int, number: int) -> Matrix:
+        """The regime means in two imputations of one sample."""
+        rows = generator(seed, 1, number).integers(self.layout.patients, size=self.layout.patients)
+        sample = replace(self, layout=self.layout.taking(rows))
+        tables = sample.impute(2, (seed, 2, number), Workers(1, False))
+        return np.array([sample.regime_means(table).means for table in tables])
 
 
 def _assumptions(layout: Layout, settings: Settings, log: Log) -> Assumptions:
@@ -293,22 +259,15 @@ def _assumptions(layout: Layout, settings: Settings, log: Log) -> Assumptions:
     return Assumptions(shifts, Reference(arm, settings.assume == "jump-to-reference"))
 
 
-def _note_weights(
-    layout: Layout, regimes: Sequence[Regime], estimates: Sequence[RegimeMeans], log: Log
-) -> None:
+def _note_weights(layout: Layout, regimes: Sequence[Regime], heaviest: Vector, log: Log) -> None:
     """A cell is the patients who were really given one of a regime's treatments, on its path."""
-    heaviest = np.mean([each.heaviest for each in estimates], axis=0)
     for regime, share in zip(regimes, heaviest, strict=True):
         if np.isnan(share):
-            log.add(
-                "regime-empty",
-                "No patient follows {} in some imputation, so it has no mean.",
-                [regime.name],
-            )
+            message = "No patient follows {} in some imputation, so it has no mean."
+            log.add("regime-empty", message, [regime.name])
         elif share > _HEAVY:
-            log.add(
-                "extreme-weight", "One patient has over a tenth of the weight in {}.", [regime.name]
-            )
+            message = "One patient has over a tenth of the weight in {}."
+            log.add("extreme-weight", message, [regime.name])
         on_path = np.ones(layout.patients, bool)
         for stage, choices in zip(layout.stages, regime.stages, strict=True):
             group = paths.membership(layout, stage, layout.values.__getitem__)

@@ -31,9 +31,8 @@ def dropouts_at_baseline(layout: Layout) -> list[tuple[Column, dict[str, Profile
     indices = [p for p, slot in enumerate(layout.slots) if slot.period == 0]
     indices += [stage.treatment for stage in layout.stages[:1]]
     columns = [layout.slots[index].column for index in indices]
-    return list(
-        characteristics(columns, layout.values[indices], {"Completers": ~left, "Dropouts": left})
-    )
+    groups = {"Completers": ~left, "Dropouts": left}
+    return list(characteristics(columns, layout.values[indices], groups))
 
 
 def observed_against_imputed(
@@ -51,7 +50,7 @@ def observed_against_imputed(
             count = known.size / (len(completed) if kind == "imputed" else 1)
             if known.size and (min_cell == 1 or count >= min_cell):
                 quartiles = rounded_quartiles(known, min_cell) or (np.nan,) * 3
-                key = kind, layout.times[layout.period_of(index)]
+                key = kind, layout.time_of(index)
                 rows[key] = count, known.mean(), quartiles[0], quartiles[2]
     labels = pd.MultiIndex.from_tuples(rows, names=["kind", "visit"])
     return pd.DataFrame(list(rows.values()), labels, ["patients", "mean", "q1", "q3"]).sort_index()

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -115,6 +115,15 @@ class TrialDesign(_Table):
         if variable.visits:
             return sorted(set(self.visits if variable.visits == "all" else variable.visits))
         return [] if variable.at is None else [variable.at]
+
+    @property
+    def all_times(self) -> list[float]:
+        return [time for variable in self.variables.values() for time in self.times_of(variable)]
+
+    def end_columns(self, names: Iterable[str], stages: Iterable[int]) -> list[str]:
+        """The columns that hold these variables at the ends of these stages, counted from 1."""
+        measured = [name for name in names if self.variables[name].end_of_stage]
+        return [f"{name}_end{stage}" for stage in stages for name in measured]
 
 
 def _require(holds: object, otherwise: str) -> None:

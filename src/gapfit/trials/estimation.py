@@ -12,10 +12,9 @@ from gapfit.data.column_names import find_name
 from gapfit.data.expressions import Expression
 from gapfit.errors import SettingError, require_level
 from gapfit.imputation.pooling import Pooled
-from gapfit.trials import paths
 from gapfit.trials.history import encode
 from gapfit.trials.layout import Layout
-from gapfit.trials.regimes import Regime, weigh
+from gapfit.trials.regimes import Regime, cross_classify, weigh
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Endpoint:
         then, value = np.full((2, layout.patients), np.nan)
         for index in layout.series[str(self.variable)]:
             new = layout.slots[index].column.numbers(table[index])
-            now = np.where(np.isnan(new), np.nan, layout.times[layout.period_of(index)])
+            now = np.where(np.isnan(new), np.nan, layout.time_of(index))
             area += np.nan_to_num((now - then) * (new + value) / 2)
             span += np.nan_to_num(now - then)
             then, value = np.where(np.isnan(new), [then, value], [now, new])
@@ -81,12 +80,12 @@ def estimate(
         coded = encode(layout.slots[index], table[index][None])[0]
         blocks.append(np.where(np.isnan(table[index]), np.nan, coded))
     x = np.vstack(blocks)
-    weights, recorded, cells = weigh(
-        layout, regimes, table.__getitem__, usable & ~np.isnan(y + x.sum(axis=0))
-    )
+    usable = usable & ~np.isnan(y + x.sum(axis=0))
+    weights, recorded, cells = weigh(layout, regimes, table.__getitem__, usable)
     used, weights = ~np.isnan(weights[0]), np.nan_to_num(weights)
     totals = weights.sum(axis=1)
-    shares = weights / np.where(totals > 0, totals, np.nan)[:, None]
+    divisors = np.where(totals > 0, totals, np.nan)[:, None]
+    shares = weights / divisors
     y = np.where(used, y, 0)
     x = np.where(used, x - x[:, used].sum(axis=1, keepdims=True) / max(used.sum(), 1), 0)
 
@@ -107,9 +106,9 @@ def estimate(
     influence = influence + explained / max(used.sum(), 1)
 
     # The share of each patient's influence that imputed randomisations added or took away.
-    imputed = (shares - recorded / np.where(totals > 0, totals, np.nan)[:, None]) * used
+    imputed = (shares - recorded / divisors) * used
     given = [np.nan_to_num(table[stage.treatment], nan=-1) for stage in layout.stages]
-    arms = np.unique([imputed.any(axis=0), *given], axis=1, return_inverse=True)[1].ravel()
+    arms = cross_classify([imputed.any(axis=0), *given])
     imputed *= y - explained - _group_means((y - explained)[None], arms)
     return RegimeMeans(
         means=means,
@@ -126,10 +125,6 @@ def _group_means(values: Matrix, groups: Indices) -> Matrix:
     return (sums / np.bincount(groups))[:, groups]
 
 
-def complete_cases(layout: Layout, regimes: Sequence[Regime], endpoint: Endpoint) -> RegimeMeans:
-    return estimate(layout, regimes, endpoint, layout.values, ~paths.dropped_out(layout))
-
-
 @dataclass(frozen=True)
 class Combined:
     """Estimates from several imputations. Bootstrap samples, if any, give their variance."""
@@ -137,13 +132,16 @@ class Combined:
     means: Matrix  # (imputations, regimes)
     covariance: Matrix  # within an imputation
     randomisation_noise: Matrix
+    patients: Vector
     effective: Vector
+    heaviest: Vector
     resampled: Cube | None = None  # (bootstrap samples, imputations of each, regimes)
 
     @classmethod
     def of(cls, estimates: Sequence[RegimeMeans]) -> "Combined":
-        means, covariances, noise, _, effective, _ = map(np.array, zip(*estimates, strict=True))
-        return cls(means, covariances.mean(axis=0), noise.mean(axis=0), effective.mean(axis=0))
+        means, *others = map(np.array, zip(*estimates, strict=True))
+        covariance, noise, patients, effective, heaviest = (each.mean(axis=0) for each in others)
+        return cls(means, covariance, noise, patients, effective, heaviest)
 
     def table(self, contrasts: Matrix) -> tuple[pd.DataFrame, Matrix]:
         """The estimate, se and df of each row of contrasts, and their covariance."""
@@ -207,11 +205,8 @@ def with_limits(
     if covariance is not None and len(covariance) > 1:
         values, vectors = np.linalg.eigh(covariance)
         kept = values > 1e-10 * values[-1]
-        root = (
-            vectors[:, kept]
-            * np.sqrt(values[kept])
-            / np.sqrt(np.diag(covariance).clip(1e-300))[:, None]
-        )
+        errors = np.sqrt(np.diag(covariance).clip(1e-300))
+        root = vectors[:, kept] * np.sqrt(values[kept]) / errors[:, None]
         rng = np.random.default_rng(0)
         largest = [
             np.abs(root @ rng.standard_normal((kept.sum(), 500))).max(axis=0) for _ in range(100)

@@ -169,7 +169,7 @@ class History:
         for stage in layout.stages[1:] if earlier else ():
             for end in (p for p in stage.asked if layout.slots[p].variable == name):
                 # An end-of-stage value is the latest one, if it was taken since the last visit.
-                time, since = self(stage.time)[:, None], layout.times[layout.period_of(earlier[-1])]
+                time, since = self(stage.time)[:, None], layout.time_of(earlier[-1])
                 recent = 1.0 * ((time >= since) & (time <= layout.times[period]))
                 blocks += [recent, recent * self.coded[end], recent * self.coded[earlier[-1]]]
         return blocks

@@ -72,6 +72,10 @@ class Layout:
         return [name for name in self.series if self.design.variables[name].visits]
 
     @property
+    def visit_slots(self) -> list[int]:
+        return [index for indices in self.series.values() for index in indices]
+
+    @property
     def columns(self) -> list[Column]:
         """What an expression may name. A repeated variable stands for its latest value."""
         latest = (replace(self.slots[self.series[n][0]].column, name=n) for n in self.repeated)
@@ -83,6 +87,9 @@ class Layout:
 
     def period_of(self, index: int) -> int:
         return self.slots[index].period or 0
+
+    def time_of(self, index: int) -> float:
+        return self.times[self.period_of(index)]
 
     def sources(self, expression: Expression) -> set[int]:
         """Every slot that an expression may read."""
@@ -113,43 +120,20 @@ class Layout:
         return replace(self, frame=frame, values=values, death=self.death[rows])
 
 
-def end_name(name: str, stage: int) -> str:
-    return f"{name}_end{stage}"
-
-
 def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
     frame, asked = as_frame(data).copy(), [name for s in design.stages for name in s.asks]
-    ends = {
-        number: {end_name(n, number): n for n, v in design.variables.items() if v.end_of_stage}
-        for number in range(1, len(design.stages))
-    }
     if design.visit:
-        staged = [
-            name for s in design.stages for name in (s.treatment, s.time) if isinstance(name, str)
-        ]
-        once = [name for name, variable in design.variables.items() if not variable.visits]
-        once += [*staged, *asked, *filter(None, [design.death, design.dropout_reason])]
-        frame = to_wide(
-            frame.reset_index(drop=True), design, once + [n for e in ends.values() for n in e], log
-        )
+        frame = to_wide(frame.reset_index(drop=True), design, log)
     elif design.id and (again := find_column(frame, design.id).duplicated()).any():
         raise DataError(
             f"Row {again.argmax() + 1} repeats its {design.id!r}; for a row for each visit, name "
             "the column of visits in the design, as in visit = 'month'."
         )
     builder = _Builder(frame.reset_index(drop=True), design, log)
-    series = {
-        name: builder.add_variable(
-            name, [end for e in ends.values() for end in e if e[end] == name]
-        )
-        for name in design.variables
-        if name not in asked
-    }
-    stages = [
-        builder.add_stage(n, stage, list(ends.get(n, ()))) for n, stage in enumerate(design.stages)
-    ]
+    series = {name: builder.add_variable(name) for name in design.variables if name not in asked}
+    stages = [builder.add_stage(number, stage) for number, stage in enumerate(design.stages)]
     if design.dropout_reason:
-        builder.add_variable(design.dropout_reason, [], scheduled=False)
+        builder.add_variable(design.dropout_reason, scheduled=False)
     values, death = np.array(builder.values), np.full(len(frame), np.inf)
     if design.death:
         known = to_numbers(design.death, find_column(builder.frame, design.death))
@@ -169,11 +153,8 @@ class _Builder:
         self.design = design
         self.log = log
         self.slots, self.values = list[Slot](), list[Vector]()
-        times = [
-            time for variable in design.variables.values() for time in design.times_of(variable)
-        ]
-        start = min([0.0, *times]) if design.start is None else design.start
-        self.times = np.unique([start, *times])
+        start = min([0.0, *design.all_times]) if design.start is None else design.start
+        self.times = np.unique([start, *design.all_times])
         if not np.isfinite(self.times).all() or self.times[0] < start or self.times.size < 2:
             raise SettingError(
                 "The design needs a variable that is measured after the start, and none before it."
@@ -196,17 +177,16 @@ class _Builder:
     def cells(self, name: str) -> pd.Series:
         return find_column(self.frame, name)
 
-    def add_variable(self, name: str, ends: list[str], scheduled: bool = True) -> list[int]:
+    def add_variable(self, name: str, scheduled: bool = True) -> list[int]:
         variable = self.design.variables.get(name, DeclaredVariable())
         times = self.design.times_of(variable) or [self.times[0]]
         names = (
             [wide_name(self.design, name, time) for time in times] if variable.visits else [name]
         )
-        filled = [
-            cells
-            for cells in map(self.cells, names + ends)
-            if (distinct_values(cells)[0] >= 0).any()
-        ]
+        ending = range(1, len(self.design.stages))
+        ends = self.design.end_columns([name], ending) if scheduled else []
+        cells = map(self.cells, names + ends)
+        filled = [each for each in cells if (distinct_values(each)[0] >= 0).any()]
         if not filled:
             raise DataError(f"{name!r} has no value at all; remove it from the design.")
         together = pd.concat(filled)
@@ -215,7 +195,7 @@ class _Builder:
                 f"{name!r} looks like {reason}; remove it from the design, or give its type."
             )
         together.attrs = self.frame.attrs
-        parts = [name] if self.design.visit else [str(cells.name) for cells in filled]
+        parts = [name] if self.design.visit else [str(each.name) for each in filled]
         column = infer_column(name, together, variable.type, self.log, parts)
         if column.levels and (variable.smooth or variable.bounds):
             raise SettingError(
@@ -231,15 +211,16 @@ class _Builder:
         ]
         return indices[: len(names)]
 
-    def add_stage(self, number: int, stage: DeclaredStage, ends: list[str]) -> Stage:
+    def add_stage(self, number: int, stage: DeclaredStage) -> Stage:
         offered = [stage.options or [], *(group.options for group in stage.groups.values())]
         levels = tuple(
             dict.fromkeys(_as_level(option) for options in offered for option in options)
         )
         column = Column(self.spelling(stage.treatment), "unordered", levels)
         treatment = self.add(Slot(column, column.name, None))
-        asked = [self.add_variable(name, [], scheduled=False)[0] for name in stage.asks]
+        asked = [self.add_variable(name, scheduled=False)[0] for name in stage.asks]
         names = [slot.column.name for slot in self.slots]
+        ends = self.design.end_columns(self.design.variables, [number]) if number else []
         asked += [names.index(self.spelling(name)) for name in ends]
         if isinstance(stage.time, str):
             time = self.add(Slot(Column(self.spelling(stage.time), "continuous"), stage.time, None))
@@ -266,9 +247,9 @@ def _with_conditions(layout: Layout) -> Layout:
 
     def condition(text: str, period: int, earlier: set[int]) -> Expression:
         expression = Expression.condition(text, columns)
-        for index in (
-            p for p in expression.column_indices if p < len(layout.slots) and p not in earlier
-        ):
+        for index in expression.column_indices:
+            if index >= len(layout.slots) or index in earlier:
+                continue
             if (known_at := layout.slots[index].period) is None or known_at > period:
                 raise SettingError(
                     f"{text!r} uses {columns[index].name!r}, which comes later; "
@@ -288,9 +269,8 @@ def _with_conditions(layout: Layout) -> Layout:
             odds: Any = options if isinstance(options, dict) else dict.fromkeys(options, 1.0)
             for option, share in odds.items():
                 chances[column.levels.index(_as_level(option))] = share
-            groups.append(
-                Group(name, condition(group.when, period, earlier) if group else None, chances)
-            )
+            member = condition(group.when, period, earlier) if group else None
+            groups.append(Group(name, member, chances))
         stages.append(replace(stage, when=when, groups=tuple(groups)))
         earlier.add(stage.treatment)
     applies = {

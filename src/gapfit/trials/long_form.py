@@ -15,8 +15,16 @@ def wide_name(design: TrialDesign, name: str, time: float) -> str:
     return design.columns.replace("{visit}", f"{time:g}").replace("{name}", name)
 
 
-def to_wide(frame: pd.DataFrame, design: TrialDesign, once: list[str], log: Log) -> pd.DataFrame:
-    """`once` names the columns with one value for a patient, which any of their rows may hold."""
+def _once(design: TrialDesign) -> list[str]:
+    """The columns with one value for a patient, which any of their rows may hold."""
+    names = [name for name, variable in design.variables.items() if not variable.visits]
+    names += [n for s in design.stages for n in (s.treatment, s.time) if isinstance(n, str)]
+    names += [name for stage in design.stages for name in stage.asks]
+    names += filter(None, [design.death, design.dropout_reason])
+    return names + design.end_columns(design.variables, range(1, len(design.stages)))
+
+
+def to_wide(frame: pd.DataFrame, design: TrialDesign, log: Log) -> pd.DataFrame:
     assert design.id is not None
     assert design.visit is not None
     ids, visits = find_column(frame, design.id), find_column(frame, design.visit)
@@ -26,10 +34,7 @@ def to_wide(frame: pd.DataFrame, design: TrialDesign, once: list[str], log: Log)
         raise DataError(
             f"Row {lacking.argmax() + 1} lacks its {design.id!r} or {design.visit!r}; fill it in."
         )
-    scheduled = {
-        time for variable in design.variables.values() for time in design.times_of(variable)
-    }
-    if (odd := ~np.isin(times, list(scheduled))).any():
+    if (odd := ~np.isin(times, design.all_times)).any():
         raise DataError(
             f"{locate(design.visit, visits, odd)}, which is no visit of the design; add it, "
             "or correct the row."
@@ -44,7 +49,7 @@ def to_wide(frame: pd.DataFrame, design: TrialDesign, once: list[str], log: Log)
         return series[rows].set_axis(patient[rows]).reindex(range(len(names)))
 
     columns = {}
-    for name in dict.fromkeys([design.id, *once]):
+    for name in dict.fromkeys([design.id, *_once(design)]):
         codes = distinct_values(series := find_column(frame, name))[0]
         first = (codes >= 0) & ~pd.MultiIndex.from_arrays([patient, codes]).duplicated()
         if (clash := pd.Index(patient[first]).duplicated()).any():

@@ -27,13 +27,11 @@ def known_entry(layout: Layout, stage: Stage) -> Mask:
 def last_seen(layout: Layout) -> Indices:
     """The last period whose visit the patient was still in the trial for."""
     last = np.zeros(layout.patients, np.int64)
-    for indices in layout.series.values():
-        for index in indices:
-            last = np.maximum(last, layout.period_of(index) * ~np.isnan(layout.values[index]))
+    for index in layout.visit_slots:
+        last = np.maximum(last, layout.period_of(index) * ~np.isnan(layout.values[index]))
     for stage in layout.stages[1:]:
-        entered = np.minimum(
-            layout.entry_period(stage, times := layout.values[stage.time]), layout.times.size
-        )
+        times = layout.values[stage.time]
+        entered = np.minimum(layout.entry_period(stage, times), layout.times.size)
         last = np.where(np.isnan(times), last, np.maximum(last, entered - 1))
     return last
 
@@ -106,35 +104,27 @@ def faults(layout: Layout, lookup: Lookup) -> Iterator[tuple[Mask, str]]:
         else:
             outside = (time < layout.times[0]) | (time > layout.times[-1])
             yield outside, f"entered {label} outside the trial's follow-up"
-            yield (
-                time < lookup(layout.stages[number - 1].time),
-                f"entered {label} before stage {number}",
-            )
+            early = time < lookup(layout.stages[number - 1].time)
+            yield early, f"entered {label} before stage {number}"
             yield time > layout.death, f"entered {label} after death"
             if stage.when:
-                yield (
-                    entered & (eligible(layout, stage, lookup) == 0),
-                    f"entered {label}, which needs {stage.when.text}",
-                )
+                barred = eligible(layout, stage, lookup) == 0
+                yield entered & barred, f"entered {label}, which needs {stage.when.text}"
         grouped = membership(layout, stage, lookup) != -1
         yield entered & ~grouped, f"is in no group of {label}"
         refused = entered & grouped & (chance_of(layout, stage, lookup, treatment) == 0)
         yield refused, f"has a {names[stage.treatment]} that {label} could not give them"
-    for indices in layout.series.values():
-        for index in indices:
-            period, known = layout.period_of(index), ~np.isnan(lookup(index))
-            yield known & (period > last_alive(layout)), f"has {names[index]} after death"
-            if condition := layout.applies.get(layout.slots[index].variable):
-                truth = layout.evaluate(condition, lookup, period)
-                yield known & (truth == 0), f"has {names[index]}, which needs {condition.text}"
+    for index in layout.visit_slots:
+        period, known = layout.period_of(index), ~np.isnan(lookup(index))
+        yield known & (period > last_alive(layout)), f"has {names[index]} after death"
+        if condition := layout.applies.get(layout.slots[index].variable):
+            truth = layout.evaluate(condition, lookup, period)
+            yield known & (truth == 0), f"has {names[index]}, which needs {condition.text}"
 
 
 def impossible_paths(layout: Layout) -> pd.DataFrame:
-    ids = (
-        layout.frame.index
-        if layout.design.id is None
-        else find_column(layout.frame, layout.design.id)
-    )
+    frame, identifier = layout.frame, layout.design.id
+    ids = frame.index if identifier is None else find_column(frame, identifier)
     found = faults(layout, layout.values.__getitem__)
     rows = sorted((row, text) for wrong, text in found for row in np.flatnonzero(wrong).tolist())
     patients = np.asarray(ids, object)[[row for row, _ in rows]]

@@ -45,12 +45,9 @@ def _possible(layout: Layout, stage: Stage, earlier: Sequence[Choices]) -> list[
     for group in stage.groups:
         conditions = filter(None, (stage.when, group.when))
         reached = all(layout.evaluate(c, values.__getitem__, 0).item() != 0 for c in conditions)
-        codes = [
-            c
-            for c in np.flatnonzero(group.chances).tolist()
-            if not (stage.no_repeats and levels[c] in taken)
-        ]  # type: ignore[assignment]
-        possible.append(list(codes) if reached else [-1])
+        offered = np.flatnonzero(group.chances).tolist()
+        allowed = [c for c in offered if not (stage.no_repeats and levels[c] in taken)]
+        possible.append(allowed if reached else [-1])
     return possible
 
 
@@ -98,6 +95,11 @@ def _describe(layout: Layout, stages: Sequence[Choices]) -> str:
     return "; ".join(said) or "everyone"
 
 
+def cross_classify(keys: Matrix | Sequence[np.ndarray]) -> Indices:
+    """A number for each patient, which those who agree in every key share."""
+    return np.unique(keys, axis=1, return_inverse=True)[1].ravel()
+
+
 class Weights(NamedTuple):
     table: Matrix  # (regimes, patients): 0 off the regime, and NaN where the path is unknown
     recorded: Matrix  # the same, from only the treatments that were not imputed
@@ -117,10 +119,8 @@ def weigh(layout: Layout, regimes: Sequence[Regime], lookup: Lookup, usable: np.
         chance = paths.chance_of(layout, stage, lookup, treatment)
         if layout.design.weights == "observed":
             keys = [history, np.where(entered, group, -1), np.isnan(table[0])]
-            strata = np.unique(np.nan_to_num(keys, nan=-2), axis=1, return_inverse=True)[1].ravel()
-            arms = np.unique(
-                [strata, np.nan_to_num(treatment, nan=-1)], axis=1, return_inverse=True
-            )[1].ravel()
+            strata = cross_classify(np.nan_to_num(keys, nan=-2))
+            arms = cross_classify([strata, np.nan_to_num(treatment, nan=-1)])
             history = arms.astype(float)
             chance = np.bincount(arms)[arms] / np.bincount(strata)[strata]
             cells.append((strata, arms))

@@ -28,7 +28,7 @@ def impute_trial(
     """The completed values, shaped (imputations, slots, patients)."""
     history = History(layout, count, outcome)
     steps = TrialSteps(history, assumed, seed)
-    visits = sorted(chain(*layout.series.values()), key=layout.period_of)
+    visits = sorted(layout.visit_slots, key=layout.period_of)
     stages = [Transitions(steps, number) for number in range(1, len(layout.stages))]
     schedule = chain(_in_the_trial(steps, visits, stages), _after_dropout(steps, visits, stages))
     for _ in run_schedule(history, schedule):

@@ -92,6 +92,12 @@ def true_regime_means(patients: int = 50_000, *, awkward: bool = False, seed: in
     return pd.Series(means, name="truth")
 
 
+def _staged(design: Mapping[str, Any]) -> list[str]:
+    """The columns that only those who switch have."""
+    ends = [f"{name}_end1" for name, v in design["variables"].items() if v.get("end_of_stage")]
+    return ["switched", "reason", "pathway", *ends, "drug2"]
+
+
 def _expit(x: Any) -> Vector:
     return 1 / (1 + np.exp(-x))
 
@@ -152,18 +158,10 @@ class _Course:
         )
         found = {"panss": np.clip(np.round(panss), 30, 210)}
         ill = (found["panss"] - 70) / 15
-        found["bmi"] = np.round(
-            np.clip(
-                self.build + _WEIGHT_GAIN[drug] * onset + 0.8 * rng.standard_normal(size), 12, 70
-            ),
-            1,
-        )
-        drowsy = (
-            _SEDATION[drug] * (month > 0)
-            + 0.9 * latest.get("sedation", 0.5)
-            + rng.logistic(size=size)
-        )
-        found["sedation"] = 1.0 * np.digitize(drowsy, [1.2, 3])
+        bmi = self.build + _WEIGHT_GAIN[drug] * onset + 0.8 * rng.standard_normal(size)
+        found["bmi"] = np.round(np.clip(bmi, 12, 70), 1)
+        drowsy = _SEDATION[drug] * (month > 0) + 0.9 * latest.get("sedation", 0.5)
+        found["sedation"] = 1.0 * np.digitize(drowsy + rng.logistic(size=size), [1.2, 3])
         stiff = rng.random(size) < _expit(
             _MOVEMENT[drug] * (month > 0) - 1 + 1.2 * (latest.get("movement", 0) > 0)
         )
@@ -176,13 +174,7 @@ class _Course:
 
     def run(self) -> dict[str, Any]:
         variables = self.design["variables"]
-        for name in (
-            "switched",
-            "reason",
-            "pathway",
-            *(f"{n}_end1" for n, v in variables.items() if v.get("end_of_stage")),
-            "drug2",
-        ):
+        for name in _staged(self.design):
             self.columns[name] = np.full(self.size, np.nan)
         for month in range(_MONTHS + 1):
             if month:
@@ -199,10 +191,8 @@ class _Course:
         drowsy = self.latest["sedation"]
         hazard = _expit(-3.1 - 0.04 * time + 0.5 * ill + 0.4 * drowsy + 0.2 * (self.drug > 0))
         now = np.isnan(self.columns["switched"]) & (rng.random(size) < hazard)
-        reason = (
-            np.stack([0.7 * ill, 0.8 * drowsy - 0.4, np.full(size, -0.3)], axis=1)
-            + rng.gumbel(size=(size, 3))
-        ).argmax(axis=1)
+        leanings = np.stack([0.7 * ill, 0.8 * drowsy - 0.4, np.full(size, -0.3)], axis=1)
+        reason = (leanings + rng.gumbel(size=(size, 3))).argmax(axis=1)
         tolerability = rng.random(size) < np.array([0.2, 0.9, 0.6])[reason]
         # Half get the pathway's own drug, and the rest a first-line drug not yet taken.
         drug = np.where(
@@ -212,13 +202,10 @@ class _Course:
             second = self.regime[1]
             names = [second[p] if isinstance(second, dict) else second for p in _LABELS["pathway"]]
             drug = np.array([DRUGS.index(name) for name in names])[1 * tolerability]
-        found = {
-            f"{name}_end1": values
-            for name, values in self.measure(time, 4.0 * (reason == 0)).items()
-        }
-        for name, values in (
-            found | {"switched": time, "reason": reason, "pathway": tolerability, "drug2": drug}
-        ).items():
+        measured = self.measure(time, 4.0 * (reason == 0))
+        found: dict[str, Any] = {f"{name}_end1": values for name, values in measured.items()}
+        found |= {"switched": time, "reason": reason, "pathway": tolerability, "drug2": drug}
+        for name, values in found.items():
             self.columns[name] = np.where(now, values, self.columns[name])
         self.drug, self.since = np.where(now, drug, self.drug), np.where(now, time, self.since)
 
@@ -234,12 +221,7 @@ def _lose(
             rate = _SKIPPED if visit not in ("", "0") else _UNKNOWN_AT_BASELINE
             columns[name] = np.where(rng.random(size) < rate, np.nan, values)
     gone, seen = np.zeros(size, bool), columns["panss_0"]
-    staged = [name for name in columns if name.endswith("_end1")] + [
-        "reason",
-        "pathway",
-        "drug2",
-        "switched",
-    ]
+    staged = _staged(design)
     for month in range(1, _MONTHS + 1):
         ill = (seen - 70) / 15
         gone |= rng.random(size) < _expit(

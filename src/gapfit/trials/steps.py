@@ -63,13 +63,11 @@ class TrialSteps:
     ) -> Step:
         """Only a value that was skipped has later visits to be predicted from."""
         period = self.layout.period_of(index)
-        curve = self.curve(index)
-        if curve:
+        if curve := self.curve(index):
             model = curve.given(self.history, period, index)
             return self.fill(index, wanted, model, rng, period, after_dropout)
-        step = self.fill(
-            index, wanted, VisitModel(self.fitted.get(index)), rng, period, after_dropout
-        )
+        own = VisitModel(self.fitted.get(index))
+        step = self.fill(index, wanted, own, rng, period, after_dropout)
         return step._replace(predictors=table(self.history.for_visit(index, not after_dropout)))
 
     def fill(
