@@ -61,8 +61,8 @@ def trial(
         json: Print the result as JSON.
     """
     from gapfit.data.writing import TableFile
-    from gapfit.report.page import Page, records
-    from gapfit.report.trial import tipping_cells
+    from gapfit.report.page import Page
+    from gapfit.report.trial import row_records, tipping_cells
 
     completed = TableFile(output or "", "table of a trial's imputations", _are_completed, force)
     outputs = (REPORT, report), (completed.output, output)
@@ -77,10 +77,8 @@ def trial(
     if check:
         wrong = gapfit.check_trial(data, design)
         lines = [f"{who} {problem}" for who, problem in wrong.itertuples(index=False)]
-        show_page(
-            Page(lines or ["Every path is possible."], ()),
-            {"impossible": wrong.to_dict("records")} if json else None,
-        )
+        page = Page(lines or ["Every path is possible."], ())
+        show_page(page, {"impossible": wrong.to_dict("records")} if json else None)
         if lines:
             raise DataError(
                 f"{wrong['patient'].nunique()} paths are impossible; "
@@ -106,7 +104,7 @@ def trial(
     if amounts:
         table = result.tipping_point(amounts, where=where or None)
         page = Page([*page.blocks, tipping_cells(result, table)], page.notices)
-        printed["tipping_point"] = list(records(table.reset_index()).values())
+        printed["tipping_point"] = row_records(table)
     show_page(page, printed if json else None)
     if report:
         result.report(report, tipping_point=table, min_cell=min_cell, force=force)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gapfit.arrays import Vector
-from gapfit.report.style import BLUE, GREEN, NEUTRAL, ORANGE, styled_figure
+from gapfit.report.style import BLUE, GREEN, NEUTRAL, ORANGE, shade_limits, styled_figure
 from gapfit.sharing import inner_range, merged_groups, run_starts, spread_counts
 from gapfit.validation.results import ValidationResult
 
@@ -109,5 +109,4 @@ def _apparent_and_corrected(axes: Axes, table: pd.DataFrame, result: ValidationR
         name = "Apparent" if result.method == "none" else "Model"
         axes.plot(table.iloc[:, 0], color=BLUE, lw=2, label=name)
     if table["lower"].notna().any():
-        band = table.index, table["lower"], table["upper"]
-        axes.fill_between(*band, color=BLUE, alpha=0.18, lw=0, label="95% interval")
+        shade_limits(axes, table, "95% interval")

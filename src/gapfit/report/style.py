@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gapfit.data.drafts import drafting
@@ -78,6 +80,11 @@ class _Figure(Figure):
 def styled_figure(width: float, height: float) -> Iterator[Figure]:
     with _styled():
         yield _Figure((width, height), dpi=110, layout="constrained")
+
+
+def shade_limits(axes: Axes, table: pd.DataFrame, label: str) -> None:
+    band = table.index, table["lower"], table["upper"]
+    axes.fill_between(*band, color=BLUE, alpha=0.18, lw=0, label=label)
 
 
 def short(name: object, most: int = 28) -> str:

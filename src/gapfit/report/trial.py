@@ -38,11 +38,9 @@ def facts(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
         for d in settings.delta
     )
     adjusted = ", ".join(layout.design.outcome.adjust)
-    variance = (
-        "Rubin's rules"
-        if settings.variance == "rubin"
-        else f"{settings.resamples} bootstrap samples"
-    )
+    variance = "Rubin's rules"
+    if settings.variance == "bootstrap":
+        variance = f"{settings.resamples} bootstrap samples"
     return {
         "Trial": layout.design.title,
         "Patients": f"{layout.patients:,}, of whom {left_text} dropped out",
@@ -53,14 +51,15 @@ def facts(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
     }
 
 
-def digits(analysis: Analysis) -> int:
-    """Decimals that show two figures of a standard error."""
+def _intervals(analysis: Analysis, table: pd.DataFrame) -> list[str]:
+    """With the decimals that show two figures of a standard error."""
     smallest = np.nanmin([1.0, *analysis.summary()["se"].replace(0, np.nan)])
-    return int(np.ceil(-np.log10(smallest))) + 1
+    digits = int(np.ceil(-np.log10(smallest))) + 1
+    return [interval(*row, digits=digits) for row in table.to_numpy()]
 
 
-def limits(table: pd.DataFrame, columns: list[str], decimals: int) -> list[str]:
-    return [interval(*row, digits=decimals) for row in table[columns].to_numpy()]
+def clear_of_zero(contrasts: pd.DataFrame) -> int:
+    return int((contrasts["lower"] * contrasts["upper"] > 0).sum())
 
 
 def shared_summary(analysis: Analysis, min_cell: int) -> pd.DataFrame:
@@ -87,22 +86,18 @@ def shared_contrasts(analysis: Analysis, min_cell: int) -> pd.DataFrame:
 def regime_table(analysis: Analysis, min_cell: int = 1) -> pd.DataFrame:
     summary, shown = shared_summary(analysis, min_cell), {}
     for prefix, count, name in (("complete_", "n", "complete cases"), ("", "n ", "imputed")):
-        if prefix + "n" not in summary:
-            continue
-        shown[count] = summary[prefix + "n"].map("{:,.0f}".format)
-        shown[name] = limits(
-            summary, [prefix + c for c in ("mean", "lower", "upper")], digits(analysis)
-        )
+        if prefix + "n" in summary:
+            shown[count] = summary[prefix + "n"].map("{:,.0f}".format)
+            columns = [prefix + column for column in ("mean", "lower", "upper")]
+            shown[name] = _intervals(analysis, summary[columns])
     return pd.DataFrame(shown)
 
 
 def contrast_cells(analysis: Analysis, table: pd.DataFrame) -> Cells:
-    text = limits(table, ["estimate", "lower", "upper"], digits(analysis))
-    heading = "difference" + ", with simultaneous limits" * (len(analysis.regimes) > 2)
-    return [
-        ["", heading],
-        *([f"[{a}] less [{b}]", t] for (a, b), t in zip(table.index, text, strict=True)),
-    ]
+    text = _intervals(analysis, table[["estimate", "lower", "upper"]])
+    heading = "difference, with simultaneous limits" if len(analysis.regimes) > 2 else "difference"
+    names = [f"[{first}] less [{second}]" for first, second in table.index]
+    return cells(pd.DataFrame({heading: text}, names), {})
 
 
 def dropout_cells(analysis: Analysis, min_cell: int = 1) -> Cells:
@@ -119,7 +114,7 @@ def page(analysis: Analysis, truth: pd.Series | None = None) -> Page:
         if len(contrasts) <= _MOST_CONTRASTS:
             blocks.append(contrast_cells(analysis, contrasts))
         else:
-            clear = int((contrasts["lower"] * contrasts["upper"] > 0).sum())
+            clear = clear_of_zero(contrasts)
             blocks.append(
                 f"Of {len(contrasts)} contrasts, {clear} have simultaneous limits clear of 0; "
                 "the report lists all."
@@ -127,29 +122,28 @@ def page(analysis: Analysis, truth: pd.Series | None = None) -> Page:
     return Page(blocks, analysis.notices)
 
 
-def as_data(analysis: Analysis) -> dict[str, Any]:
-    def rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-        return list(records(table.reset_index()).values())
+def row_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """For JSON, with the index among each row's values."""
+    return list(records(table.reset_index()).values())
 
-    settings = analysis.settings
+
+def as_data(analysis: Analysis) -> dict[str, Any]:
+    settings = ("m", "variance", "assume", "reference", "seed")
     return {
         "regimes": records(analysis.summary()),
-        "contrasts": rows(analysis.contrasts()) if len(analysis.regimes) > 1 else [],
+        "contrasts": row_records(analysis.contrasts()) if len(analysis.regimes) > 1 else [],
         "outcome": analysis.endpoint.label,
         "patients": analysis.layout.patients,
         "dropouts": int(paths.dropped_out(analysis.layout).sum()),
-        "missing": rows(description.missing_by_visit(analysis.layout)),
-        **{
-            name: getattr(settings, name)
-            for name in ("m", "variance", "assume", "reference", "seed")
-        },
+        "missing": row_records(description.missing_by_visit(analysis.layout)),
+        **{name: getattr(analysis.settings, name) for name in settings},
         "notices": notice_records(analysis.notices),
     }
 
 
 def tipping_cells(analysis: Analysis, table: pd.DataFrame) -> Cells:
     shown = {
-        table.attrs["contrast"]: limits(table, ["estimate", "lower", "upper"], digits(analysis)),
+        table.attrs["contrast"]: _intervals(analysis, table[["estimate", "lower", "upper"]]),
         "conclusion": np.where(table["tipped"], "changes", "holds"),
     }
     return cells(pd.DataFrame(shown, table.index.map("{:g}".format)), {}, corner="Shift")

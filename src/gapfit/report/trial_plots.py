@@ -1,5 +1,7 @@
 """A trial's plots: its gaps, its imputations and its regimes."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,7 +10,16 @@ from matplotlib.figure import Figure
 from gapfit.data.column_names import find_name
 from gapfit.errors import SettingError, require_count
 from gapfit.report.forest_plot import plot_forest
-from gapfit.report.style import BLUE, IMPUTED, NEUTRAL, OBSERVED, ORANGE, short, styled_figure
+from gapfit.report.style import (
+    BLUE,
+    IMPUTED,
+    NEUTRAL,
+    OBSERVED,
+    ORANGE,
+    shade_limits,
+    short,
+    styled_figure,
+)
 from gapfit.report.trial import shared_summary
 from gapfit.sharing import rounded_counts
 from gapfit.trials import description, paths
@@ -30,15 +41,11 @@ def _variables(analysis: Analysis, wanted: str | None) -> list[str]:
     layout = analysis.layout
     if wanted is not None:
         return [find_name(list(layout.series), wanted)]
-    later = (
-        n
-        for n in layout.design.variables
-        if n in layout.series and layout.period_of(layout.series[n][-1])
-    )
-    return list(later)[:_MOST_PANELS]
+    later = {name for name, indices in layout.series.items() if layout.period_of(indices[-1])}
+    return [name for name in layout.design.variables if name in later][:_MOST_PANELS]
 
 
-def _grid(count: int, across: int = 3) -> tuple[int, int]:
+def _grid(count: int, across: int) -> tuple[int, int]:
     return -(-count // across), min(count, across)
 
 
@@ -47,49 +54,48 @@ def _finish(figure: Figure, axes: Axes) -> None:
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys) or 1)
 
 
-def plot_missing(analysis: Analysis, variable: str | None, min_cell: int = 1) -> Figure:
-    names = _variables(analysis, variable)
-    table = rounded_counts(description.missing_by_visit(analysis.layout), min_cell)
-    down, across = _grid(len(names))
+def _by_visit(names: list[str], draw: Callable[[Axes, str], None]) -> Figure:
+    """A panel for each variable."""
+    down, across = _grid(len(names), 3)
     with styled_figure(max(2.9 * across, 4.5), 2.2 * down + 0.5) as figure:
         for number, name in enumerate(names, 1):
-            axes, own = figure.add_subplot(down, across, number), table.xs(name)
-            width = 0.8 * np.diff(own.index).min(initial=np.ptp(analysis.layout.times) / 4)
-            axes.bar(own.index, own["dropout"], width, color=ORANGE, label="Dropped out")
-            axes.bar(
-                own.index, own["skipped"], width, bottom=own["dropout"], color=BLUE, label="Skipped"
-            )
-            axes.set(
-                title=short(name),
-                xlabel="Visit",
-                ylabel="Patients missing",
-                ylim=(0, analysis.layout.patients),
-            )
-            axes.set_xticks(own.index[:: -(-len(own) // 8)])
+            axes = figure.add_subplot(down, across, number, title=short(name), xlabel="Visit")
+            draw(axes, name)
         _finish(figure, axes)
     return figure
+
+
+def plot_missing(analysis: Analysis, variable: str | None, min_cell: int = 1) -> Figure:
+    table = rounded_counts(description.missing_by_visit(analysis.layout), min_cell)
+
+    def draw(axes: Axes, name: str) -> None:
+        own = table.xs(name)
+        width = 0.8 * np.diff(own.index).min(initial=np.ptp(analysis.layout.times) / 4)
+        axes.bar(own.index, own["dropout"], width, color=ORANGE, label="Dropped out")
+        axes.bar(own.index, own["skipped"], width, own["dropout"], color=BLUE, label="Skipped")
+        axes.set(ylabel="Patients missing", ylim=(0, analysis.layout.patients))
+        axes.set_xticks(own.index[:: -(-len(own) // 8)])
+
+    return _by_visit(_variables(analysis, variable), draw)
 
 
 def plot_imputed(analysis: Analysis, variable: str | None, min_cell: int = 1) -> Figure:
-    names, layout = _variables(analysis, variable), analysis.layout
-    down, across = _grid(len(names))
-    with styled_figure(max(2.9 * across, 4.5), 2.2 * down + 0.5) as figure:
-        for number, name in enumerate(names, 1):
-            axes, indices = figure.add_subplot(down, across, number), layout.series[name]
-            table = description.observed_against_imputed(
-                layout, analysis.slots_in_all(indices), indices, min_cell
-            )
-            levels = layout.slots[indices[0]].column.levels
-            for kind, colour, side in (("observed", OBSERVED, -1), ("imputed", IMPUTED, 1)):
-                own = table[table.index.get_level_values("kind") == kind].droplevel("kind")
-                at = own.index + side * np.ptp(layout.times) / 120
-                axes.plot(at, own["mean"], "o-", color=colour, ms=3, lw=1, label=kind.title())
-                if not levels:
-                    axes.vlines(at, own["q1"], own["q3"], color=colour, lw=1, alpha=0.6)
-            label = "Mean place among levels" if levels else "Mean and quartiles"
-            axes.set(title=short(name), xlabel="Visit", ylabel=label)
-        _finish(figure, axes)
-    return figure
+    layout = analysis.layout
+
+    def draw(axes: Axes, name: str) -> None:
+        indices = layout.series[name]
+        completed = analysis.slots_in_all(indices)
+        table = description.observed_against_imputed(layout, completed, indices, min_cell)
+        levels = layout.slots[indices[0]].column.levels
+        for kind, colour, side in (("observed", OBSERVED, -1), ("imputed", IMPUTED, 1)):
+            own = table[table.index.get_level_values("kind") == kind].droplevel("kind")
+            at = own.index + side * np.ptp(layout.times) / 120
+            axes.plot(at, own["mean"], "o-", color=colour, ms=3, lw=1, label=kind.title())
+            if not levels:
+                axes.vlines(at, own["q1"], own["q3"], color=colour, lw=1, alpha=0.6)
+        axes.set_ylabel("Mean place among levels" if levels else "Mean and quartiles")
+
+    return _by_visit(_variables(analysis, variable), draw)
 
 
 def plot_transitions(analysis: Analysis, min_cell: int = 1) -> Figure:
@@ -131,25 +137,16 @@ def plot_trajectories(analysis: Analysis, variable: str | None, patients: int) -
         raise SettingError(f"Trajectories need dropouts and a repeated variable, unlike {name!r}.")
     by_stay = left[np.argsort(paths.last_seen(layout)[left], kind="stable")]
     chosen = by_stay[np.unique(np.linspace(0, left.size - 1, patients).astype(int))]
-    times, completed = (
-        layout.times[[layout.period_of(p) for p in indices]],
-        analysis.slots_in_all(indices),
-    )
+    times = [layout.time_of(index) for index in indices]
+    completed = analysis.slots_in_all(indices)
     down, across = _grid(chosen.size, 4)
     with styled_figure(2.2 * across + 0.4, 1.9 * down + 0.7) as figure:
         grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
         for axes, row in zip(grid, chosen, strict=False):
-            axes.plot(
-                times,
-                completed[:_MOST_LINES, :, row].T,
-                color=IMPUTED,
-                lw=0.7,
-                alpha=0.5,
-                label="Imputed",
-            )
-            axes.plot(
-                times, layout.values[indices, row], "o-", color=OBSERVED, ms=4, label="Observed"
-            )
+            imputed = completed[:_MOST_LINES, :, row].T
+            axes.plot(times, imputed, color=IMPUTED, lw=0.7, alpha=0.5, label="Imputed")
+            observed = layout.values[indices, row]
+            axes.plot(times, observed, "o-", color=OBSERVED, ms=4, label="Observed")
         for axes in grid[chosen.size :]:
             axes.remove()
         figure.supylabel(short(name), fontsize=9)
@@ -161,15 +158,7 @@ def plot_tipping_point(table: pd.DataFrame) -> Figure:
     table = table.sort_index()
     with styled_figure(5.2, 3.4) as figure:
         axes, tipped = figure.subplots(), table[table["tipped"]]
-        axes.fill_between(
-            table.index,
-            table["lower"],
-            table["upper"],
-            color=BLUE,
-            alpha=0.18,
-            lw=0,
-            label="Interval",
-        )
+        shade_limits(axes, table, "Interval")
         axes.plot(table["estimate"], "o-", color=BLUE, ms=4, label="Estimate")
         axes.plot(tipped["estimate"], "s", color=ORANGE, ms=6, label="Conclusion changes")
         axes.axhline(0, color=NEUTRAL, lw=0.8)

@@ -108,7 +108,7 @@ def validation_methods(result: ValidationResult, min_cell: int) -> str:
         "held_out": _HELD_OUT if result.resamples else "",
     }
     if kind.wording:
-        how = kind.wording.format(draws=len(result._draws.scores.draws), **words)
+        how = kind.wording.format(draws=kind.outer if kind.refits else DRAWS, **words)
         said.append(f"The 95% intervals of scores are {how}.")
     if for_curves is not kind:
         how = for_curves.wording.format(draws=DRAWS, **words)
