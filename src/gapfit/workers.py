@@ -8,7 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
@@ -42,9 +42,6 @@ class Workers:
         ):
             raise SettingError("client must be a Dask client, or the address of a scheduler.")
 
-    def local(self) -> "Workers":
-        return replace(self, client=None)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Workers, (self.jobs, self.progress)  # a connection does not travel
 
@@ -63,11 +60,9 @@ class Workers:
         of that goes to processes. Each works on its own copies of a table of `cells` values.
         """
         _keep_freed_memory()
-        with ExitStack() as stack:
-            stack.enter_context(one_library_thread(compiled))
-            finished = stack.enter_context(
-                closing(self._batches(task, count, seconds_each, compiled, cells))
-            )
+        with one_library_thread(compiled), ExitStack() as stack:
+            batches = self._batches(task, count, seconds_each, compiled, cells)
+            finished = stack.enter_context(closing(batches))
             if shown := self._shows_bar and count > 1:
                 from tqdm import tqdm
 
@@ -90,11 +85,8 @@ class Workers:
             return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
         # A result may be asked for more after the client that made it has closed.
-        if (
-            self.client is not None
-            and count
-            and getattr(self.client, "status", "running") == "running"
-        ):
+        is_open = self.client is not None and getattr(self.client, "status", "running") == "running"
+        if is_open and count:
             return _on_cluster(self.client, _packed(task), split(_SECONDS_PER_PARCEL))
         if self.jobs != 1 and count > 1:
             from joblib import cpu_count

@@ -2,17 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gapfit.api.validate import Columns, Validation
+from gapfit.data.table import as_names
 from gapfit.data.values import Level
 from gapfit.errors import DataError
 from gapfit.models.fitted import Fitted
 from gapfit.notices import Log, Notice
 from gapfit.report import evaluation as report
+from gapfit.report.document import Document
 from gapfit.report.page import Page
 from gapfit.scoring.scorer import ExtraScores
 from gapfit.seeds import DEFAULT_SEED
@@ -20,9 +22,6 @@ from gapfit.validation import external
 from gapfit.validation.predicted import Predicted
 from gapfit.validation.run import Request
 from gapfit.workers import Workers
-
-if TYPE_CHECKING:
-    from gapfit.report.document import Document
 
 
 class Evaluation(Validation):
@@ -107,13 +106,9 @@ class Evaluation(Validation):
         )
 
     def _document(
-        self,
-        groups: list[Hashable],
-        without: list[Hashable],
-        threshold: float | None,
-        min_cell: int,
-    ) -> "Document":
-        return report.document(self, self.fitted, groups, without, min_cell)
+        self, groups: Columns, without: Columns, threshold: float | None, min_cell: int
+    ) -> Document:
+        return report.document(self, self.fitted, as_names(groups), as_names(without), min_cell)
 
 
 def evaluate(

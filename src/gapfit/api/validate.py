@@ -143,18 +143,14 @@ class Validation(Printable, ValidationResult):
             force: Replace a file that is no report.
         """
         REPORT.check(path, force)  # before `without` reruns the resamples
-        self._document(as_names(groups), as_names(without), threshold, min_cell).save(path, force)
+        self._document(groups, without, threshold, min_cell).save(path, force)
 
     def _document(
-        self,
-        groups: list[Hashable],
-        without: list[Hashable],
-        threshold: float | None,
-        min_cell: int,
+        self, groups: Columns, without: Columns, threshold: float | None, min_cell: int
     ) -> "Document":
         from gapfit.report.validation_report import document
 
-        return document(self, groups, without, threshold, min_cell)
+        return document(self, as_names(groups), as_names(without), threshold, min_cell)
 
 
 def request_for(

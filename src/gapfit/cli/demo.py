@@ -33,10 +33,8 @@ def demo(
         "Patients who had a transplant are censored then.\n",
         file=sys.stderr,
     )
-    data, modelling = (
-        gapfit.example("pbc"),
-        replace(modelling, horizon=modelling.horizon or FOUR_YEARS),
-    )
+    data = gapfit.example("pbc")
+    modelling = replace(modelling, horizon=modelling.horizon or FOUR_YEARS)
     reporting.check_columns(data)
     model = modelling.model(FORMULA, missing, data)
     reporting.show(gapfit.validate(model, data, **resampling.options()))

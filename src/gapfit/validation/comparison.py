@@ -18,9 +18,7 @@ from gapfit.validation.run import Request, choose_plan, covered_by_all, fit_appa
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ComparisonResult:
-    results: Mapping[
-        str, ValidationResult
-    ]  # each model's own validation, on the patients that it covers
+    results: Mapping[str, ValidationResult]  # each on the patients that its model covers
     rows_in_common: int
     notices: tuple[Notice, ...]
     _common: Mapping[str, IntervalDraws]

@@ -66,7 +66,7 @@ class ScoringTask:
         self, job: Callable[[int], Part], count: int, label: str
     ) -> Generator[Part, None, None]:
         """Scoring stays on this machine, and shares cores only when that repays the trouble."""
-        workers = self.predicted.resampling.workers.local()
+        workers = replace(self.predicted.resampling.workers, client=None)
         if self.scorer.extra and workers.jobs != 1:
             workers = replace(workers, jobs=None)
         elif not self.scorer.curved:

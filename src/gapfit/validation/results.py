@@ -128,11 +128,8 @@ class ValidationResult:
     @property
     def clusters(self) -> int | None:
         """How many the scored rows fall in, if a column of clusters was named."""
-        return (
-            None
-            if self.cluster is None
-            else np.unique(self.cohort.groups[self.source.covered]).size
-        )
+        groups = self.cohort.groups[self.source.covered]
+        return None if self.cluster is None else np.unique(groups).size
 
     @property
     def selects(self) -> bool:
@@ -254,10 +251,8 @@ class ValidationResult:
         return self._by(*subgroups.levels(self.cohort.frame, column, fewest_rows), level, MIN_CELL)
 
     def _by(self, name: str, groups: dict[str, Indices], level: float, fewest: int) -> pd.DataFrame:
-        interval = self.interval_kind.for_curves
-        return subgroups.assess_groups(self._task, interval, groups, level, fewest).rename_axis(
-            name
-        )
+        kind = self.interval_kind.for_curves
+        return subgroups.assess_groups(self._task, kind, groups, level, fewest).rename_axis(name)
 
     def without(
         self, columns: Hashable | Sequence[Hashable] = (), level: float = 0.95

@@ -15,7 +15,7 @@ from gapfit.data.table import Table
 from gapfit.errors import SettingError, some
 from gapfit.notices import Log
 from gapfit.scoring.scorer import DISTANCES, Scorer
-from gapfit.sharing import MIN_CELL, rounded_quartiles
+from gapfit.sharing import rounded_quartiles
 from gapfit.validation.assessment import assess
 from gapfit.validation.intervals import Interval
 from gapfit.validation.limits import IntervalDraws
@@ -43,7 +43,7 @@ def patterns(table: Table) -> dict[str, Indices]:
 
 
 def levels(
-    frame: pd.DataFrame, wanted: Hashable, fewest_rows: int = MIN_CELL
+    frame: pd.DataFrame, wanted: Hashable, fewest_rows: int
 ) -> tuple[str, dict[str, Indices]]:
     name = find_name(column_names(frame), wanted)
     series = find_column(frame, name)

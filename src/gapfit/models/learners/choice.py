@@ -17,11 +17,9 @@ def as_learner(given: Any) -> Learner | None:
         return given
     from sklearn.base import BaseEstimator, is_regressor
 
-    return (
-        Regressor(given)
-        if isinstance(given, BaseEstimator) and is_regressor(given)
-        else Classifier(given)
-    )
+    if isinstance(given, BaseEstimator) and is_regressor(given):
+        return Regressor(given)
+    return Classifier(given)
 
 
 def learner_for(outcome: Outcome, given: Learner | None) -> Learner:
