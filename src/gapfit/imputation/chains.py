@@ -14,14 +14,27 @@ from gapfit.numerics.chains import start_chains, store_draws
 class Chains:
     """A gap is zero in the working table until it is drawn, and stays so if it does not apply."""
 
-    def __init__(self, variables: Sequence[CodedVariable], values: Matrix, count: int) -> None:
+    def __init__(
+        self,
+        variables: Sequence[CodedVariable],
+        values: Matrix,
+        count: int,
+        clusters: Indices | None = None,
+        spare_slots: int = 0,
+        leaders: "Chains | None" = None,
+    ) -> None:
+        """`leaders` are the chains whose models these rows take, if they inform none."""
+        self.clusters = clusters  # each row's, counted from 0; any that the leaders lack come last
+        self.leaders = leaders
         self.variables = variables
         self.values = values
         self.count = count
         self.fits: dict[int, Any] = {}  # what each column's model will resume from
         self.missing = [np.isnan(column).nonzero()[0] for column in values]
         self.draws: dict[int, Matrix] = {}
-        table = np.ones((variables[-1].slots.stop, values.shape[1]))
+        used = variables[-1].slots.stop
+        self.spare = np.arange(used, used + spare_slots)  # slots for the clusters' effects
+        table = np.ones((used + spare_slots, values.shape[1]))
         for variable, column in zip(variables, values, strict=True):
             slots = variable.slots
             if variable.column.levels:
@@ -39,6 +52,14 @@ class Chains:
         store_draws(
             self.x, self.products, rows, draws, first, levels, variable.centre, variable.scale
         )
+
+    def store_spare(self, predictors: Cube) -> None:
+        """Put (chains, predictors, rows) values into the first spare slots."""
+        slots = self.spare[: predictors.shape[1]]
+        self.x[:, slots] = predictors
+        products = predictors @ self.x.swapaxes(1, 2)
+        self.products[:, slots] = products
+        self.products[:, :, slots] = products.swapaxes(1, 2)
 
     def evaluate(self, expression: Expression, rows: Indices) -> Matrix:
         return expression(lambda index: self.current(index, rows))

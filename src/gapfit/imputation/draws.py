@@ -8,6 +8,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.cluster_means import renumbered
 from gapfit.imputation.plan import ImputationPlan
 from gapfit.imputation.steps import Draw, redraw, run_schedule
 from gapfit.notices import Log
@@ -56,11 +57,10 @@ def _run_batch(plan: ImputationPlan, sizes: list[int], number: int) -> tuple[Dra
     visits = [sampler.variables[index] for index in plan.order]
     # Each column has its own stream, and ignored rows another, so that they change nothing.
     streams = [generator(options.seed, number, 0, index) for index in range(len(sampler.variables))]
-    chains = Chains(sampler.variables, sampler.values, count)
+    chains = sampler.start(count)
     followers = None
     if plan.ignored.any():
-        ignored = np.ascontiguousarray(plan.table.values[:, plan.ignored])
-        followers = Chains(sampler.variables, ignored, count)
+        followers = _followers(plan, chains)
         their_stream = generator(options.seed, number, 1)
     trace = {index: np.empty((count, options.iterations, 2)) for index in plan.order}
     last: dict[int, Draw] = {}
@@ -87,6 +87,15 @@ def _run_batch(plan: ImputationPlan, sizes: list[int], number: int) -> tuple[Dra
             if part and mine.any():
                 values[index][:, mine] = part.draws[index]
     return Draws({}, values, trace), Log()
+
+
+def _followers(plan: ImputationPlan, leaders: Chains) -> Chains:
+    """The ignored rows. Their clusters are numbered after those of the other rows."""
+    values, clusters = np.ascontiguousarray(plan.table.values[:, plan.ignored]), None
+    if plan.clusters is not None:
+        ignored_last = np.argsort(plan.ignored, kind="stable")
+        clusters = renumbered(plan.clusters[ignored_last])[-values.shape[1] :]
+    return Chains(leaders.variables, values, leaders.count, clusters, leaders.spare.size, leaders)
 
 
 def _mean_and_spread(draws: Matrix) -> Matrix:

@@ -13,11 +13,15 @@ from typing import Protocol
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
 from gapfit.imputation.censored import censored_model
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.cluster_level import ClusterLevel, is_cluster_level, with_one_per_cluster
+from gapfit.imputation.cluster_means import renumbered
 from gapfit.imputation.methods import ImputationMethod
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
+from gapfit.imputation.multilevel import Multilevel, contrasts_of
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
 from gapfit.imputation.variables import CodedVariable, lay_out, with_intercept
 from gapfit.notices import Log
@@ -66,10 +70,10 @@ class Sampler:
         the rows of a cluster.
         """
         self.values = values
-        self.clusters = clusters
+        self.clusters = None if clusters is None else renumbered(clusters)
         self.groups = groups
         self.predictors = predictors or {}
-        self.rules = rules or {}
+        self.rules = dict(rules or {})
         self.variables = lay_out(columns, values, training_values or {})
         gaps = np.isnan(values).sum(axis=1)
         self.incomplete = [variable for variable in self.variables if gaps[variable.column_index]]
@@ -88,6 +92,30 @@ class Sampler:
             self.models[index] = censored_model(variable, values[index]) or self.models[index]
         if analysis and self.incomplete:
             self.models = analysis.models_for(self)
+        self.spare_slots = 0
+        if self.clusters is not None:
+            self._allow_for_clusters(self.clusters)
+
+    def _allow_for_clusters(self, clusters: Indices) -> None:
+        """Complete columns too, since rows that follow the chains may have gaps in them."""
+        for index, variable in enumerate(self.variables):
+            method, model = self.methods[index], self.models[index]
+            if isinstance(method, Constant):
+                continue
+            if is_cluster_level(variable, clusters):
+                self.rules[index] = with_one_per_cluster(self.rules.get(index, ()), index)
+                if (
+                    not isinstance(method, ColumnModel)
+                    and not is_censored(self.values[index]).any()
+                ):
+                    self.models[index] = ClusterLevel(method)
+            else:
+                contrasts = contrasts_of(variable, clusters)
+                self.models[index] = Multilevel(model, contrasts)
+                self.spare_slots = max(self.spare_slots, len(contrasts))
+
+    def start(self, count: int) -> Chains:
+        return Chains(self.variables, self.values, count, self.clusters, self.spare_slots)
 
     def batch_sizes(self, m: int) -> list[int]:
         cells = self.variables[-1].slots.stop * self.values.shape[1]
@@ -97,7 +125,7 @@ class Sampler:
     def complete(self, m: int, iterations: int, rng: np.random.Generator) -> Iterator[Cube]:
         """m completed tables, in batches shaped (columns, tables, rows)."""
         for count in self.batch_sizes(m):
-            chains = Chains(self.variables, self.values, count)
+            chains = self.start(count)
             steps = self.schedule(chains, self.incomplete, iterations, [rng] * len(self.variables))
             for _ in run_schedule(chains, steps):
                 pass
