@@ -30,6 +30,7 @@ class Pooled:
         notices: What was inferred, left out or found doubtful.
         origins: The columns that each coefficient is made of, where that is known.
         df_by_term: In place of `df_complete`, where coefficients differ in it.
+        clusters: How many clusters the covariances allow for, if they do.
 
     Example:
         >>> import gapfit as gf
@@ -49,6 +50,7 @@ class Pooled:
     notices: tuple[Notice, ...] = ()
     origins: tuple[Origin, ...] = ()
     df_by_term: Vector | None = None
+    clusters: int | None = None
 
     @property
     def m(self) -> int:
@@ -135,12 +137,23 @@ class Pooled:
         return pd.Series(self._d1(chosen), ["F", "df1", "df2", "p", "riv"])
 
     def p_value(self, indices: Sequence[int]) -> float:
-        """The p of `wald` for the coefficients at these indices, or 1 if none was estimable."""
+        """The p of `wald` for the coefficients at these indices, or 1 if none was estimable.
+
+        Where the clusters are too few for that test, it is Bonferroni's.
+        """
         chosen = [index for index in indices if self._within[index, index] > 0]
+        if len(chosen) > 1 and self._too_few_clusters(chosen):
+            return min(1.0, len(chosen) * min(self.p_value([index]) for index in chosen))
         try:
             return self._d1(chosen)[3] if chosen else 1.0
         except DataError:
             return 1.0
+
+    def _df_complete(self, chosen: list[int]) -> float:
+        return self.df_complete if self.df_by_term is None else self.df_by_term[chosen].min()
+
+    def _too_few_clusters(self, chosen: list[int]) -> bool:
+        return self.clusters is not None and self._df_complete(chosen) < len(chosen)
 
     def _d1(self, chosen: list[int]) -> tuple[float, ...]:
         from scipy.special import chdtrc, fdtrc
@@ -152,12 +165,19 @@ class Pooled:
                 "These fits give standard errors but no covariances, so they have no joint test; "
                 "give gapfit.pool the estimates and their covariances."
             )
+        if self._too_few_clusters(chosen):
+            raise DataError(
+                f"Too few clusters inform these {count} coefficients for a joint test; test fewer."
+            )
         scale = np.sqrt(np.diag(within))
         if not (scale > 0).all() or np.linalg.cond(within / np.outer(scale, scale)) > 1e12:
             raise DataError("These terms repeat each other, so they have no joint test; drop one.")
         riv = float(np.trace(np.linalg.solve(within, self._between[block]))) / count
         statistic = estimate @ np.linalg.solve(within, estimate) / (count * (1 + riv))
-        complete = self.df_complete if self.df_by_term is None else self.df_by_term[chosen].min()
+        complete = self._df_complete(chosen)
+        if self.clusters is not None:  # as Hotelling's test (Pustejovsky and Tipton 2018)
+            statistic *= (complete - count + 1) / complete
+            complete -= count - 1
         df = self._reiter(count, riv, complete)
         p = chdtrc(count, count * statistic) if math.isinf(df) else fdtrc(count, df, statistic)
         return statistic, count, df, p, riv
@@ -194,6 +214,13 @@ class Pooled:
         upper = 1 / (1 + (1 - fmi) / fmi * math.exp(-1.96 * math.sqrt(2 / self.m)))
         return max(2, math.ceil(1 + 0.5 * (upper / 0.05) ** 2))
 
+    @property
+    def allowance(self) -> str:
+        """A sentence on any clusters that the standard errors allow for."""
+        if self.clusters is None:
+            return ""
+        return f"Standard errors allow for {self.clusters:,} clusters."
+
     def brief(self) -> pd.DataFrame:
         """The columns of `summary` that are printed."""
         columns = ["estimate", "se", "lower", "upper", "p", "fmi", *filter(None, [self.ratio])]
@@ -203,5 +230,7 @@ class Pooled:
         heading = "No value was imputed."
         if self._between.any():
             heading = f"Pooled over {self.m} imputations ({self.advised_m} advised)."
+        if self.clusters is not None:
+            heading += f" {self.allowance}"
         table = self.brief().rename_axis(None).to_string(float_format="{:.4g}".format)
         return "\n".join([heading, table, *(f"- {notice}" for notice in self.notices)])

@@ -42,6 +42,18 @@ class Cohort:
     def clusters(self) -> int:
         return int(self.groups.max()) + 1
 
+    def model_clusters_of(self, rows: Indices) -> Indices | None:
+        """A cluster that a bootstrap sample has twice counts as two, not as one twice the size."""
+        if self.model_clusters is None:
+            return None
+        clusters = self.model_clusters[rows]
+        if self.model_cluster != self.cluster:
+            return clusters
+        order = np.argsort(rows, kind="stable")
+        copy = np.empty_like(clusters)
+        copy[order] = np.arange(rows.size) - rows[order].searchsorted(rows[order])
+        return clusters + copy * self.clusters
+
     def same_outcomes(self, other: "Cohort") -> bool:
         same_rows = self.outcome.target == other.outcome.target and self.labels.equals(other.labels)
         return same_rows and np.array_equal(self.y, other.y)
@@ -74,8 +86,7 @@ def gather_cohort(
             groups = clusters_of(find_column(frame, cluster))
             message = (
                 "Rows share their {}, so they are taken for one patient's, and are resampled "
-                "together; overrule that with cluster=False (--no-cluster). The coefficients' "
-                "standard errors still take the rows as independent."
+                "together; overrule that with cluster=False (--no-cluster)."
             )
             log.add("patient-repeats", message, [cluster])
     elif cluster is False:

@@ -1,6 +1,7 @@
 """A regression once it is fitted: its coefficients, and what is known of their errors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -12,6 +13,7 @@ from gapfit.data.records import Context, Record, require, require_shape
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.families.baseline import Baseline
 from gapfit.models.families.outcome import Outcome
+from gapfit.models.families.sandwich import Sandwich
 from gapfit.notices import Log
 from gapfit.numerics.scaling import in_original_units
 
@@ -73,12 +75,33 @@ class WaldErrors(NamedTuple):
         )
 
 
+class ClusterErrors(NamedTuple):
+    """The same estimates, with covariances that allow for clusters."""
+
+    wald: WaldErrors
+    batches: Sequence[Sandwich | Callable[[], Sandwich]]  # a resample's wait until asked for
+    clusters: int
+
+    def pooled(self, names: Sequence[str]) -> Pooled:
+        found = [batch() if callable(batch) else batch for batch in self.batches]
+        kept = slice(0 if self.wald.has_intercept else 1, None)
+        return replace(
+            self.wald.pooled(names),
+            covariances=np.concatenate([batch.covariances for batch in found])[:, kept, kept],
+            df_complete=self.clusters - 1,
+            df_by_term=found[0].df[kept],
+            clusters=self.clusters,
+        )
+
+
 class KnownErrors(Record, frozen=True):
     """Each imputation's estimates and their mean covariance, for Rubin's rules.
 
     Attributes:
         df: The degrees of freedom with no gaps.
         ratio: What the exponent of a coefficient is called, if it means anything.
+        clusters: How many the errors allow for, if any.
+        df_by_term: With clusters, each coefficient's degrees of freedom with no gaps.
     """
 
     estimates: Rows
@@ -86,6 +109,8 @@ class KnownErrors(Record, frozen=True):
     df: Annotated[float, Meta(gt=0)]
     terms: tuple[str, ...]
     ratio: str | None
+    clusters: Annotated[int, Meta(gt=1)] | None = None
+    df_by_term: tuple[Annotated[float, Meta(gt=0)], ...] | None = None
 
     @classmethod
     def of(cls, pooled: Pooled, few_imputed: bool) -> "KnownErrors":
@@ -95,11 +120,23 @@ class KnownErrors(Record, frozen=True):
             # estimates, times the information, are those patients' rows. Rubin's total is kept.
             covariance = covariance + (1 + 1 / pooled.m) * np.cov(estimates, rowvar=False)
             estimates = estimates.mean(axis=0, keepdims=True)
-        return cls(estimates, covariance, float(pooled.df_complete), pooled.terms, pooled.ratio)
+        df = float(pooled.df_complete)
+        by_term = None if pooled.df_by_term is None else tuple(pooled.df_by_term.tolist())
+        return cls(estimates, covariance, df, pooled.terms, pooled.ratio, pooled.clusters, by_term)
 
     def check(self, context: Context) -> None:
         require_shape(self.estimates, (len(self.estimates) or 1, len(self.terms)), "errors")
         require_shape(self.covariance, (len(self.terms), len(self.terms)), "errors")
+        if self.df_by_term is not None:
+            require_shape(np.array(self.df_by_term), (len(self.terms),), "errors")
 
     def pooled(self, names: Sequence[str]) -> Pooled:
-        return Pooled(self.terms, self.estimates, self.covariance[None], self.df, self.ratio)
+        return Pooled(
+            self.terms,
+            self.estimates,
+            self.covariance[None],
+            self.df,
+            self.ratio,
+            df_by_term=None if self.df_by_term is None else np.array(self.df_by_term),
+            clusters=self.clusters,
+        )

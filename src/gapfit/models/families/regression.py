@@ -2,8 +2,9 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import ClassVar, NamedTuple
 
@@ -13,9 +14,10 @@ from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.data.folds import deal_folds
 from gapfit.errors import SettingError, require_choice
 from gapfit.models.design import Design
-from gapfit.models.families.fitted_regression import Regression, WaldErrors
+from gapfit.models.families.fitted_regression import ClusterErrors, Errors, Regression, WaldErrors
 from gapfit.models.families.likelihood import Likelihood, Parameters, Penalty, Tables
 from gapfit.models.families.outcome import Cases
+from gapfit.models.families.sandwich import Sandwich, sandwich
 from gapfit.notices import Log
 from gapfit.numerics.logistic import mean_in_original_units, standardize
 
@@ -87,6 +89,8 @@ class RegressionLearner:
             copies = stacked.shape[1]
             batches = [stacked.reshape(len(stacked), 1, copies * cases.y.size)]
         likelihood, strength, found = self.likelihood(cases, copies), self.strength, []
+        clusters = 0 if cases.clusters is None else np.unique(cases.clusters).size
+        sandwiches: list[Sandwich | Callable[[], Sandwich]] = []
         for batch in batches:
             tables, means, factors = standardised(batch, design)
             if self.penalty in _TUNED and strength is None:
@@ -96,14 +100,16 @@ class RegressionLearner:
                 terms = [design.estimated_names[a - 1] for a in sorted(estimates.infinite) if a]
                 log.add("separation", likelihood.rescue, terms or ["(Intercept)"])
             found.append(_Fits(*estimates.parameters, estimates.roots, means, factors))
+            if clusters > 1 and not strength:
+                separated = self.penalty == "firth" or bool(estimates.infinite)
+                work = partial(sandwich, likelihood, tables, estimates, means, factors, separated)
+                sandwiches.append(work() if cases.is_final else work)  # a model keeps no rows
         fits = _Fits(*map(np.concatenate, zip(*found, strict=True))) if found[1:] else found[0]
-        coefficients, errors = (
-            _mean_coefficients(fits, design, Log() if self.selects else log),
-            None,
-        )
+        coefficients = _mean_coefficients(fits, design, Log() if self.selects else log)
+        errors: Errors | None = None
         if not strength:
             df = likelihood.degrees_of_freedom(len(design.estimated_names))
-            errors = WaldErrors(
+            wald = WaldErrors(
                 fits.beta,
                 fits.roots,
                 fits.means,
@@ -112,6 +118,7 @@ class RegressionLearner:
                 likelihood.ratio,
                 likelihood.has_intercept,
             )
+            errors = ClusterErrors(wald, sandwiches, clusters) if sandwiches else wald
         baseline = likelihood.baseline(Parameters(fits.beta, fits.nuisance), coefficients[0])
         return Regression(coefficients, errors, baseline)
 
