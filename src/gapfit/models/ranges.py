@@ -11,7 +11,7 @@ from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.data.patterns import complete_rows, split_by_pattern
 from gapfit.errors import require_level
 from gapfit.imputation.stored import StoredImputer
-from gapfit.models.strategies.averaging import chunks_to_complete
+from gapfit.models.strategies.averaging import Completer, chunks_to_complete
 
 _DRAWS = 512
 _SLICES = 16  # of a continuous column's draws, within which it counts as known
@@ -24,9 +24,12 @@ def ranges(
     predictions: Vector,
     predict: Callable[[Matrix], Vector],
     level: float,
+    under_rules: Callable[[StoredImputer], Completer] = lambda joint: joint,
+    advisable: Mask | None = None,
 ) -> dict[str, object]:
+    """`advisable` marks the gaps that may be named as the next to measure; by default, all."""
     require_level(level)
-    imputer = replace(unknowns, normals=_even_normals(unknowns.continuous.size))
+    imputer = under_rules(replace(unknowns, normals=_even_normals(unknowns.continuous.size)))
     limits, best = np.array([predictions, predictions]), np.full(predictions.size, -1)
     narrowing = np.full(predictions.size, np.nan)
     for rows in chunks_to_complete(~complete_rows(values), imputer, len(values)):
@@ -43,6 +46,8 @@ def ranges(
                     drawn = drawn.argsort(axis=1).argsort(axis=1) * _SLICES // _DRAWS
                 left[index, gaps] = _variance_left(possible[gaps], drawn.astype(np.int64))
         left[(np.isnan(known).sum(axis=0) == 1) & np.isnan(known)] = 0.0
+        if advisable is not None:
+            left[~advisable[:, rows]] = np.inf
         best[rows], narrowing[rows] = left.argmin(axis=0), 1 - np.sqrt(left.min(axis=0))
     return {
         "lower": limits[0],
