@@ -211,8 +211,8 @@ def test_the_commands_take_codes_for_each_column(coded, capsys):
 
 def test_describe_lists_text_among_numbers():
     data = PBC.astype({"bili": object, "age": object})
-    data.loc[[3, 5], "bili"], data.loc[7, "age"] = "<0.5", "Unknown"
+    data.loc[[3, 5], "bili"], data.loc[7, "age"] = "low", "Unknown"
     description = gf.describe(data)
-    assert description.odd_cells == {"age": ["Unknown"], "bili": ["<0.5"]}
+    assert description.odd_cells == {"age": ["Unknown"], "bili": ["low"]}
     assert description.columns.loc["bili", ["type", "missing"]].tolist() == ["continuous", 2]
     assert "'<0.5'" in str(description)

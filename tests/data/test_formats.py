@@ -68,7 +68,7 @@ def test_several_sheets_are_settled_by_an_option(tmp_path):
         gf.read(path, sheet="Cohort")
 
 
-@pytest.mark.parametrize("cell", ["<5", "#DIV/0!", "1,234"])
+@pytest.mark.parametrize("cell", ["about 5", "#DIV/0!", "1,234"])
 def test_a_late_odd_cell_in_a_workbook_is_never_a_gap_or_a_guess(cell, tmp_path):
     workbook(path := tmp_path / "cohort.xlsx", cohort=TABLE)
     book = openpyxl.load_workbook(path)

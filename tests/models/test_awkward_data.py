@@ -200,7 +200,7 @@ def test_rows_without_an_outcome_are_removed_and_counted(pbc):
     same(fitted.predict(pbc), risks(pbc))
 
 
-@pytest.mark.parametrize("value", ["<5", "pending", np.inf, 0])
+@pytest.mark.parametrize("value", ["5-10", "pending", np.inf, 0])
 def test_a_bad_number_is_reported_with_its_row(value):
     data = gf.example("pbc").astype({"bili": object})
     data.loc[300, ["dead_4y", "bili"]] = [1, value]

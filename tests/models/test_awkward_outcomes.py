@@ -87,7 +87,7 @@ def test_new_patients_are_checked(case):
     fitted, patient = case.model.fit(case.data), case.data.dropna().iloc[0].to_dict()
     for change, message in [
         ({"site": "east"}, "not one of its levels"),
-        ({"X1": "<5"}, "a number belongs"),
+        ({"X1": "5-10"}, "a number belongs"),
     ]:
         with pytest.raises(gf.DataError, match=message):
             fitted.predict(patient | change)

@@ -38,7 +38,7 @@ def test_a_dict_a_frame_and_a_file_give_the_same_risk(fitted, tmp_path):
     [
         ({"age": 55, "edema": "none", "bili": 2.5}, "no column 'chol'"),
         (PATIENT | {"edema": "some"}, "not one of its levels"),
-        (PATIENT | {"bili": "<5"}, "where a number belongs"),
+        (PATIENT | {"bili": "5-10"}, "where a number belongs"),
         (PATIENT | {"bili": 0}, r"log\(bili\) is undefined"),
         (PATIENT | {"age": float("inf")}, "holds inf"),
         (PATIENT | {"age": [50, 60]}, "several patients as a frame"),

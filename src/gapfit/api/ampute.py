@@ -9,6 +9,7 @@ import pandas as pd
 
 from gapfit.data.column_names import column_names
 from gapfit.data.inference import Declared
+from gapfit.data.limits import refuse_censored
 from gapfit.data.table import Table, as_names
 from gapfit.errors import SettingError, require_choice
 from gapfit.missingness.amputation import DIRECTIONS, MECHANISMS, choose_cells
@@ -60,6 +61,8 @@ def ampute(
         raise SettingError(f"rate cannot be {rate!r}; give a share of rows, from 0 to 1.")
     log = Log()
     table = Table.of(data, types, log)
+    if mechanism != "MCAR":
+        refuse_censored(table.names, table.values, f"deletion under {mechanism}")
     given = table.names if patterns is None else as_names(patterns)
     chosen = [[table.column_index(name) for name in as_names(pattern)] for pattern in given]
     shares = np.ones(len(chosen)) if frequencies is None else np.array(frequencies, float)

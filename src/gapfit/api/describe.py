@@ -20,6 +20,7 @@ class Description(Printable, Overview):
 
     Attributes:
         columns: A frame of each column's type, count and share missing, influx and outflux.
+            If any values are censored, such as `<5`, they are counted apart, in `censored`.
         rows: The number of gaps in each row.
         patterns: A frame of the patterns, commonest first and indexed by their counts.
         monotone: Whether the columns can be ordered so that after a row's first gap, all are gaps.

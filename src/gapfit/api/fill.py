@@ -9,6 +9,7 @@ import pandas as pd
 from gapfit.api.impute import impute
 from gapfit.data.column_names import column_names
 from gapfit.data.inference import Declared
+from gapfit.data.limits import refuse_censored
 from gapfit.data.table import Table, write_cells
 from gapfit.errors import DataError, SettingError
 from gapfit.models.strategies import as_strategy
@@ -52,6 +53,7 @@ def fill(
         raise SettingError("Multiple imputation makes several tables; use gapfit.impute.")
     table = Table.of(data, types, log, exclude)
     if isinstance(strategy, CompleteCase):
+        refuse_censored(table.names, table.values, strategy.label)
         result = table.frame[strategy.covers(table.values)].copy()
     elif isinstance(strategy, RegressionImputation) and strategy.noise:
         result = impute(data, 1, methods="linear", exclude=exclude, types=types, seed=seed)[0]

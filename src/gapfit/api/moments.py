@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from gapfit.data.inference import Declared
+from gapfit.data.limits import refuse_censored
 from gapfit.data.table import Table
 from gapfit.errors import require_count
 from gapfit.imputation.available import Pairwise, estimate_pairwise
@@ -28,7 +29,9 @@ def pairwise(data: Any, *, types: Mapping[Hashable, Declared] | None = None) -> 
         111
     """
     log = Log()
-    return estimate_pairwise(Table.of(data, types, log), log)
+    table = Table.of(data, types, log)
+    refuse_censored(table.names, table.values, "pairwise moments")
+    return estimate_pairwise(table, log)
 
 
 def em(
@@ -58,4 +61,5 @@ def em(
     require_count("restarts", restarts, least=0)
     log = Log()
     table = Table.of(data, types, log)
+    refuse_censored(table.names, table.values, "EM")
     return fit_joint(table.columns, table.values, restarts, 1e-8, generator(seed), log)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gapfit.data.identifiers import names_an_identifier
+from gapfit.data.limit_text import SIGN
 from gapfit.data.values import GAPS
 
 Text: TypeAlias = pa.ChunkedArray  # a column of cells
@@ -35,6 +36,9 @@ def _number(mark: str, thousands: str) -> str:
 
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+_LIMIT = {mark: f"^{SIGN}{number.removeprefix('^')}" for mark, number in NUMBER.items()}
+_ANY_LIMIT = "|".join(_LIMIT.values())
+_NUMBER_OR_LIMIT = f"{ANY_NUMBER.pattern}|{_ANY_LIMIT}"
 _PLAIN = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _CODE = "^(?:0[0-9]+|[0-9]{16,})$"  # as a number it would lose zeros or digits
 
@@ -58,7 +62,7 @@ def without_gaps(cells: Text, keep_words: bool, unusual: Counter[str]) -> Text:
     gaps, failed = pc.is_in(lower, _ALL_GAPS), pc.is_in(lower, _FAILED_SUMS)
     if keep_words or pc.any(failed).as_py():
         rest = cells.filter(pc.invert(pc.or_(gaps, failed)))
-        if pc.any(pc.invert(pc.match_substring_regex(rest, ANY_NUMBER.pattern))).as_py():
+        if pc.any(pc.invert(pc.match_substring_regex(rest, _NUMBER_OR_LIMIT))).as_py():
             gaps = pc.or_(pc.is_in(lower, _SURE_GAPS) if keep_words else gaps, failed)
     if pc.any(pc.is_in(cells, _BESIDE_SODIUM)).as_py():
         gaps = pc.and_not(gaps, pc.equal(cells, "Na"))
@@ -85,7 +89,8 @@ def without_percent_signs(text: Text) -> Text | None:
         return None
     bare = pc.replace_substring_regex(text, _PERCENT, "")
     signed = bare.filter(pc.ends_with(text, "%"))
-    return bare if pc.all(pc.match_substring_regex(signed, ANY_NUMBER.pattern)).as_py() else None
+    are_amounts = pc.all(pc.match_substring_regex(signed, _NUMBER_OR_LIMIT)).as_py()
+    return bare if are_amounts and anywhere(signed, ANY_NUMBER.pattern) else None
 
 
 def with_plain_numbers(text: Text, mark: str | None) -> Text:
@@ -95,7 +100,11 @@ def with_plain_numbers(text: Text, mark: str | None) -> Text:
         return text
     plain = pc.replace_substring_regex(text, thousands, "")
     plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), _MINUS, "-")
-    return pc.if_else(pc.match_substring_regex(text, NUMBER[mark]), plain, text)
+    numbers, limits = (pc.match_substring_regex(text, shape[mark]) for shape in (NUMBER, _LIMIT))
+    # Beside only such levels as `1,000-2,000`, a limit is one more level, and keeps its spelling.
+    if pc.any(numbers).as_py() or pc.all(limits).as_py():
+        numbers = pc.or_(numbers, limits)
+    return pc.if_else(numbers, plain, text)
 
 
 def as_numbers_or_text(name: str, text: Text) -> pd.Series:

@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 
 from gapfit.data.cells import NUMBER, Text, anywhere
 from gapfit.data.column_names import find_name
+from gapfit.data.limit_text import SIGN
 from gapfit.errors import DataError, require_choice
 
 _ByColumn: TypeAlias = Mapping[Hashable, str]
 Decimal: TypeAlias = str | _ByColumn | Iterable[str | _ByColumn] | None
 
 _OTHER = {".": ",", ",": "."}
-_EITHER = r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}(?: ?%%)?$"  # such as 1,234
+_START = f"^(?:{SIGN})?"
+_EITHER = _START + r"[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}(?: ?%%)?$"  # such as 1,234
 _HUNDREDS = r"^[-+]?[1-9][0-9]{1,2}$"
 
 
@@ -30,7 +32,7 @@ def _only(mark: str) -> str:
         f"{groups}{{2,}}",
         f"[0-9]{{1,3}}(?:[ \u00a0\u202f'\u2019][0-9]{{3}})+{own}[0-9]+",
     )
-    return f"^[-+\u2212]?(?:{'|'.join(shapes)})(?: ?%)?$"
+    return f"{_START}[-+\u2212]?(?:{'|'.join(shapes)})(?: ?%)?$"
 
 
 def given_marks(decimal: Decimal) -> tuple[str | None, dict[Hashable, str]]:

@@ -8,17 +8,21 @@ from typing import TypeAlias, cast, get_args
 import numpy as np
 import pandas as pd
 
+from gapfit.arrays import Mask
 from gapfit.data.cells import is_number
 from gapfit.data.checks import check_numbers
 from gapfit.data.codebook import declaration_of
 from gapfit.data.identifiers import names_an_identifier, numbers_identify
-from gapfit.data.schema import Column, Kind, to_numbers
+from gapfit.data.limit_text import is_limit
+from gapfit.data.limits import at_limits, is_censored
+from gapfit.data.schema import Column, Kind, to_measurements
 from gapfit.data.value_labels import merged_labels
 from gapfit.data.values import (
     Level,
     distinct_values,
     is_numeric,
     level_key,
+    locate,
     numbers_among,
     parse_number,
     plain,
@@ -29,6 +33,7 @@ from gapfit.notices import Log
 Declared: TypeAlias = str | Sequence[Level]  # a kind, or the levels in rising order
 
 MOST_LEVELS = 100
+_FEWEST_BESIDE_LIMITS = 10  # different numbers; with fewer, `>3` may well be a category
 _DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T].*)?")
 
 
@@ -81,7 +86,7 @@ def type_column(name: str, series: pd.Series, declared: Declared | None, log: Lo
     return column
 
 
-def text_among_numbers(series: pd.Series) -> list[Level]:
+def text_among_numbers(series: pd.Series, is_continuous: bool = False) -> list[Level]:
     """The cells that keep a column from being read as numbers, commonest first."""
     if is_numeric(series) or isinstance(series.dtype, pd.CategoricalDtype):
         return []
@@ -89,6 +94,8 @@ def text_among_numbers(series: pd.Series) -> list[Level]:
     counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
     by_count = (distinct[place] for place in np.argsort(-counts, kind="stable"))
     odd = [value for value in by_count if (n := parse_number(value)) is None or np.isinf(n)]
+    if is_continuous or _is_measurement(distinct):
+        odd = [value for value in odd if not is_limit(value)]
     return odd if _mostly_numbers(distinct) else []
 
 
@@ -100,7 +107,13 @@ def _typed(name: str, series: pd.Series, declared: Declared | None, log: Log) ->
     if isinstance(series.dtype, pd.CategoricalDtype) and declared is None:
         declared = "ordered" if series.cat.ordered else "unordered"
     if declared == "continuous" or (declared is None and _holds_numbers(series)):
-        numbers = to_numbers(name, series)
+        numbers = to_measurements(name, series)
+        if (censored := is_censored(numbers)).any():
+            if not declared:
+                _require_measurement(name, series, censored)
+            counted = f"{censored.sum():,} values" if censored.sum() > 1 else "1 value"
+            log.add("censored", f"Read {counted} of {{}} as beyond a detection limit.", [name])
+            numbers = at_limits(numbers)
         low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
         if declared or low == high or ((numbers > low) & (numbers < high)).any():
             return Column(name, "continuous", low=low, high=high)
@@ -134,7 +147,22 @@ def _holds_numbers(series: pd.Series) -> bool:
 
 def _mostly_numbers(distinct: Sequence[Level]) -> bool:
     numbers = sum(is_number(str(value)) for value in distinct)
-    return 2 * numbers > len(distinct) or numbers >= 20
+    if 2 * numbers > len(distinct) or numbers >= 20:
+        return True
+    return _is_measurement(distinct) and 2 * numbers > len(distinct) - sum(map(is_limit, distinct))
+
+
+def _is_measurement(distinct: Sequence[Level]) -> bool:
+    return sum(is_number(str(value)) for value in distinct) >= _FEWEST_BESIDE_LIMITS
+
+
+def _require_measurement(name: str, series: pd.Series, censored: Mask) -> None:
+    if not _is_measurement(distinct_values(series)[1]):
+        raise DataError(
+            f"{locate(name, series, censored)}, among only a few different numbers; for a "
+            f"detection limit, give types={ {name: 'continuous'} } (--type), and for categories, "
+            "'unordered' or their levels from lowest to highest."
+        )
 
 
 def _levels(name: str, series: pd.Series, log: Log) -> list[Level]:

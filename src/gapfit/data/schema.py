@@ -9,6 +9,8 @@ import pandas as pd
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.codebook import NOTHING, Declaration, declaration_of
 from gapfit.data.codes import holds_code, na_option
+from gapfit.data.limit_text import parse_limit
+from gapfit.data.limits import is_censored, without_limits
 from gapfit.data.values import (
     GAPS,
     Cells,
@@ -42,7 +44,7 @@ class Column:
         if self.kind == "continuous" or self.has_numeric_levels:
             series = _as_codes(self.name, series)
         if self.kind == "continuous":
-            return to_numbers(self.name, series)
+            return to_measurements(self.name, series)
         own = {level.lower() for level in self.levels if isinstance(level, str)}
         codes, distinct = distinct_values(series, GAPS - own)
         found = [-1 if (code := self.code_of(value)) is None else code for value in distinct]
@@ -105,11 +107,23 @@ def without_codes(name: str, series: Cells, declared: Declaration) -> Cells:
 
 
 def to_numbers(name: str, series: Cells) -> Vector:
+    """For what is never imputed, such as an outcome or a time, and so cannot be censored."""
+    numbers = to_measurements(name, series)
+    if (censored := is_censored(numbers)).any():
+        raise DataError(
+            f"{locate(name, series, censored)}, a censored value, where an exact number belongs; "
+            "correct it, or for a measured outcome, use gapfit.impute and then its analyse."
+        )
+    return numbers
+
+
+def to_measurements(name: str, series: Cells) -> Vector:
+    """Numbers, gaps, and for the likes of `<5`, gaps that carry their limits."""
     if is_numeric(series):
-        numbers = np.array(series, float)
+        numbers = without_limits(np.asarray(series, float))
     else:
         codes, distinct = distinct_values(series)
-        parsed = [parse_number(value) for value in distinct]
+        parsed = [parse_limit(v) if (n := parse_number(v)) is None else n for v in distinct]
         if None in parsed:
             first = parsed.index(None)
             raise DataError(

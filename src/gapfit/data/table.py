@@ -11,8 +11,10 @@ from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared, infer_column, type_column, unusable
+from gapfit.data.limit_text import is_limit
+from gapfit.data.limits import without_limits
 from gapfit.data.schema import Column
-from gapfit.data.values import is_numeric, level_key, plain
+from gapfit.data.values import distinct_values, is_numeric, level_key, plain
 from gapfit.errors import DataError
 from gapfit.notices import Log
 
@@ -94,7 +96,8 @@ def write_cells(
 ) -> pd.DataFrame:
     """A copy with encoded values written into some rows, in each column's own type.
 
-    Every other cell is kept exactly. A column that the frame lacks is added.
+    Every other cell is kept exactly. A column that the frame lacks is added. One that is text
+    because of its limits becomes numbers, with a gap for any censored cell that is not written.
     """
     result, names = frame.copy(), column_names(frame)
     for column, rows, values in cells:
@@ -102,14 +105,20 @@ def write_cells(
         if column.name not in names:
             empty = pd.Series(np.nan, frame.index, "boolean" if column.levels else float)
             result[column.name], names = empty, [*names, column.name]
+        place = names.index(column.name)
+        if not column.levels and holds_limits(given := result.iloc[:, place]):
+            result.isetitem(place, without_limits(column.encode(given)))
         if rows.size:
-            place = names.index(column.name)
             series = result.iloc[:, place].copy()
             if isinstance(series.dtype, pd.CategoricalDtype) and not column.levels:
                 series = series.astype(float)
             series.iloc[rows] = _in_type_of(series, column, values)
             result.isetitem(place, series)
     return result
+
+
+def holds_limits(series: pd.Series) -> bool:
+    return not is_numeric(series) and any(map(is_limit, distinct_values(series)[1]))
 
 
 def _in_type_of(series: pd.Series, column: Column, values: Vector) -> Any:

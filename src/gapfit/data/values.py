@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Mask, Vector
+from gapfit.data.limit_text import limit_key
 
 Cells: TypeAlias = pd.Series | np.ndarray  # one column, as the caller gave it
 Level: TypeAlias = str | float | bool
@@ -31,7 +32,7 @@ def level_key(value: Level) -> str | float:
     if text in ("true", "false"):
         return float(text == "true")
     number = parse_number(text)
-    return text if number is None else number
+    return limit_key(text) if number is None else number
 
 
 def parse_number(value: Level) -> float | None:

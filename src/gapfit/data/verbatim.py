@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gapfit.data.limit_text import is_limit
 from gapfit.data.source import Source
+from gapfit.data.table import holds_limits
+from gapfit.data.values import is_numeric, numbers_among
 from gapfit.data.writing import as_text
 from gapfit.errors import DataError
 
@@ -58,15 +62,23 @@ def with_typed_cells(
 ) -> Iterator[pa.Table]:
     """Completed frames, in which each observed cell is again as it was typed.
 
-    `values` is what `text` was read as. Its gaps are gaps, whatever code stood for them.
+    `values` is what `text` was read as. Its gaps are gaps, whatever code stood for them. A
+    censored cell is as typed where it was not imputed, or blank in a format that has types.
     """
-    originals = {}
+    originals, frames = {}, iter(frames)
+    if (first := next(frames, None)) is None:
+        return
     for name, series in values.items():
         cells = as_arrow(text[name])
         labelled = isinstance(series.dtype, pd.CategoricalDtype)  # its labels say more than codes
-        if not (labelled or (has_types and _keeps_its_type(series, cells))):
+        if labelled or (has_types and _keeps_its_type(series, cells)):
+            continue
+        if not (holds_limits(series) and is_numeric(first[name])):
             originals[name] = _Spelling(series, cells, "." if has_types else decimal)
-    for frame in frames:
+        elif not has_types:
+            censored = pa.array(series.map(is_limit).to_numpy(bool))
+            originals[name] = _Spelling(pd.Series(numbers_among(series)), cells, decimal, censored)
+    for frame in chain([first], frames):
         columns = {name: as_arrow(series) for name, series in frame.items()}
         for name, spelling in originals.items():
             columns[name] = spelling.of(columns[name])
@@ -76,8 +88,15 @@ def with_typed_cells(
 class _Spelling:
     """How one column writes its values, which new ones must follow to read back beside them."""
 
-    def __init__(self, values: pd.Series, typed: pa.ChunkedArray, decimal: str) -> None:
+    def __init__(
+        self,
+        values: pd.Series,
+        typed: pa.ChunkedArray,
+        decimal: str,
+        censored: pa.Array | None = None,
+    ) -> None:
         self.typed = typed
+        self.censored = censored
         self.decimal = decimal
         self.suffix = ""
         if values.dtype.kind in "iuf":
@@ -94,6 +113,8 @@ class _Spelling:
         text = self._afresh(values)
         elsewhere = pc.take(self.typed, pc.index_in(text, self.observed, skip_nulls=True))
         unchanged = pc.fill_null(pc.equal(text, self.observed), False)
+        if self.censored is not None:
+            unchanged = pc.or_(unchanged, pc.and_(self.censored, pc.is_null(values)))
         return pc.if_else(unchanged, self.typed, pc.coalesce(elsewhere, text))
 
     def _afresh(self, values: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Cube, Matrix, Vector
+from gapfit.data.limits import is_censored
+from gapfit.imputation.censored import METHOD_NAME
 from gapfit.imputation.draws import Draws
 from gapfit.imputation.plan import ImputationPlan
 from gapfit.notices import Log
@@ -42,7 +44,7 @@ def summarise(plan: ImputationPlan, draws: Draws) -> pd.DataFrame:
     rows = [
         (
             plan.table.columns[p].kind,
-            plan.method_names[p],
+            _method_name(plan, p),
             draws.rows[p].size,
             *r_hat(draws.trace[p]),
         )
@@ -50,6 +52,12 @@ def summarise(plan: ImputationPlan, draws: Draws) -> pd.DataFrame:
     ]
     names = pd.Index([plan.table.names[index] for index in plan.order], name="column")
     return pd.DataFrame(rows, names, ["type", "method", "gaps", "r_hat", "r_hat_spread"])
+
+
+def _method_name(plan: ImputationPlan, index: int) -> str:
+    has_limits = is_censored(plan.table.values[index, ~plan.ignored]).any()
+    is_drawn = index not in plan.dependencies.derived
+    return METHOD_NAME if has_limits and is_drawn else plan.method_names[index]
 
 
 def note_problems(plan: ImputationPlan, draws: Draws, log: Log) -> None:
@@ -85,8 +93,13 @@ class ObservedAndImputed(NamedTuple):
 
 
 def _samples(plan: ImputationPlan, draws: Draws, index: int) -> tuple[Vector, list[Vector]]:
-    known = plan.table.values[index]
-    return known[~np.isnan(known)], [row[~np.isnan(row)] for row in draws.values[index]]
+    """Censored cells count as observed, at their first draws, unless they are the only gaps."""
+    known, imputed = plan.table.values[index], draws.values[index]
+    observed, censored = known[~np.isnan(known)], is_censored(known[draws.rows[index]])
+    if not censored.all():  # a plain gap may fall on either side of a limit, so both must show
+        observed = np.concatenate([observed, imputed[0, censored]])
+        imputed = imputed[:, ~censored]
+    return observed, [row[~np.isnan(row)] for row in imputed]
 
 
 def densities(plan: ImputationPlan, draws: Draws, index: int) -> ObservedAndImputed:

@@ -10,7 +10,7 @@ from gapfit.data.codes import likely_codes, reads_as_missing
 from gapfit.data.column_names import column_names, find_name
 from gapfit.data.inference import Declared, text_among_numbers, unusable
 from gapfit.data.schema import Column
-from gapfit.data.values import Level, distinct_values, numbers_among
+from gapfit.data.values import Level, distinct_values
 from gapfit.errors import listed
 from gapfit.notices import Log
 
@@ -28,14 +28,16 @@ def without_odd_cells(
 ) -> tuple[pd.DataFrame, dict[str, list[Level]]]:
     """The data with gaps for any text among numbers, and that text by its column."""
     frame, names, found = data.copy(deep=False), column_names(data), {}
-    as_levels = {find_name(names, name) for name, kind in types.items() if kind != "continuous"}
+    is_continuous = {find_name(names, name): kind == "continuous" for name, kind in types.items()}
     for place, (name, (_, series)) in enumerate(zip(names, data.items(), strict=True)):
-        odd = [] if name in as_levels else text_among_numbers(series)
+        if not is_continuous.get(name, True):
+            continue
+        odd = text_among_numbers(series, is_continuous=name in is_continuous)
         if odd and not unusable(name, series, named=False):
-            numbers = numbers_among(series)
-            numbers[np.isinf(numbers)] = np.nan
-            count = np.count_nonzero(np.isnan(numbers) & (distinct_values(series)[0] >= 0))
-            frame.isetitem(place, numbers)
+            codes, distinct = distinct_values(series)
+            is_odd = np.array([*(value in odd for value in distinct), False])[codes]
+            count = np.count_nonzero(is_odd)
+            frame.isetitem(place, series.astype(object).mask(is_odd))
             found[name] = odd
             message = (
                 f"Among the numbers of {name!r}, {count:,} cells hold text: {listed(odd)}. "

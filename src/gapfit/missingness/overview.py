@@ -10,6 +10,7 @@ import pandas as pd
 from gapfit.data.codes import na_option
 from gapfit.data.column_names import column_names
 from gapfit.data.inference import Declared
+from gapfit.data.limits import at_limits, is_censored, is_plain_gap
 from gapfit.data.patients import patients_in
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
@@ -26,7 +27,7 @@ from gapfit.sharing import Patients
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Overview:
-    columns: pd.DataFrame  # type, missing, share, influx, outflux
+    columns: pd.DataFrame  # type, missing, share, influx, outflux, and censored if any value is
     rows: pd.Series  # the number of gaps in each, on the caller's index
     patterns: pd.DataFrame  # over the incomplete columns
     monotone: bool
@@ -53,7 +54,7 @@ def survey(
     typed = dict(zip(table.names, zip(table.columns, table.values, strict=True), strict=True))
     gaps = np.array(
         [
-            np.isnan(typed[name][1]) if name in typed else distinct_values(series)[0] < 0
+            is_plain_gap(typed[name][1]) if name in typed else distinct_values(series)[0] < 0
             for name, (_, series) in zip(names, table.frame.items(), strict=True)
         ]
     )
@@ -68,20 +69,25 @@ def survey(
         },
         pd.Index(names, name="column"),
     )
+    censored = {name: int(is_censored(values).sum()) for name, (_, values) in typed.items()}
+    if any(censored.values()):
+        columns["censored"] = [censored.get(name, 0) for name in names]
     codes = {name: found for name, pair in typed.items() if (found := codes_in(*pair))}
     for name, found in codes.items():
         message = f"{name!r} holds {listed(found)}; if that means missing, declare it with "
         log.add("likely-code", f"{message}{na_option({name: found})}.")
-    complete = complete_rows(table.values)
+    # The tests compare rows with and without gaps, which any fixed stand-in leaves valid.
+    measured = at_limits(table.values)
+    complete = complete_rows(measured)
     groups = {"All": complete | True, "Complete": complete, "With a gap": ~complete}
-    little = little_test(table.columns, table.values, log)
+    little = little_test(table.columns, measured, log)
     return result(
         columns=columns,
         rows=pd.Series(gaps.sum(axis=0), table.frame.index, name="missing"),
         patterns=patterns_of(names, gaps),
         monotone=is_monotone(gaps),
         little=little,
-        gap_predictors=gap_predictors(table.columns, table.values),
+        gap_predictors=gap_predictors(table.columns, measured),
         codes=codes,
         odd_cells=odd_cells,
         profiles=list(characteristics(table.columns, table.values, groups)),

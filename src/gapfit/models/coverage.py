@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gapfit.arrays import Mask, Matrix
 from gapfit.data.fields import Columns, Count
+from gapfit.data.limits import is_censored, is_plain_gap, limits_of
 from gapfit.data.records import Context, Record, Sharing, require
 from gapfit.data.schema import Column
 from gapfit.errors import DataError
@@ -36,13 +37,16 @@ class Coverage(Record, frozen=True):
         profiles = tuple(
             profile.rounded(fewest_rows) for profile in map(Profile.of, columns, values)
         )
-        return cls(Columns(columns), profiles, events, bool(np.isnan(values).all(axis=0).any()))
+        return cls(Columns(columns), profiles, events, bool(is_plain_gap(values).all(axis=0).any()))
 
     def shareable(self, sharing: Sharing) -> Self:
         return replace(self, profiles=tuple(p.shared(sharing.fewest_rows) for p in self.profiles))
 
     def check(self, context: Context) -> None:
-        shapes = [len(p.counts) if len(p.quartiles) in (0, 3) else None for p in self.profiles]
+        shapes = [
+            len(p.counts) if {len(p.quartiles), len(p.signs)} <= {0, 3} else None
+            for p in self.profiles
+        ]
         expected = [len(column.levels) for column in self.columns]
         require(self.columns == context.columns and shapes == expected, "profiles are wrong")
 
@@ -52,10 +56,11 @@ class Coverage(Record, frozen=True):
 
     def screen(self, values: Matrix, scored: Mask, rows: Sequence[int], log: Log) -> None:
         """Refuse a level that was never seen, and note other doubts about the scored rows."""
-        gaps = np.isnan(values) & scored
+        gaps = is_plain_gap(values) & scored
+        at_most, at_least = _known_ends(values)
         lacking = np.asarray(gaps.any(axis=1)).tolist()
-        lows = np.fmin.reduce(values, axis=1, where=scored, initial=np.inf).tolist()
-        highs = np.fmax.reduce(values, axis=1, where=scored, initial=-np.inf).tolist()
+        lows = np.fmin.reduce(at_most, axis=1, where=scored, initial=np.inf).tolist()
+        highs = np.fmax.reduce(at_least, axis=1, where=scored, initial=-np.inf).tolist()
         for index, (column, profile) in enumerate(zip(self.columns, self.profiles, strict=True)):
             for code, count in enumerate(profile.counts):
                 if count == 0 and (strange := scored & (values[index] == code)).any():
@@ -79,18 +84,27 @@ class Coverage(Record, frozen=True):
 
     def flags(self, values: Matrix) -> dict[str, Mask]:
         """The rows that each of those doubts is about."""
-        gaps, found = np.isnan(values), {}
-        for column, profile, row, gap in zip(
-            self.columns, self.profiles, values, gaps, strict=True
+        gaps, found = is_plain_gap(values), {}
+        for column, profile, gap, low, high in zip(
+            self.columns, self.profiles, gaps, *_known_ends(values), strict=True
         ):
             found[f"{column.name} was never missing at development"] = gap & (profile.missing == 0)
             if not column.levels:
-                far, past = _far_outside(column, row, row), _clearly_past(column, row, row)
+                far, past = _far_outside(column, low, high), _clearly_past(column, low, high)
                 found[f"check the units of {column.name}"] = far
                 found[f"{column.name} is past the development range"] = past & ~far
         return found | {
             "no predictor is known": np.asarray(gaps.all(axis=0)) & (not self.any_lacked_all)
         }
+
+
+def _known_ends(values: Matrix) -> tuple[Matrix, Matrix]:
+    """The most and the least that each value can be. A limit gives only one of them."""
+    censored = is_censored(values)
+    if not censored.any():
+        return values, values
+    above, below = limits_of(values)
+    return np.where(censored, below, values), np.where(censored, above, values)
 
 
 def _clearly_past(column: Column, low: Any, high: Any) -> Any:

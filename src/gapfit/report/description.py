@@ -13,6 +13,7 @@ from gapfit.report.profiles import cohort_cells, key, rare_levels
 from gapfit.report.tables import WITHHELD
 from gapfit.sharing import (
     MIN_CELL,
+    count_text,
     few,
     require_enough,
     rounded_counts,
@@ -42,6 +43,9 @@ def _amounts(overview: Overview, min_cell: int) -> Facts:
     gaps, columns, patterns = overview.rows, overview.columns, overview.patterns
     incomplete, missing = int((gaps > 0).sum()), int(gaps.sum())
     facts = {"Data": f"{len(gaps):,} rows and {len(columns)} columns"}
+    if "censored" in columns:
+        censored = columns["censored"][columns["censored"] > 0].items()
+        facts["Censored"] = some([f"{count_text(n, min_cell)} in {name}" for name, n in censored])
     if not missing:
         return facts | {"Missing": "nothing"}
     if few(incomplete, min_cell):
@@ -70,6 +74,11 @@ def _column_cells(overview: Overview, min_cell: int) -> Cells:
     for line, missing in zip(table[1:], overview.columns["missing"], strict=True):
         if splits_off_few(missing, len(overview.rows), min_cell):
             line[2:] = [WITHHELD] * len(line[2:])
+    if "censored" in overview.columns:
+        for line, (_, column) in zip(table[1:], overview.columns.iterrows(), strict=True):
+            known = len(overview.rows) - column["missing"]
+            if splits_off_few(column["censored"], known, min_cell):
+                line[-1] = WITHHELD
     return table
 
 

@@ -12,6 +12,7 @@ from gapfit.sharing import few, merged_groups, withheld
 
 Profiles = Sequence[tuple[Column, Mapping[str, Profile]]]
 EVERYONE = "All"
+_SIGNED = {"=": "{}", "<=": "≤{}", ">=": "≥{}", "?": "unknown"}
 
 
 def key(min_cell: int) -> str:
@@ -82,7 +83,9 @@ def profile_cells(profiles: Profiles, rare: list[str], min_cell: int) -> Cells:
 def _quartiles(profile: Profile) -> str:
     if not profile.quartiles:
         return "-" if profile.missing == profile.rows else WITHHELD
-    low, middle, high = (f"{float(f'{q:.3g}'):g}" for q in profile.quartiles)
+    numbers = (f"{float(f'{q:.3g}'):g}" for q in profile.quartiles)
+    signs = profile.signs or ("=", "=", "=")
+    low, middle, high = (_SIGNED[sign].format(n) for sign, n in zip(signs, numbers, strict=True))
     return f"{middle} ({low} to {high})"
 
 

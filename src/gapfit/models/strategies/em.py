@@ -27,6 +27,7 @@ from gapfit.models.strategies.protocol import (
     Strategy,
     Terms,
 )
+from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.notices import Log
 
 TOLERANCE = 1e-4  # on standardised parameters: far inside their sampling error
@@ -74,6 +75,7 @@ class JointModel(Strategy):
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
     ) -> Filler:
+        require_uncensored(columns, values, self.label)
         estimate = fit_joint(columns, values, self.restarts, TOLERANCE, rng, log)
         return Expected(Columns(columns), estimate.imputer(int(self.draws)))
 
@@ -84,6 +86,7 @@ class JointModel(Strategy):
         self, blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
     ) -> Fit:
         columns, outcome = blueprint.columns, blueprint.outcome
+        require_uncensored(columns, values, self.label)
         # A column that the formula transforms is likely to be skewed, and must keep its support.
         transformed = [c for c in blueprint.design.transformed if not c.levels]
         bounded = np.array([columns.index(column) for column in transformed], np.int64)
@@ -135,6 +138,7 @@ class Marginal(Record, tag="marginal", frozen=True):
         return self.joint.draws
 
     def complete(self, values: Matrix) -> Cube:
+        require_uncensored(self.columns, values, JointModel.label)
         size = self.joint.categorical.size + self.joint.continuous.size
         padded = np.full((size, values.shape[1]), np.nan)
         padded[: len(values)] = values

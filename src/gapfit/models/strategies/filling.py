@@ -9,6 +9,7 @@ import numpy as np
 
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.fields import Columns
+from gapfit.data.limits import is_censored
 from gapfit.data.patterns import complete_rows
 from gapfit.data.records import Context, Record, require
 from gapfit.data.schema import Column
@@ -16,6 +17,7 @@ from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.strategies.averaging import Completer, chunks_to_complete
 from gapfit.models.strategies.protocol import Blueprint, Filler, Fit, Fitter, OneEquation, Strategy
+from gapfit.models.strategies.uncensored import require_uncensored_terms
 from gapfit.models.support import Support
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
@@ -49,6 +51,8 @@ class FilledFit(OneEquation, tag="filled", frozen=True):
     filler: Filler
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        if not isinstance(self.filler, Expected):  # whose draws keep within limits
+            require_uncensored_terms(self.design, values, "mean imputation")
         return super().predict(self.filler.fill(values), outcome, log)
 
     def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
@@ -84,8 +88,10 @@ class Expected(Record, tag="expected", frozen=True):
             for index, column in enumerate(self.columns):
                 gaps = np.isnan(values[index, rows])
                 found = typical(column, completed[index, gaps])
-                bounded = found if column.levels else np.clip(found, column.low, column.high)
-                filled[index, rows[gaps]] = bounded
+                if not column.levels:
+                    censored = is_censored(values[index, rows[gaps]])
+                    found = np.where(censored, found, np.clip(found, column.low, column.high))
+                filled[index, rows[gaps]] = found
         return filled
 
     def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:

@@ -13,6 +13,7 @@ from gapfit.data.records import Context, Record, require, require_shape, require
 from gapfit.data.schema import Column
 from gapfit.models.strategies.filling import FillingStrategy, typical
 from gapfit.models.strategies.protocol import Filler
+from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.models.support import Support
 from gapfit.notices import Log
 
@@ -78,6 +79,7 @@ class MissingIndicator(FillingStrategy):
 
 
 def _typical_values(columns: Sequence[Column], values: Matrix, log: Log) -> Vector:
+    require_uncensored(columns, values, "mean imputation")
     found = np.array([column.low for column in columns])
     for index, column in enumerate(columns):
         if (known := values[index][~np.isnan(values[index])]).size:

@@ -9,8 +9,9 @@ import numpy as np
 from gapfit.arrays import Matrix
 from gapfit.data.records import Sharing, not_portable
 from gapfit.errors import SettingError
-from gapfit.models.families.outcome import Cases
+from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, OneEquation, Strategy
+from gapfit.models.strategies.uncensored import require_uncensored, require_uncensored_terms
 from gapfit.notices import Log
 
 
@@ -45,10 +46,15 @@ class NativeMissing(Strategy):
 def _fit(
     blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
 ) -> Fit:
+    require_uncensored(blueprint.columns, values, "the learner")
     design = blueprint.design.with_knots(values, log)
     return _NativeFit(blueprint.learn_complete(design, values, cases, log))
 
 
 class _NativeFit(OneEquation, frozen=True):
+    def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        require_uncensored_terms(self.design, values, "the learner")
+        return super().predict(values, outcome, log)
+
     def shareable(self, sharing: Sharing) -> NoReturn:
         raise not_portable("a learner that takes the gaps itself")

@@ -23,6 +23,7 @@ from gapfit.models.families.outcome import Cases
 from gapfit.models.formula import Formula
 from gapfit.models.strategies.protocol import Blueprint, Fitter, Note, Strategy, Terms
 from gapfit.models.strategies.submodels import Pattern, StoredSubmodels, Submodel, Submodels
+from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.models.support import Support, of_terms
 from gapfit.notices import Log
 from gapfit.sharing import few
@@ -105,6 +106,7 @@ class _PatternFit(Submodels):
         rng: np.random.Generator,
         log: Log,
     ) -> None:
+        require_uncensored(blueprint.columns, values, "a submodel")
         self._blueprint, self._values, self._cases = blueprint, values, cases
         self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
         self._gaps, self._prefers_own = np.isnan(values), enough < np.inf

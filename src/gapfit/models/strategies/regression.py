@@ -14,6 +14,7 @@ from gapfit.models.strategies.em import TOLERANCE
 from gapfit.models.strategies.filling import Expected, FillingStrategy
 from gapfit.models.strategies.multiple import MultipleImputation
 from gapfit.models.strategies.protocol import Blueprint, Filler, Fitter
+from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.notices import Log
 
 
@@ -70,5 +71,6 @@ class RegressionImputation(FillingStrategy):
                 "With noise, a row would not get the same values on every call; "
                 "drop noise=True, or use gapfit.impute for random values."
             )
+        require_uncensored(columns, values, self.label)
         estimate = fit_joint(columns, values, 0, TOLERANCE, rng, log)
         return Expected(Columns(columns), estimate.imputer(64))

@@ -10,7 +10,9 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from gapfit.arrays import Cube, Matrix
-from gapfit.data.fields import Columns, Repeats, RowsWithGaps
+from gapfit.data.fields import Columns, Index, Repeats, RowsWithGaps
+from gapfit.data.limit_text import is_limit, parse_limit
+from gapfit.data.limits import is_censored, is_plain_gap, spelled
 from gapfit.data.patterns import split_by_pattern
 from gapfit.data.records import Context, Record, Sharing, not_portable, require
 from gapfit.data.schema import Column
@@ -87,6 +89,10 @@ class StackedImputation(ChainedStrategy):
             iterations=int(self.iterations),
             copies=int(-(-self.draws // self.m)),
             seed=str(seed),
+            censored=tuple(
+                (index, row, spelled(values[index, row]))
+                for index, row in np.argwhere(is_censored(values)).tolist()
+            ),
         )
 
 
@@ -98,7 +104,7 @@ def _simulate(
     rng = np.random.default_rng([seed, 2])
     joint = replace(joint, normals=rng.standard_normal((joint.continuous.size, SYNTHETIC_ROWS)))
     rows = joint.complete(np.full((len(columns), 1), np.nan))[:, 0]
-    gaps = np.isnan(observed)
+    gaps = is_plain_gap(observed)
     for patients in split_by_pattern(gaps).values():
         if few(patients.size, fewest_rows):
             gaps[:, patients] = False
@@ -116,6 +122,7 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
         bounded: Whether each column's draws keep to its range.
         copies: The completions of a patient from each of the `m` chains.
         seed: A whole number, as text because JavaScript would round it.
+        censored: The gaps that lie beyond a limit: each a column, a row, and text such as `<5`.
     """
 
     synthetic: bool
@@ -128,12 +135,16 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
     iterations: Repeats
     copies: Repeats
     seed: Annotated[str, Meta(pattern="^[0-9]{1,20}$")]
+    censored: tuple[tuple[Index, Index, str], ...] = ()
 
     @cached_property
     def _sampler(self) -> Sampler:
         chosen = zip(self.columns, self.methods, self.bounded, strict=True)
         methods = [choose_method(c, name, self.donors, bounded) for c, name, bounded in chosen]
-        return Sampler(self.columns, methods, self.values, Log())
+        values = self.values.copy()
+        for index, row, text in self.censored:
+            values[index, row] = parse_limit(text)
+        return Sampler(self.columns, methods, values, Log())
 
     @property
     def holds_patient_rows(self) -> bool:
@@ -180,4 +191,9 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
             known, codes = row[~np.isnan(row)], range(len(column.levels))
             possible = np.isin(known, codes) if column.levels else abs(known) < 1e150
             require(possible.all(), "the stack holds an impossible value")
+        for index, place, text in self.censored:
+            inside = index < size and place < self.values.shape[1]
+            require(
+                inside and not self.columns[index].levels and is_limit(text), "a limit is wrong"
+            )
         require(self._sampler, "methods are wrong")  # making it refuses an unsuitable method

@@ -17,6 +17,7 @@ from gapfit.data.schema import Column
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Outcome
 from gapfit.models.strategies.protocol import Equation, Note, Terms, design_supports
+from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.models.support import Support
 from gapfit.notices import Log
 
@@ -75,6 +76,7 @@ class Submodels:
         return design_supports(self.design, columns, values)
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
+        require_uncensored(self.columns, values, "a submodel")
         risks = np.full((outcome.outputs, values.shape[1]), np.nan)
         for pattern, rows in split_by_pattern(np.isnan(values)).items():
             submodel = self._apply(pattern, pattern in self.own, values, rows, risks, outcome, log)
