@@ -215,4 +215,4 @@ def test_describe_lists_text_among_numbers():
     description = gf.describe(data)
     assert description.odd_cells == {"age": ["Unknown"], "bili": ["low"]}
     assert description.columns.loc["bili", ["type", "missing"]].tolist() == ["continuous", 2]
-    assert "'<0.5'" in str(description)
+    assert "'low'" in str(description)
