@@ -159,9 +159,9 @@ class Design:
         if (bare := self._bare_columns) is not None:
             return np.ascontiguousarray(values if bare == [*range(len(values))] else values[bare])
         if not self.computed:
-            return self._products(values)
+            return self.products(values)
         with np.errstate(all="ignore"):
-            matrix = self._products(values)
+            matrix = self.products(values)
         if not np.isfinite(matrix).all():
             undefined = (~np.isfinite(matrix) & complete_rows(values[self.column_indices])).any(
                 axis=1
@@ -182,7 +182,8 @@ class Design:
                 total += first.numbers(values)
         return total
 
-    def _products(self, values: Matrix) -> Matrix:
+    def products(self, values: Matrix) -> Matrix:
+        """The same as `build`, with no check that the terms are defined."""
         blocks = [values[:0]]
         for first, *others in self.terms:
             block = first.expand(values)

@@ -1,16 +1,25 @@
 """What the regression driver, and imputation, need from a family's likelihood."""
 
+from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Cube, Mask, Matrix, Vector
+from gapfit.arrays import Cube, Mask, Matrix, Outcomes, Vector
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.models.families.baseline import Baseline
 from gapfit.models.families.outcome import Cases
 from gapfit.numerics.chains import perturb
 
 ROUGHLY = 1e-3  # the tolerance of fits that only rank penalties
 _RIDGES_PER_ROW = np.geomspace(10, 1e-5, 25)
+
+
+def draw_settings(beta: Matrix) -> tuple[float, float]:
+    """The ridge and the tolerance of `resume`. Fresh imputations move each coefficient by about
+    a standard error, and one step of Newton's method takes up nearly all of that.
+    """
+    return PRIOR_PRECISION, 2.0 * beta.shape[1]
 
 
 class Tables(NamedTuple):
@@ -52,6 +61,13 @@ class Contributions(NamedTuple):
         return cls(x * residuals[:, None], x * np.sqrt(variances)[:, None])
 
 
+class Evidence(NamedTuple):
+    """How likely each row's outcome is for any linear predictor, beside the best for that row."""
+
+    log_chance: Callable[..., Matrix]  # of linear predictors and the constants; never above 0
+    constants: tuple[Matrix, ...]  # each broadcasts to (tables, rows)
+
+
 class Likelihood:
     """Of some cases' outcomes. With `copies`, each table holds that many imputations end to end."""
 
@@ -70,6 +86,15 @@ class Likelihood:
 
     def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
         """Of each row's outcome in each table, up to what does not depend on its predictors."""
+        log_chance, constants = self.evidence(parameters, self.y)
+        return log_chance(tables.linear(parameters.beta), *constants)
+
+    def evidence(self, parameters: Parameters, y: Outcomes) -> Evidence:
+        """Of any outcomes, which need not be its own."""
+        raise NotImplementedError
+
+    def resume(self, tables: Tables, beta: Matrix) -> Estimates:
+        """Move beta near enough to the maximum for a draw, under the prior of imputation."""
         raise NotImplementedError
 
     def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:

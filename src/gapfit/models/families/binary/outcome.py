@@ -35,6 +35,7 @@ class BinaryOutcome(Outcome, frozen=True, tag="binary"):
     bounds: ClassVar[tuple[float, float]] = (0.0, 1.0)
     has_events: ClassVar[bool] = True
     counted: ClassVar[str] = "events"
+    imputes_plainly: ClassVar[bool] = True
 
     @classmethod
     def named(cls, response: Response, event: Level | None) -> Self:

@@ -9,16 +9,23 @@ from gapfit.models.families.likelihood import (
     ROUGHLY,
     Contributions,
     Estimates,
+    Evidence,
     Likelihood,
     Parameters,
     Penalty,
     Tables,
+    draw_settings,
 )
 from gapfit.models.families.regression import RegressionLearner
 from gapfit.numerics.binary_fit import fit_binary, fit_firth_tables
+from gapfit.numerics.elementary import LARGEST_EXPONENT
 from gapfit.numerics.lasso import fit_lasso
 from gapfit.numerics.logistic import fit_logistic
 from gapfit.numerics.newton import EXACT
+
+
+def _log_chance(logits: Matrix, signs: Matrix) -> Matrix:
+    return -np.log1p(np.exp(np.minimum(signs * logits, LARGEST_EXPONENT)))
 
 
 class BernoulliLikelihood(Likelihood):
@@ -50,9 +57,13 @@ class BernoulliLikelihood(Likelihood):
         else:
             fit_logistic(x, offsets, events, weights, penalty.strength, tolerance, beta)
 
-    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
-        logits = tables.linear(parameters.beta)
-        return self.y * logits - np.logaddexp(0.0, logits)
+    def evidence(self, parameters: Parameters, y: Vector) -> Evidence:
+        return Evidence(_log_chance, (1.0 - 2.0 * y,))
+
+    def resume(self, tables: Tables, beta: Matrix) -> Estimates:
+        trials = np.ones(self.y.size)
+        roots = fit_logistic(*tables, self.y[None], trials, *draw_settings(beta), beta)[0]
+        return Estimates(Parameters(beta, beta[:, :0]), roots, set())
 
     def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
         risks = np.exp(-np.logaddexp(0.0, -tables.linear(parameters.beta)))

@@ -8,13 +8,19 @@ from gapfit.arrays import Matrix, Vector
 from gapfit.models.families.likelihood import (
     Contributions,
     Estimates,
+    Evidence,
     Likelihood,
     Parameters,
     Penalty,
     Tables,
+    draw_settings,
 )
 from gapfit.models.families.regression import RegressionLearner
 from gapfit.numerics.least_squares import fit_linear
+
+
+def _log_chance(means: Matrix, y: Matrix, curvature: Matrix) -> Matrix:
+    return curvature * np.square(y - means)
 
 
 class NormalLikelihood(Likelihood):
@@ -38,8 +44,11 @@ class NormalLikelihood(Likelihood):
         beta[:, 0] += centre
         return beta, roots, residuals
 
-    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
-        return -0.5 * ((self.y - tables.linear(parameters.beta)) / parameters.nuisance) ** 2
+    def evidence(self, parameters: Parameters, y: Vector) -> Evidence:
+        return Evidence(_log_chance, (y, -0.5 / parameters.nuisance**2))
+
+    def resume(self, tables: Tables, beta: Matrix) -> Estimates:
+        return self.fit(tables, Penalty("ridge", draw_settings(beta)[0]))
 
     def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
         residuals, precisions = self.y - tables.linear(parameters.beta), parameters.nuisance**-2

@@ -11,12 +11,15 @@ from gapfit.models.families.likelihood import (
     ROUGHLY,
     Contributions,
     Estimates,
+    Evidence,
     Likelihood,
     Parameters,
     Penalty,
     Tables,
+    draw_settings,
 )
 from gapfit.models.families.regression import RegressionLearner
+from gapfit.numerics.elementary import LARGEST_EXPONENT
 from gapfit.numerics.newton import drifting_terms
 from gapfit.numerics.poisson import fit_poisson
 
@@ -24,6 +27,7 @@ from gapfit.numerics.poisson import fit_poisson
 # and here it changes faster.
 _EXACT = 1e-12
 _WIDEST_OFFSETS = 30  # a second beside 300,000 years
+_LEAST_OVERDISPERSION = 1e-6
 
 
 def fit_counts(tables: Tables, counts: Vector, weights: Vector, ridge: float = 0.0) -> Estimates:
@@ -44,6 +48,13 @@ def _log_rate(tables: Tables, counts: Vector, weights: Vector) -> Vector:
     highest = tables.offsets.max(axis=1)
     exposure = np.exp(tables.offsets - highest[:, None]) @ weights
     return np.log(max(counts @ weights, 0.5) / np.maximum(exposure, 1e-300)) - highest
+
+
+def _log_chance(
+    linear: Matrix, y: Matrix, shapes: Matrix, log_shapes: Matrix, peaks: Matrix
+) -> Matrix:
+    log_odds = np.minimum(linear - log_shapes, LARGEST_EXPONENT)
+    return y * log_odds - (y + shapes) * np.log1p(np.exp(log_odds)) - peaks
 
 
 class PoissonLikelihood(Likelihood):
@@ -67,6 +78,31 @@ class PoissonLikelihood(Likelihood):
         linear = tables.linear(parameters.beta)
         with np.errstate(over="ignore"):
             return self.y * linear - np.exp(linear)
+
+    def evidence(self, parameters: Parameters, y: Vector) -> Evidence:
+        """Negative binomial, or the predictors would be made to explain all overdispersion."""
+        shapes = parameters.nuisance
+        peaks = y * np.log(np.maximum(y, 1.0) / shapes) - (y + shapes) * np.log1p(y / shapes)
+        return Evidence(_log_chance, (y, shapes, np.log(shapes), peaks))
+
+    def resume(self, tables: Tables, beta: Matrix) -> Estimates:
+        weights = np.ones(self.y.size)
+        if not beta.any():
+            beta[:, 0] = _log_rate(tables, self.y, weights)
+        roots = fit_poisson(*tables, self.y, weights, *draw_settings(beta), beta)[0]
+        return Estimates(Parameters(beta, beta[:, :0]), roots, set())
+
+    def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
+        """The nuisance is the negative binomial's shape, by moments (Cameron and Trivedi 1990)."""
+        beta = estimates.parameters.beta
+        means = np.exp(np.minimum(tables.linear(beta), _WIDEST_OFFSETS))
+        excess = (np.square(self.y - means) - self.y) / (1 + means) ** 2
+        variances = excess.sum(axis=1) / np.square(means / (1 + means)).sum(axis=1)
+        shapes = 1 / np.maximum(variances, _LEAST_OVERDISPERSION)[:, None]
+        widening = np.sqrt(1 + means.mean(axis=1, keepdims=True) / shapes)
+        return Parameters(
+            beta + widening * (super().draw(tables, estimates, rng).beta - beta), shapes
+        )
 
     def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
         means = np.exp(tables.linear(parameters.beta))

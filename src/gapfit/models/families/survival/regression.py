@@ -5,22 +5,25 @@ from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.models.families.baseline import Baseline, place_knots
 from gapfit.models.families.likelihood import (
     ROUGHLY,
     Contributions,
     Estimates,
+    Evidence,
     Likelihood,
     Parameters,
     Penalty,
     Tables,
+    draw_settings,
 )
 from gapfit.models.families.regression import RegressionLearner
 from gapfit.models.families.survival.outcome import longest_first
 from gapfit.models.families.survival.residuals import score_residuals
 from gapfit.numerics.cox import fit_cox
+from gapfit.numerics.elementary import LARGEST_EXPONENT
 from gapfit.numerics.newton import EXACT, drifting_terms
 
 
@@ -46,6 +49,11 @@ def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> M
     rows = (-times).searchsorted(-np.array(horizons, ndmin=1))
     found = np.where(rows < times.size, hazards.take(rows, axis=1, mode="clip"), 0.0)
     return np.log(np.maximum(found, 1e-300))
+
+
+def _log_chance(linear: Matrix, events: Matrix, shifts: Matrix) -> Matrix:
+    log_hazards = np.minimum(linear + shifts, LARGEST_EXPONENT)
+    return events * (log_hazards + 1.0) - np.exp(log_hazards)
 
 
 class PartialLikelihood(Likelihood):
@@ -76,10 +84,17 @@ class PartialLikelihood(Likelihood):
         beta[:, :1] = log_hazard_by(self._sorted[1], hazards, self.cases.outcome.horizons[0])
         return Estimates(Parameters(beta, hazards), roots, {term + 1 for term in infinite})
 
-    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
-        linear = tables.linear(parameters.beta) - parameters.beta[:, :1]
-        hazards = parameters.nuisance[:, np.argsort(self._sorted[0])]
-        return self.y["event"] * linear - hazards * np.exp(linear)
+    def evidence(self, parameters: Parameters, y: Outcomes) -> Evidence:
+        """An event before any of its own is taken to be at the time of the first."""
+        _, times, events = self._sorted
+        first = times[events > 0].min(initial=times[0])
+        by = np.maximum(y["time"], np.where(y["event"] > 0, first, -np.inf))
+        shifts = log_hazard_by(times, parameters.nuisance, by) - parameters.beta[:, :1]
+        return Evidence(_log_chance, (y["event"], shifts))
+
+    def resume(self, tables: Tables, beta: Matrix) -> Estimates:
+        roots, hazards, *_ = fit_cox(*self._arguments(tables), *draw_settings(beta), beta)
+        return Estimates(Parameters(beta, hazards), roots, set())
 
     def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
         order, times, events = self._sorted
@@ -93,6 +108,7 @@ class PartialLikelihood(Likelihood):
     def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
         """The baseline is estimated again, given the drawn coefficients (Bartlett et al. 2015)."""
         beta = super().draw(tables, estimates, rng).beta
+        beta[:, 0] = 0.0
         return Parameters(beta, fit_cox(*self._arguments(tables), 0.0, np.inf, beta)[1])
 
     def held_out_loss(

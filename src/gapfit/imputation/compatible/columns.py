@@ -1,0 +1,189 @@
+"""Each column's model under a regression. The first pass is plain, and gives the rest a start."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.imputation.chains import Chains
+from gapfit.imputation.compatible.auxiliary import auxiliary_evidence
+from gapfit.imputation.compatible.covariate import CovariateModel
+from gapfit.imputation.compatible.following import Following
+from gapfit.imputation.compatible.regression import DrawnRegression, Regression
+from gapfit.imputation.compatible.weighing import draw_weighted
+from gapfit.imputation.methods.multinomial import Multinomial
+from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
+from gapfit.imputation.sampler import ByMethod, Sampler
+from gapfit.imputation.steps import ColumnModel, Draw, Step
+from gapfit.imputation.variables import CodedVariable
+
+_PAST_THE_RANGE = 7.0  # what the log chance loses there, so that only a clear outcome leads past it
+_MOST_CONTRASTS = 4
+_FEW_LEVELS = 6  # up to here, ordered levels get a model that lets their effects go in any order
+_LARGEST_CONTRAST = 30.0
+
+
+@dataclass(frozen=True)
+class Compatible:
+    """An `Analysis`, for a sampler. The columns in `own` keep the methods that the user chose."""
+
+    regression: Regression
+    own: Collection[int]
+
+    def models_for(self, sampler: Sampler) -> list[ColumnModel]:
+        regression, following = self.regression, Following(sampler.rules)
+        inside = {
+            index
+            for index in range(len(sampler.variables))
+            if {index, *following.derived_from(index)} & {*regression.predictors}
+        }
+        models = list(sampler.models)
+        for variable in sampler.incomplete:
+            index, plain = variable.column_index, models[variable.column_index]
+            method = plain.method if isinstance(plain, ByMethod) else None
+            if index in self.own or index in following.derived or isinstance(method, Constant):
+                continue
+            barred = {index} | following.downstream(index)
+            others = [sampler.variables[other] for other in sorted(inside - barred)]
+            outcome = [sampler.variables[other] for other in {*regression.outcome} - barred]
+            if index in regression.outcome and method:
+                models[index] = _Outcome(regression, method, _slots(others + outcome))
+            elif index in inside and not variable.column.levels:
+                used = sampler.predictors.get(index, range(len(sampler.variables)))
+                outside = {*used} - inside - {*regression.outcome} - barred
+                auxiliary = [sampler.variables[other] for other in sorted(outside)]
+                covariate = CovariateModel(variable, [v for v in others if not v.column.levels])
+                slots = _slots(others), _slots(outcome), _slots(auxiliary)
+                models[index] = _Number(regression, plain, covariate, *slots)
+            elif index in inside and method and not barred & following.conditions.keys() - {index}:
+                if len(variable.column.levels) <= _FEW_LEVELS:
+                    method = Multinomial()
+                models[index] = _Category(regression, method, _slots(others + outcome))
+        return models
+
+
+def _slots(variables: Collection[CodedVariable]) -> Indices:
+    return np.array([slot for variable in variables for slot in variable.slots], np.int64)
+
+
+@dataclass(frozen=True)
+class _Number(ColumnModel):
+    """Drawn from its covariate model, times the likelihood of the outcome."""
+
+    regression: Regression
+    plain: ColumnModel
+    covariate: CovariateModel
+    others: Indices  # the slots of the regression's other predictors
+    outcome: Indices
+    auxiliary: Indices
+    learns_from_imputed = True
+
+    @cached_property
+    def outcome_slots(self) -> list[int]:  # type: ignore[override]
+        return [*self.outcome.tolist(), *self.auxiliary.tolist()]
+
+    def fit(self, chains: Chains, step: Step) -> Draw:
+        if not step.iteration:
+            return self.plain.fit(chains, step)
+        regression, scale = self.regression.drawn(chains, step), self.covariate.scale
+        spare = step.predictors[step.predictors >= chains.variables[-1].slots.stop]
+        step = step._replace(predictors=np.concatenate([[0], self.others, spare]))
+        scores = self.covariate.scores(chains)
+        rows = (~np.isnan(scores).any(axis=0)).nonzero()[0]  # where it applies
+        scores = scores.take(rows, axis=1)
+        propose = self.covariate.proposal(chains, step, rows, scores)
+        beside = None
+        if self.auxiliary.size:
+            given = np.concatenate([step.predictors, self.outcome])
+            beside = auxiliary_evidence(chains, rows, scores, given, self.auxiliary, step.rng)
+
+        def draw(state: Chains, gaps: Indices, uniforms: Matrix) -> Matrix:
+            of_outcome = regression.log_chance(state, step.target, gaps)
+            of_auxiliary = beside and beside(state, gaps)
+
+            def log_chance(cells: Indices, tried: Matrix) -> Matrix:
+                total = of_outcome(cells, tried)
+                if of_auxiliary:
+                    total += of_auxiliary(cells, scale.scores_of(tried))
+                total[(tried < scale.low) | (tried > scale.high)] -= _PAST_THE_RANGE
+                return total
+
+            rng = np.random.default_rng(int(uniforms[0, 0] * 2**53))
+            draws = draw_weighted(propose(state, gaps), log_chance, uniforms.size, rng)
+            return draws.reshape(uniforms.shape)
+
+        return draw
+
+
+@dataclass(frozen=True)
+class _Informed(ColumnModel):
+    """The column's usual method on its observed rows, with more predictors from the regression."""
+
+    regression: Regression
+    method: ArrayMethod
+    needed: Indices  # the slots of the regression's other columns
+
+    def further(
+        self, regression: DrawnRegression, state: Chains, chains: Chains, target: int
+    ) -> Cube:
+        """Those predictors for every row of a state, shaped (chains, predictors, rows)."""
+        raise NotImplementedError
+
+    def fit(self, chains: Chains, step: Step) -> Draw:
+        if not step.iteration:
+            return ByMethod(self.method).fit(chains, step)
+        regression, variable = self.regression.drawn(chains, step), chains.variables[step.target]
+        slots = np.union1d(step.predictors, self.needed)
+
+        def table(state: Chains) -> Cube:
+            further = np.nan_to_num(self.further(regression, state, chains, step.target))
+            own = state.x[:, variable.slots.start, None]
+            return np.concatenate([state.x.take(slots, axis=1), further, own], axis=1)
+
+        x = table(chains)
+        size = x.shape[1] - 1
+        data = Training(x, replace(variable, slots=range(size, size + 1)), np.arange(size))
+        model = self.method.fit(data, chains.fits.get(step.target), step.rng)
+        chains.fits[step.target] = model
+        return lambda state, rows, uniforms: model.draw(
+            x if state is chains else table(state), rows, uniforms
+        )
+
+
+class _Outcome(_Informed):
+    def further(
+        self, regression: DrawnRegression, state: Chains, chains: Chains, target: int
+    ) -> Cube:
+        own = regression.linear(chains)
+        return ((regression.linear(state) - np.nanmean(own)) / (np.nanstd(own) or 1.0))[:, None]
+
+
+class _Category(_Informed):
+    """By Bayes's rule, the log-odds of a level are those given the other predictors, plus the log
+    of a ratio of the outcome's likelihoods. So with every level's likelihood listed, and those
+    ratios as predictors, a multinomial model of the observed rows is the right one.
+    """
+
+    def further(
+        self, regression: DrawnRegression, state: Chains, chains: Chains, target: int
+    ) -> Cube:
+        ratios = _log_ratios(regression, state, target)
+        if ratios.shape[1] <= _MOST_CONTRASTS:
+            return ratios
+        # The ratios of many levels are nearly combinations of a few, which are found once.
+        if (key := ("contrasts", target)) not in chains.fits:
+            first = np.nan_to_num(ratios[0])
+            chains.fits[key] = np.linalg.eigh(np.cov(first))[1][:, -_MOST_CONTRASTS:].T
+        return chains.fits[key] @ ratios
+
+
+def _log_ratios(regression: DrawnRegression, state: Chains, target: int) -> Cube:
+    """Each row's log-likelihood with each later level, less that with the first."""
+    levels, rows = len(state.variables[target].column.levels), state.values.shape[1]
+    cells = np.arange(state.count * rows)
+    tried = np.repeat(np.arange(levels, dtype=float)[:, None], cells.size, axis=1)
+    logs = regression.log_chance(state, target, cells[:rows])(cells, tried)
+    ratios = np.clip(logs[1:] - logs[0], -_LARGEST_CONTRAST, _LARGEST_CONTRAST)
+    return ratios.reshape(levels - 1, state.count, rows).transpose(1, 0, 2)

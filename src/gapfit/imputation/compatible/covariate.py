@@ -1,0 +1,143 @@
+"""A number's model given the other predictors, which knows nothing of the outcome.
+
+It is a regression of the column's normal scores, fitted to its present values in every row, since
+the observed ones alone may have been selected by the outcome. The residuals keep their own shape.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.imputation.chains import Chains
+from gapfit.imputation.compatible.scale import REACH, NormalScale
+from gapfit.imputation.compatible.weighing import Quantiles
+from gapfit.imputation.methods.protocol import PRIOR_PRECISION
+from gapfit.imputation.steps import Step
+from gapfit.imputation.variables import CodedVariable
+from gapfit.numerics.chains import draw_regression, select
+from gapfit.numerics.residual_tables import BAR_WIDTH, BARS, residual_quantiles, tabulate_residuals
+
+Propose: TypeAlias = Callable[[Chains, Indices], Quantiles]  # for some rows of a state
+
+_ROWS_PER_BAND = 150
+_MOST_BANDS = 9
+_BAND_EDGES = [
+    np.array([NormalDist().inv_cdf(edge / bands) for edge in range(1, bands)])
+    for bands in range(1, _MOST_BANDS + 1)
+]
+_MIDDLES = BAR_WIDTH * (np.arange(BARS) + 0.5 - BARS / 2)
+# Each band starts with 20 rows of normal residuals, and a hundredth of a row with long tails.
+_PRIOR_ROWS = BAR_WIDTH * (8.0 * np.exp(-0.5 * _MIDDLES**2) + 0.005 * np.exp(-np.abs(_MIDDLES)))
+
+_BEND_KNOTS = np.linspace(-2.5, 2.5, 11)
+_BEND_LEVELS = np.array([NormalDist().cdf(score) for score in _BEND_KNOTS])
+_CLEAR_BEND = 11.0  # a chi-square on one degree of freedom, which chance gives once in 1,000
+_MOST_BENDS = 6
+_ROWS_TO_FIND_BENDS = 5000
+
+
+class Bend(NamedTuple):
+    """Another column's normal score, or the square of that, as a further predictor."""
+
+    slot: int
+    knots: Vector
+    power: int
+
+    def of(self, x: Cube) -> Matrix:
+        return np.interp(x[:, self.slot], self.knots, _BEND_KNOTS) ** self.power
+
+
+def regress_last(x: Cube, rng: np.random.Generator) -> tuple[Matrix, Matrix, Vector, Vector]:
+    """Regress each table's last column on the others, over all rows.
+
+    Returns the estimates, drawn coefficients, estimated residual spreads and drawn ones.
+    """
+    chains, size, rows = x.shape
+    df = max(rows - size + 1, 1)
+    normals, chi_squares = rng.standard_normal((chains, size - 1)), rng.chisquare(df, chains)
+    products, no_rows = x @ x.transpose(0, 2, 1), np.empty(0, np.int64)
+    estimate, drawn, spreads = draw_regression(
+        x, products, np.arange(size - 1), size - 1, no_rows, PRIOR_PRECISION, normals, chi_squares
+    )
+    spreads = np.maximum(spreads, 1e-9)
+    return estimate, drawn, spreads * np.sqrt(chi_squares / rows), spreads
+
+
+def combined(beta: Matrix, x: Cube) -> Matrix:
+    """Each table's linear predictor, from its first columns."""
+    return (beta[:, None] @ x[:, : beta.shape[1]])[:, 0]
+
+
+@dataclass
+class CovariateModel:
+    variable: CodedVariable
+    numbers: Sequence[CodedVariable]  # the continuous columns among its predictors
+
+    @cached_property
+    def scale(self) -> NormalScale:
+        return NormalScale(self.variable.values)
+
+    @cached_property
+    def _observed_scores(self) -> Vector:
+        return self.scale.scores_of(self.variable.values)
+
+    def scores(self, chains: Chains) -> Matrix:
+        """Of every row's present value, and NaN where it has none to learn from."""
+        index = self.variable.column_index
+        scores = np.full((chains.count, chains.values.shape[1]), np.nan)
+        scores[:, self.variable.observed] = self._observed_scores
+        scores[:, chains.missing[index]] = self.scale.scores_of(chains.draws[index])
+        return scores
+
+    def proposal(self, chains: Chains, step: Step, rows: Indices, scores: Matrix) -> Propose:
+        """Fitted to the rows where the column applies."""
+        straight = select(chains.x, step.predictors, rows)
+        if (bends := chains.fits.get(step.target)) is None:
+            bends = chains.fits[step.target] = self._find_bends(straight[0], scores[0], step)
+        x = np.concatenate([_with_bends(straight, bends), scores[:, None]], axis=1)
+        estimate, drawn, spreads, drawn_spreads = regress_last(x, step.rng)
+        means = combined(estimate, x)
+        steps = _BAND_EDGES[min(rows.size // _ROWS_PER_BAND, _MOST_BANDS - 1)]
+        edges = means.mean(axis=1, keepdims=True) + means.std(axis=1, keepdims=True) * steps
+        tables = tabulate_residuals(scores, means, spreads, edges, _PRIOR_ROWS)
+        lines, rounding = self.scale.lines, self.scale.steps_per_unit
+
+        def propose(state: Chains, gaps: Indices) -> Quantiles:
+            centres = combined(drawn, _with_bends(select(state.x, step.predictors, gaps), bends))
+            return lambda cells, uniforms: residual_quantiles(
+                tables, edges, centres, drawn_spreads, cells, uniforms, lines, REACH, rounding
+            )
+
+        return propose
+
+    def _find_bends(self, x: Matrix, scores: Vector, step: Step) -> list[Bend]:
+        """Those that clearly improve the regression, by forward selection."""
+        every = 1 + scores.size // _ROWS_TO_FIND_BENDS
+        x, scores, slots, options = x[:, ::every], scores[::every], step.predictors.tolist(), []
+        for slot in (slots.index(other.slots.start) for other in self.numbers):
+            knots = np.sort(x[slot])[(_BEND_LEVELS * scores.size).astype(int)]
+            options += [Bend(slot, knots, 1), Bend(slot, knots, 2)]
+        if not options or scores.size < 2 * len(x):
+            return []
+        table = np.vstack([*(bend.of(x[None]) for bend in options), scores])
+        ridge = PRIOR_PRECISION * np.eye(len(x))
+        across = x @ table.T
+        left = table @ table.T - across.T @ np.linalg.solve(x @ x.T + ridge, across)
+        chosen: list[Bend] = []
+        while len(chosen) < _MOST_BENDS:
+            gains = left[-1, :-1] ** 2 / (left.diagonal()[:-1] + PRIOR_PRECISION)
+            best = int(gains.argmax())
+            if (scores.size - len(x)) * gains[best] <= _CLEAR_BEND * left[-1, -1]:
+                break
+            chosen.append(options[best])
+            left = left - np.outer(left[best], left[best] / left[best, best])
+        return chosen
+
+
+def _with_bends(x: Cube, bends: Sequence[Bend]) -> Cube:
+    return np.concatenate([x, *(bend.of(x)[:, None] for bend in bends)], axis=1) if bends else x

@@ -1,0 +1,150 @@
+"""The formula's own regression, refitted inside the sampler with its parameters drawn."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Outcomes, Vector
+from gapfit.imputation.chains import Chains
+from gapfit.imputation.compatible.following import Following
+from gapfit.imputation.steps import Step
+from gapfit.models.compatibility.drawn import Drawn, Fit, Terms
+from gapfit.models.compatibility.intercepts import draw_intercepts
+from gapfit.models.design import Design
+from gapfit.models.families.likelihood import Tables
+from gapfit.models.families.lookup import family_of
+from gapfit.models.families.outcome import Cases
+
+# A state's present outcomes: a row for each chain, or one for all if none is imputed.
+ReadOutcomes: TypeAlias = Callable[[Chains], Outcomes]
+
+_KEY = "regression"  # among the chains' fits
+_ROWS_PER_COEFFICIENT = 5  # that complete cases need, to give the first coefficients
+_CURVED = 20.0  # how much wider the prior is for terms that nearly repeat each other
+
+
+class _Scaling(NamedTuple):
+    """Of the estimated terms, so that one prior suits them all."""
+
+    centres: Vector
+    factors: Vector
+
+
+@dataclass
+class _Progress:
+    """What one batch of chains resumes from."""
+
+    scaling: _Scaling
+    beta: Matrix
+    intercepts: Matrix | None = None  # (chains, clusters)
+    iteration: int = 0
+    drawn: Drawn = field(init=False)
+
+
+@dataclass(frozen=True)
+class OutcomeModel:
+    design: Design
+    cases: Cases
+    outcome: Collection[int]
+    read: ReadOutcomes
+    following: Following
+
+    @property
+    def predictors(self) -> Collection[int]:
+        return self.design.column_indices
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self.design, self.following)
+
+    def drawn(self, chains: Chains, step: Step) -> Drawn:
+        progress: _Progress | None = chains.fits.get(_KEY)
+        if progress and progress.iteration == step.iteration:
+            return progress.drawn
+        values, y = chains.completed(), self.read(chains)
+        matrix = self._terms.build(values)
+        usable = np.isfinite(matrix).all(axis=(0, 1)) & _are_known(y)
+        rows = usable
+        if not progress:
+            start = np.zeros((chains.count, 1 + len(self.design.estimated)))
+            progress = chains.fits[_KEY] = _Progress(self._scaling(matrix[:, 0, usable]), start)
+            rows = self._rows_to_start_from(chains, y, usable)
+        progress.iteration = step.iteration
+        tables = self._tables(matrix, progress.scaling)
+        if progress.intercepts is not None:
+            tables.offsets[:] += progress.intercepts.take(chains.clusters, axis=1)
+        fits, beta = self._fit(tables, y, rows.nonzero()[0], progress.beta, step.rng)
+        coefficients = self._in_original_units(beta, progress.scaling)
+        drawn = progress.drawn = Drawn(self._terms, coefficients, fits, self.outcome, self.read)
+        linear = np.where(usable, tables.linear(beta), np.nan)
+        view = drawn.start(chains, values, y, linear)
+        if (clusters := getattr(chains, "clusters", None)) is not None:
+            progress.intercepts = draw_intercepts(view, clusters, progress.intercepts, step.rng)
+        return drawn
+
+    def _rows_to_start_from(self, chains: Chains, y: Outcomes, usable: Mask) -> Mask:
+        """Complete cases, if they are enough. The first pass flattens curves, and from there the
+        chains would need many iterations."""
+        complete = usable & ~np.isnan(chains.values[[*self.predictors, *self.outcome]]).any(axis=0)
+        events = self.cases.outcome.effective_events(y[0, complete])
+        is_enough = events >= _ROWS_PER_COEFFICIENT * len(self.design.estimated)
+        return complete if is_enough else usable
+
+    def _scaling(self, matrix: Matrix) -> _Scaling:
+        """An indicator is left as it is, and a number is standardised."""
+        design = self.design
+        curved = {
+            index
+            for term in design.terms
+            for basis in term
+            if basis.first_level is None and (term[1:] or not basis.factor.is_plain)
+            for index in {i for other in term for i in other.column_indices}
+        }
+        widths = np.ones(len(design.names))
+        for term, span in zip(design.terms, design.spans, strict=True):
+            if any(curved.intersection(basis.column_indices) for basis in term):
+                widths[span] = _CURVED
+        spreads = np.where(((matrix == 0) | (matrix == 1)).all(axis=1), 1.0, matrix.std(axis=1))
+        factors = widths / np.where(spreads > 1e-13 * np.abs(matrix[:, 0]), spreads, np.inf)
+        return _Scaling(matrix.mean(axis=1)[design.estimated], factors[design.estimated])
+
+    def _tables(self, matrix: Cube, scaling: _Scaling) -> Tables:
+        _, chains, rows = matrix.shape
+        x = np.empty((chains, 1 + len(self.design.estimated), rows))
+        x[:, 0] = 1.0
+        estimated = matrix[self.design.estimated] if self.design.offsets else matrix
+        np.subtract(estimated.transpose(1, 0, 2), scaling.centres[:, None], out=x[:, 1:])
+        x[:, 1:] *= scaling.factors[:, None]
+        return Tables(x, matrix[self.design.offsets].sum(axis=0))
+
+    def _fit(
+        self, tables: Tables, y: Outcomes, rows: Indices, start: Matrix, rng: np.random.Generator
+    ) -> tuple[list[Fit], Matrix]:
+        """All chains at once, unless their outcomes differ. `start` becomes the estimates."""
+        if rows.size < y.shape[1]:
+            tables, y = Tables(*(part.take(rows, axis=-1) for part in tables)), y[:, rows]
+        fits, together = [], len(start) // len(y)
+        for number, own in enumerate(y):
+            chains = slice(number * together, (number + 1) * together)
+            part = Tables(tables.x[chains], tables.offsets[chains])
+            family = family_of(self.cases.outcome.kind)
+            likelihood = family.regression.likelihood(self.cases._replace(y=own))
+            estimates = likelihood.resume(part, start[chains])
+            fits.append(Fit(likelihood, likelihood.draw(part, estimates, rng)))
+        return fits, np.concatenate([fit.parameters.beta for fit in fits])
+
+    def _in_original_units(self, beta: Matrix, scaling: _Scaling) -> Matrix:
+        """(the intercept and the terms, chains). An offset's is 1."""
+        slopes = beta[:, 1:] * scaling.factors
+        coefficients = np.ones((1 + len(self.design.names), len(beta)))
+        coefficients[0] = beta[:, 0] - slopes @ scaling.centres
+        coefficients[1:][self.design.estimated] = slopes.T
+        return coefficients
+
+
+def _are_known(y: Outcomes) -> Mask:
+    parts = [y[name] for name in y.dtype.names] if y.dtype.names else [y]
+    return np.asarray(~np.isnan(parts).any(axis=(0, 1)))
