@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.auxiliary import auxiliary_evidence
-from gapfit.imputation.compatible.covariate import CovariateModel
+from gapfit.imputation.compatible.covariate import CensoredCovariate, CovariateModel
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.compatible.regression import DrawnRegression, Regression
 from gapfit.imputation.compatible.weighing import draw_weighted
@@ -55,6 +56,8 @@ class Compatible:
                 outside = {*used} - inside - {*regression.outcome} - barred
                 auxiliary = [sampler.variables[other] for other in sorted(outside)]
                 covariate = CovariateModel(variable, [v for v in others if not v.column.levels])
+                if isinstance(plain, CensoredNormal):
+                    covariate = CensoredCovariate(variable, (), plain, sampler.values[index])
                 slots = _slots(others), _slots(outcome), _slots(auxiliary)
                 models[index] = _Number(regression, plain, covariate, *slots)
             elif index in inside and method and not barred & following.conditions.keys() - {index}:
@@ -87,7 +90,8 @@ class _Number(ColumnModel):
     def fit(self, chains: Chains, step: Step) -> Draw:
         if not step.iteration:
             return self.plain.fit(chains, step)
-        regression, scale = self.regression.drawn(chains, step), self.covariate.scale
+        regression = self.regression.drawn(chains, step)
+        low, high = self.covariate.usual_range
         spare = step.predictors[step.predictors >= chains.variables[-1].slots.stop]
         step = step._replace(predictors=np.concatenate([[0], self.others, spare]))
         scores = self.covariate.scores(chains)
@@ -106,8 +110,8 @@ class _Number(ColumnModel):
             def log_chance(cells: Indices, tried: Matrix) -> Matrix:
                 total = of_outcome(cells, tried)
                 if of_auxiliary:
-                    total += of_auxiliary(cells, scale.scores_of(tried))
-                total[(tried < scale.low) | (tried > scale.high)] -= _PAST_THE_RANGE
+                    total += of_auxiliary(cells, self.covariate.scale.scores_of(tried))
+                total[(tried < low) | (tried > high)] -= _PAST_THE_RANGE
                 return total
 
             rng = np.random.default_rng(int(uniforms[0, 0] * 2**53))

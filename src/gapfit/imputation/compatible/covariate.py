@@ -4,15 +4,17 @@ It is a regression of the column's normal scores, fitted to its present values i
 the observed ones alone may have been selected by the outcome. The residuals keep their own shape.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.data.limits import at_limits
+from gapfit.imputation.censored import CensoredNormal, Propose
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.scale import REACH, NormalScale
 from gapfit.imputation.compatible.weighing import Quantiles
@@ -21,8 +23,6 @@ from gapfit.imputation.steps import Step
 from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import draw_regression, select
 from gapfit.numerics.residual_tables import BAR_WIDTH, BARS, residual_quantiles, tabulate_residuals
-
-Propose: TypeAlias = Callable[[Chains, Indices], Quantiles]  # for some rows of a state
 
 _ROWS_PER_BAND = 150
 _MOST_BANDS = 9
@@ -82,6 +82,10 @@ class CovariateModel:
     def scale(self) -> NormalScale:
         return NormalScale(self.variable.values)
 
+    @property
+    def usual_range(self) -> tuple[float, float]:
+        return self.scale.distinct[0], self.scale.distinct[-1]
+
     @cached_property
     def _observed_scores(self) -> Vector:
         return self.scale.scores_of(self.variable.values)
@@ -137,6 +141,26 @@ class CovariateModel:
             chosen.append(options[best])
             left = left - np.outer(left[best], left[best] / left[best, best])
         return chosen
+
+
+@dataclass
+class CensoredCovariate(CovariateModel):
+    """No residual is known beyond a detection limit, so the column keeps its parametric model."""
+
+    model: CensoredNormal
+    values: Vector
+
+    @cached_property
+    def scale(self) -> NormalScale:
+        known = at_limits(self.values)
+        return NormalScale(known[~np.isnan(known)])
+
+    @property
+    def usual_range(self) -> tuple[float, float]:
+        return -np.inf, np.inf
+
+    def proposal(self, chains: Chains, step: Step, rows: Indices, scores: Matrix) -> Propose:
+        return self.model.proposal(chains, step)
 
 
 def _with_bends(x: Cube, bends: Sequence[Bend]) -> Cube:

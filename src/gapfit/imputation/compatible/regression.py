@@ -10,7 +10,7 @@ from gapfit.imputation.steps import Step
 
 
 class DrawnRegression(Protocol):
-    """With a draw of its parameters for each chain. A state may be the chains or their followers."""
+    """With drawn parameters for each chain. A state may be the chains or their followers."""
 
     def linear(self, state: Chains) -> Matrix:
         """The present linear predictors, shaped (chains, rows), and NaN for a row without one."""

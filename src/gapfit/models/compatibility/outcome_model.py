@@ -81,8 +81,10 @@ class OutcomeModel:
         drawn = progress.drawn = Drawn(self._terms, coefficients, fits, self.outcome, self.read)
         linear = np.where(usable, tables.linear(beta), np.nan)
         view = drawn.start(chains, values, y, linear)
-        if (clusters := getattr(chains, "clusters", None)) is not None:
-            progress.intercepts = draw_intercepts(view, clusters, progress.intercepts, step.rng)
+        if chains.clusters is not None:
+            progress.intercepts = draw_intercepts(
+                view, chains.clusters, progress.intercepts, step.rng
+            )
         return drawn
 
     def _rows_to_start_from(self, chains: Chains, y: Outcomes, usable: Mask) -> Mask:
