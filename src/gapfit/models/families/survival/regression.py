@@ -102,7 +102,7 @@ class PartialLikelihood(Likelihood):
         scores, roots = np.zeros_like(tables.x), np.zeros_like(tables.x)
         for t, x in enumerate(tables.x):
             found = score_residuals(x[1:, order], risks[t, order], times, events)
-            scores[t][1:, order], roots[t][1:, order] = found
+            scores[t][:, order], roots[t][:, order] = found
         return Contributions(scores, roots)
 
     def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:

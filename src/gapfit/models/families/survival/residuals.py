@@ -12,6 +12,7 @@ def score_residuals(
 
     The root is the row's distance from the mean of the risk sets that it was in, times the root
     of its expected events. It leaves out how that mean moved meanwhile, and is for leverage alone.
+    Both start with a row for the level of the baseline, whose score is the martingale residual.
     """
     is_new = np.diff(times, prepend=np.inf) != 0
     firsts, time_of_row = np.flatnonzero(is_new), is_new.cumsum() - 1
@@ -36,5 +37,5 @@ def score_residuals(
     exposure = risks * (so_far[:, time_of_row] - events * by_time(hazards * gone)[:, time_of_row])
     expected = x * exposure[0] - exposure[1:]
     mean_at_death = (by_time(means)[1:] / np.maximum(deaths, 1))[:, time_of_row]
-    scores = events * (x - mean_at_death) - expected
-    return scores, expected / np.sqrt(np.maximum(exposure[0], 1e-300))
+    scores = np.vstack([events - exposure[0], events * (x - mean_at_death) - expected])
+    return scores, np.vstack([exposure[0], expected]) / np.sqrt(np.maximum(exposure[0], 1e-300))
