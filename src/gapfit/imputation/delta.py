@@ -14,6 +14,7 @@ import pandas as pd
 
 from gapfit.arrays import Matrix
 from gapfit.data.expressions import Expression
+from gapfit.data.limits import is_plain_gap
 from gapfit.data.schema import Column
 from gapfit.data.table import Table
 from gapfit.errors import SettingError
@@ -63,7 +64,7 @@ def read_shifts(
         column = table.columns[index := table.column_index(delta.column)]
         if index in dependencies.derived:
             problem = "it is derived; shift the columns that it comes from"
-        elif not np.isnan(table.values[index]).any():
+        elif not is_plain_gap(table.values[index]).any():
             problem = "it has no gap; shift an incomplete column"
         elif column.kind == "unordered":
             problem = "its levels have no order; declare one with types="
@@ -96,7 +97,8 @@ class Shifts:
         def shift(index: int, draws: Matrix) -> Matrix:
             gaps = chains.missing[index]
             total = total_shift(self.shifts[index], partial(chains.evaluate, rows=gaps))
-            amounts = self._applies(chains, index) * total
+            was_missed = is_plain_gap(chains.values[index, gaps])  # a censored value was measured
+            amounts = self._applies(chains, index) * was_missed * total
             model = partial(models[index], chains, gaps)
             return shifted(draws, amounts, self.supports.get(index), model, uniforms[index])
 

@@ -11,6 +11,7 @@ from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_means import renumbered
 from gapfit.imputation.plan import ImputationPlan
 from gapfit.imputation.steps import Draw, redraw, run_schedule
+from gapfit.imputation.within_limits import for_followers
 from gapfit.notices import Log
 from gapfit.seeds import generator
 from gapfit.user_code import noting_warnings, seeding_numpy
@@ -68,7 +69,8 @@ def _run_batch(plan: ImputationPlan, sizes: list[int], number: int) -> tuple[Dra
     for step, draw in run_schedule(chains, steps):
         index = step.target
         if followers:
-            redraw(followers, index, followers.missing[index], draw, their_stream)
+            theirs = for_followers(draw, chains, step, followers, their_stream)
+            redraw(followers, index, followers.missing[index], theirs, their_stream)
         if step.iteration:
             drawn = chains if step.rows.size or not followers else followers
             trace[index][:, step.iteration - 1] = _mean_and_spread(drawn.draws[index])

@@ -12,6 +12,7 @@ import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.expressions import Expression
+from gapfit.data.limits import is_whole
 from gapfit.data.schema import Column
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.steps import Draw, State
@@ -32,7 +33,7 @@ class PossibleValues:
 
     def __init__(self, values: Vector, bounds: tuple[float, float] = UNBOUNDED) -> None:
         observed = values[~np.isnan(values)]
-        self.whole = bool((observed == np.floor(observed)).all())
+        self.whole = is_whole(values)
         self.low, self.high = bounds
         if self.whole and np.ceil(self.low) <= self.high:
             self.low, self.high = np.ceil(self.low), np.floor(self.high)

@@ -24,6 +24,7 @@ from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.multilevel import Multilevel, contrasts_of
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
 from gapfit.imputation.variables import CodedVariable, lay_out, with_intercept
+from gapfit.imputation.within_limits import WithinLimits
 from gapfit.notices import Log
 
 _CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache
@@ -89,7 +90,9 @@ class Sampler:
         self.models = [m if isinstance(m, ColumnModel) else ByMethod(m) for m in self.methods]
         for variable in self.incomplete:
             index = variable.column_index
-            self.models[index] = censored_model(variable, values[index]) or self.models[index]
+            if censored := censored_model(variable, values[index]):
+                self.models[index] = censored
+                self.rules[index] = [*self.rules.get(index, ()), WithinLimits(censored)]
         if analysis and self.incomplete:
             self.models = analysis.models_for(self)
         self.spare_slots = 0

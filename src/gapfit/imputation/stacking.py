@@ -12,6 +12,7 @@ from gapfit.data.patterns import incomplete_columns
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.steps import run_schedule
+from gapfit.imputation.within_limits import for_followers
 
 
 def impute_stacked(
@@ -28,12 +29,14 @@ def impute_stacked(
         development = Chains(sampler.variables, sampler.values, count)
         followers = Chains(sampler.variables, stacked, count)
         streams = [np.random.default_rng([seed, 1, first, index]) for index in range(columns)]
+        aside = [np.random.default_rng([seed, 3, first, index]) for index in range(columns)]
         numbers = [iter(column[:, first : first + count]) for column in shared]
         steps = sampler.schedule(development, visits, iterations, streams, followed=True)
         for step, draw in run_schedule(development, steps):
             if (gaps := followers.missing[step.target]).size:
                 uniforms = np.tile(next(numbers[step.target]), gaps.size // copies)
-                followers.store(step.target, gaps, draw(followers, gaps, uniforms))
+                theirs = for_followers(draw, development, step, followers, aside[step.target])
+                followers.store(step.target, gaps, theirs(followers, gaps, uniforms))
         completed = followers.completed().reshape(columns, count, rows, copies)
         batches.append(completed.transpose(0, 2, 1, 3).reshape(columns, rows, -1))
         first += count

@@ -16,6 +16,7 @@ from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.expressions import Expression
 from gapfit.data.frames import as_frame
 from gapfit.data.inference import infer_column, unusable
+from gapfit.data.limits import refuse_censored
 from gapfit.data.schema import Column, to_numbers
 from gapfit.data.values import Level, distinct_values, parse_number, plain
 from gapfit.errors import DataError, SettingError
@@ -203,6 +204,8 @@ class _Builder:
                 "give it type = 'continuous'."
             )
         known = column.encode(together)
+        remedy = "recode it as a number, or give the variable levels"
+        refuse_censored([name], known[None], "a trial's analysis", remedy)
         scaling = (0.0, 1.0) if column.levels else (np.nanmean(known), np.nanstd(known) or 1.0)
         periods = np.searchsorted(self.times, times).tolist() if scheduled else [None]
         indices = [

@@ -10,6 +10,7 @@ import pandas as pd
 from gapfit.arrays import Indices, Vector
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.inference import infer_column
+from gapfit.data.limits import is_censored, is_plain_gap, spelled
 from gapfit.data.patterns import split_by_pattern
 from gapfit.data.table import Table
 from gapfit.errors import SettingError, some
@@ -60,7 +61,10 @@ def levels(
             labels = _spans(cuts)
         codes = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values))
     groups = {label: np.flatnonzero(codes == code) for code, label in enumerate(labels)}
-    groups["(missing)"] = np.flatnonzero(np.isnan(codes))
+    censored = np.flatnonzero(is_censored(values))
+    limits = np.array([spelled(value) for value in values[censored]])
+    groups |= {limit: censored[limits == limit] for limit in np.unique(limits).tolist()}
+    groups["(missing)"] = np.flatnonzero(is_plain_gap(values))
     return name, {label: rows for label, rows in groups.items() if rows.size}
 
 

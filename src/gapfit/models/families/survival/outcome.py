@@ -12,6 +12,7 @@ from gapfit.arrays import Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.expressions import Expression
 from gapfit.data.inference import type_column
+from gapfit.data.limits import refuse_censored
 from gapfit.data.names import MaskedText
 from gapfit.data.schema import Column, to_numbers
 from gapfit.data.values import Level, distinct_values, level_key, locate, plain
@@ -179,7 +180,11 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
             if column.has_numeric_levels:  # a cohort need not have every status that is named
                 column = Column(name, "continuous", declared=column.declared)
             holds = Expression.condition(self._condition_on(f"`{name}`"), [column])
-            return holds(lambda _: column.encode(series))
+            values = column.encode(series)
+            refuse_censored(
+                [name], values[None], "an event's condition", "recode the event as 0 or 1"
+            )
+            return holds(lambda _: values)
         codes, distinct = distinct_values(series)
         if len(keys := {level_key(value) for value in distinct}) > 2:
             raise DataError(
