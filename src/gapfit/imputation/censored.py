@@ -127,7 +127,7 @@ class CensoredNormal(ColumnModel):
 
     def _posterior_of_powers(self, x: Cube, y: Matrix) -> _Powers:
         """From the first chain, since other columns' imputations hardly bear on it."""
-        from scipy.interpolate import CubicSpline
+        from scipy.interpolate import CubicSpline, PchipInterpolator
 
         fitted = self.powers
         fits = fit_tobit(x[:1], self.scale.forward(y[:1], fitted[:, None]), self.sides)
@@ -138,8 +138,28 @@ class CensoredNormal(ColumnModel):
         log_posterior -= ((fitted - _USUAL_POWER) / _POWER_SPREAD) ** 2 / 2
         points = np.linspace(fitted[0], fitted[-1], (fitted.size - 1) * _STEPS_BETWEEN_POWERS + 1)
         between = CubicSpline(fitted, log_posterior)(points)
+        if self.scale.lowest > 0:  # this falls too steeply for a spline, which would overshoot
+            between += PchipInterpolator(fitted, self._log_chance_positive(x[0], fits.mode))(points)
         cumulative = np.exp(between - between.max()).cumsum()
         return _Powers(points, cumulative / cumulative[-1], fitted, fits.mode)
+
+    def _log_chance_positive(self, x: Matrix, modes: Matrix) -> Vector:
+        """For each power, that the values below a limit are above zero.
+
+        A normal on a positive power's scale reaches past zero. Counting that part as below the
+        limit would favour powers that then crowd their draws against zero.
+        """
+        from scipy.special import log_ndtr
+
+        below = np.flatnonzero(self.sides > 0)
+        mean, powers = modes[:, :-1] @ x[:, below], self.powers[:, None]
+        under_zero, under_limit = (
+            log_ndtr(modes[:, -1:] * self.scale.forward(values, powers) - mean)
+            for values in (np.zeros(1), self.cuts[below])
+        )
+        return np.asarray(
+            np.log(np.maximum(-np.expm1(under_zero - under_limit), 1e-300)).sum(axis=1)
+        )
 
     def _drawn(self, x: Cube, y: Matrix, posterior: _Powers, step: Step) -> "_Conditional":
         powers, starts = posterior.draw(len(x), step.rng)
