@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from gapfit.data.fields import Integers, Rows
+from gapfit.data.fields import Integers, Numbers, Rows
 from gapfit.data.records import Record, require, require_shape, require_within
 
 
@@ -14,18 +14,22 @@ class Bends(Record, frozen=True):
     Attributes:
         factors: Two for each term in turn. They count along the intercept, the indicators, and then
             the scores of the continuous columns. A score is kept within its row of `scores`.
+        floors: The least that each factor counts as. A score with a floor, times the intercept,
+            is a line that turns there.
         slopes: A row for each continuous column, over the terms. A factor's own row is all zero.
     """
 
     factors: Integers
+    floors: Numbers
     slopes: Rows
 
     @classmethod
     def none(cls, continuous: int) -> Self:
-        return cls(np.empty(0, np.int64), np.empty((continuous, 0)))
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty((continuous, 0)))
 
     def check_against(self, indicators: int, continuous: int) -> None:
-        require(self.factors.size % 2 == 0 and self.factors.all(), "a bend lacks a factor")
+        require(self.factors.size % 2 == 0, "a bend lacks a factor")
+        require_shape(self.floors, self.factors.shape, "floors")
         require_within(self.factors, indicators + continuous, "a bend")
         require_shape(self.slopes, (continuous, self.factors.size // 2), "slopes")
         scores = self.factors[self.factors >= indicators] - indicators

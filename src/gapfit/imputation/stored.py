@@ -19,6 +19,8 @@ from gapfit.data.fields import Integers, Numbers, Repeats, Rows
 from gapfit.data.limits import is_censored, limits_of
 from gapfit.data.records import Context, Record, Sharing, require, require_shape
 from gapfit.data.schema import Column
+from gapfit.imputation.bend_fitting import ScoreModel, add_bends
+from gapfit.imputation.bend_search import ScoredTables, find_terms
 from gapfit.imputation.bends import Bends
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.numerics.category_chain import chain_indicators, fit_chain, split_columns
@@ -43,7 +45,7 @@ class StoredImputer(Record, tag="joint", frozen=True):
             but a column's first has an indicator.
         continuous: The other columns.
         quantiles: A row for each continuous column.
-        scores: The normal score of each quantile.
+        scores: The score of each quantile, which is a normal score unless the column bends.
         grid: The evenly spaced scores that the quantiles are at.
         means: Those of each column's scores, over the intercept and all indicators.
         covariance: That of the scores, given the categories.
@@ -122,14 +124,21 @@ class StoredImputer(Record, tag="joint", frozen=True):
             self.grid,
             self.normals,
             bends.factors,
-            self.factor_columns[bends.factors],
+            self._columns_of(bends),
+            bends.floors,
             bends.slopes,
         )
 
     @property
-    def factor_columns(self) -> Indices:
-        """The column behind each indicator and then each score. The intercept has none."""
-        return np.concatenate([[-1], self.categorical.repeat(self.levels - 1), self.continuous])
+    def bent_columns(self) -> list[int]:
+        """Those that are a factor of a bend, or depend on one."""
+        if not self.bends:
+            return []
+        targets = self.continuous[self.bends.slopes.any(axis=1)]
+        return sorted({*targets.tolist(), *self._columns_of(self.bends).tolist()} - {-1})
+
+    def _columns_of(self, bends: Bends) -> Indices:
+        return _factor_columns(self.categorical, self.levels, self.continuous)[bends.factors]
 
     def shareable(self, sharing: Sharing) -> Self:
         return replace(self, saved_draws=self.draws)
@@ -159,10 +168,12 @@ def fit_stored(
     draws: int,
     observed: Matrix | None = None,
     fewest_rows: int = MIN_CELL,
+    groups: Indices | None = None,
 ) -> StoredImputer:
     """Fit to completed tables shaped (columns, tables, rows).
 
     `observed` is the table with its gaps, unless it had none. Each quantile rests on `fewest_rows`.
+    The model may bend if it is given `groups`, which rows share unless they are independent.
     """
     copies = completed.shape[1]
     values = completed.reshape(len(columns), -1)
@@ -173,27 +184,39 @@ def fit_stored(
     logits = fit_chain(codes, levels, indicators, 1 / copies, PRIOR_PRECISION, _TOLERANCE)
 
     measured = values[continuous]
-    observed = (completed[:, 0] if observed is None else observed)[continuous]
+    observed = np.ascontiguousarray(completed[:, 0] if observed is None else observed)
     if (censored := is_censored(observed)).any():
         # No observed value lies beyond a limit, so these draws must give the quantiles there.
-        observed = np.where(censored, completed[continuous, 0], observed)
-    quantiles = grouped_quantiles(observed, np.sort(observed), measured, fewest_rows, _GRID_LEVELS)
+        observed = np.where(censored, completed[:, 0], observed)
+    known = observed[continuous]
+    quantiles = grouped_quantiles(known, np.sort(known), measured, fewest_rows, _GRID_LEVELS)
     scores = tied_scores(quantiles, _GRID, _GRID_MASSES)
     z = normal_scores(measured, quantiles, scores)
     means, covariance = fit_location(indicators, z, scores, copies, PRIOR_PRECISION)
-    normals = stratified_normals(continuous.size, draws)
+    model = ScoreModel(quantiles, scores, means, covariance)
+    if groups is not None:
+        places = _factor_columns(categorical, levels, continuous)
+        data = ScoredTables(indicators, z, observed, places, groups, fewest_rows)
+        if terms := find_terms(data, means):
+            model = add_bends(model, data, terms, _GRID, _GRID_LEVELS)
     return StoredImputer(
         categorical,
         levels,
         logits,
         continuous,
-        quantiles,
-        scores,
+        model.quantiles,
+        model.scores,
         _GRID,
-        means,
-        covariance,
-        normals,
+        model.means,
+        model.covariance,
+        stratified_normals(continuous.size, draws),
+        bends=model.bends,
     )
+
+
+def _factor_columns(categorical: Indices, levels: Indices, continuous: Indices) -> Indices:
+    """The column behind each indicator and then each score. The intercept has none."""
+    return np.concatenate([[-1], categorical.repeat(levels - 1), continuous])
 
 
 @cache

@@ -110,6 +110,7 @@ def draw_weighted_completions(
     normals: Matrix,
     factors: Indices,
     factor_columns: Indices,
+    floors: Vector,
     slopes: Matrix,
 ) -> Cube:
     """Equally weighted completions of each row, shaped (columns, rows, draws).
@@ -144,7 +145,7 @@ def draw_weighted_completions(
 
         lacks_factor = False
         for column in factor_columns:
-            lacks_factor = lacks_factor or patient[column] != patient[column]
+            lacks_factor = lacks_factor or (column >= 0 and patient[column] != patient[column])
         needs_weights = False
         for j in range(size):
             is_bent = dot(slopes[j], slopes[j]) > 0.0
@@ -175,7 +176,7 @@ def draw_weighted_completions(
         proposals = draws if weighed == seen or (weighed == seen + 1 and count == 1) else most
         for f in range(factors.size):
             value = candidates[0, factors[f]] if factors[f] < known else z[factors[f] - known, row]
-            fill(factor_values[f][:proposals], value)
+            fill(factor_values[f][:proposals], value if value > floors[f] else floors[f])
         for a in range(seen):
             shifts[a] = 0.0
             _add_bends(slopes[order[a]], factor_values, shifts[a : a + 1])
@@ -195,7 +196,8 @@ def draw_weighted_completions(
                 shocks[i] = (i - start + 0.5) / (stop - start)
             for f in range(factors.size):
                 if factors[f] < known:
-                    fill(factor_values[f][start:stop], candidates[c, factors[f]])
+                    value = candidates[c, factors[f]]
+                    fill(factor_values[f][start:stop], value if value > floors[f] else floors[f])
             for a in range(seen, size):
                 mean = dot(candidates[c], means[order[a]]) + dot(residuals[c][:seen], root[a])
                 fill(scores[a][start:stop], mean)
@@ -226,6 +228,7 @@ def draw_weighted_completions(
             for f in range(factors.size):
                 if factors[f] == known + j:
                     least, greatest = score_tables[j, 0], score_tables[j, grid.size - 1]
+                    least = least if least > floors[f] else floors[f]
                     for i in range(proposals):
                         score = own[i] if own[i] > least else least
                         factor_values[f, i] = score if score < greatest else greatest

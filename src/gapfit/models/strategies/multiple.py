@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.schema import Column
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import StoredImputer, fit_stored
+from gapfit.models.families.outcome import Cases
 from gapfit.models.strategies.averaging import Completer
 from gapfit.models.strategies.chained import ChainedStrategy
+from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter
 from gapfit.notices import Log
 from gapfit.seeds import generator
 
@@ -51,7 +56,27 @@ class MultipleImputation(ChainedStrategy):
     ) -> Completer:
         columns = [variable.column for variable in sampler.variables[:predictors]]
         observed = sampler.values[:predictors]
-        return fit_stored(columns, completed[:predictors], int(self.draws), observed, fewest_rows)
+        groups = np.arange(observed.shape[1]) if sampler.groups is None else sampler.groups
+        draws = int(self.draws)
+        return fit_stored(columns, completed[:predictors], draws, observed, fewest_rows, groups)
+
+    def prepare(self, blueprint: Blueprint) -> Fitter:
+        return partial(_fit_noting_bends, super().prepare(blueprint), blueprint.columns)
+
+
+def _fit_noting_bends(
+    fitter: Fitter,
+    columns: Sequence[Column],
+    values: Matrix,
+    cases: Cases,
+    rng: np.random.Generator,
+    log: Log,
+) -> Fit:
+    fit = fitter(values, cases, rng, log)
+    if isinstance(imputer := getattr(fit, "imputer", None), StoredImputer) and imputer.bends:
+        message = "A curve or an interaction relates {}, so a new patient's gaps follow it."
+        log.add("predictors-bend", message, [columns[i].name for i in imputer.bent_columns])
+    return fit
 
 
 def unknowns_of(

@@ -1,0 +1,107 @@
+"""Finding the squares and products that predictors show.
+
+Linear imputation dilutes them, so each is judged in the rows where its own columns were observed.
+"""
+
+from dataclasses import dataclass
+from itertools import chain
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from gapfit.arrays import Indices, Mask, Matrix
+from gapfit.numerics.third_moments import largest_third_moments, try_terms
+
+_FALSE_ALARMS = 0.01  # the chance of any term where there is none, by Bonferroni's bound
+_LEAST_SHARE = 0.04  # of a column's remaining variance; less changes no risk enough to matter
+_MOST_MOMENTS = 24
+_MOST_TERMS = 8
+_FEWEST_ROWS_PER_COEFFICIENT = 3
+
+
+class Term(NamedTuple):
+    """A score's dependence on a product. All three count along the indicators, then the scores."""
+
+    target: int
+    first: int
+    second: int
+
+
+@dataclass(frozen=True)
+class ScoredTables:
+    """The development data, as the stored model sees them."""
+
+    indicators: Matrix  # of the completed tables end to end, after the intercept
+    z: Matrix  # the scores, likewise
+    observed: Matrix  # one table, with its gaps
+    columns: Indices  # the place there of each indicator and score
+    groups: Indices  # copies of a row, and rows of a cluster, share a group
+    fewest_rows: int
+
+    @property
+    def known(self) -> int:
+        return len(self.indicators)
+
+    def rows_for(self, terms: list[Term]) -> Mask:
+        """The rows that one score's terms are fitted in. No level or cell has too few of them."""
+        rows = ~np.isnan(self.observed[self.columns[np.ravel(terms)]]).any(axis=0)
+        indicators, columns = self.indicators[:, : rows.size], self.columns[: self.known]
+        codes = {
+            column: np.flatnonzero(columns == column) @ indicators[columns == column]
+            for column in set(columns[1:].tolist())
+        }
+        partitions = list(codes.values())
+        for _, first, second in terms:
+            if max(first, second) < self.known:
+                partitions.append(codes[columns[first]] * self.known + codes[columns[second]])
+        cells = [partition.astype(np.int64) for partition in partitions]
+        while True:
+            kept = rows.copy()
+            for cell in cells:
+                kept &= np.bincount(cell, rows)[cell] >= self.fewest_rows
+            if np.array_equal(kept, rows):
+                return rows
+            rows = kept
+
+
+def find_terms(data: ScoredTables, means: Matrix) -> list[Term]:
+    """Forward selection among the terms that a rough screen picks out.
+
+    A product of two columns also predicts each of them, times its target, but less well. So the
+    strongest comes first, and no score is both a target and a factor.
+    """
+    factors, moments = largest_third_moments(
+        data.indicators, data.z, means, data.observed, data.columns, _MOST_MOMENTS
+    )
+    if not moments[0, 0]:
+        return []
+    triples = moments[moments[:, 0] > 0, 1:].astype(np.int64).tolist()
+    turns = chain.from_iterable([(a, b, c), (b, a, c), (c, a, b)] for a, b, c in triples)
+    candidates = [Term(t, a, b) for t, a, b in turns if t >= data.known and t not in (a, b)]
+    size = len(factors) - 1
+    tests = len(data.z) * size * (size - 1) / 2
+    least_deviate = -NormalDist().inv_cdf(_FALSE_ALARMS / tests / 2)
+    group_count = int(data.groups.max()) + 1
+
+    chosen: list[Term] = []
+    while candidates and len(chosen) < _MOST_TERMS:
+        slopes, shares, deviates, rows = try_terms(
+            factors, data.observed, data.columns, data.groups, np.ravel(candidates), group_count
+        ).T
+        holds = (shares >= _LEAST_SHARE) & (deviates >= least_deviate) & (rows >= data.fewest_rows)
+        if not holds.any():
+            break
+        best = int(np.argmax(shares * holds))
+        term = candidates[best]
+        candidates = [c for c, held in zip(candidates, holds, strict=True) if held and c != term]
+        together = [each for each in (*chosen, term) if each.target == term.target]
+        if data.rows_for(together).sum() >= _FEWEST_ROWS_PER_COEFFICIENT * (size + len(together)):
+            chosen.append(term)
+            factors[term.target] -= slopes[best] * factors[term.first] * factors[term.second]
+            candidates = [
+                each
+                for each in candidates
+                if each.target not in term[1:] and term.target not in each[1:]
+            ]
+    return chosen
