@@ -25,17 +25,21 @@ _SIGNS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">"
 class Expression:
     """An expression tied to a table's columns. Where it is undefined, its value is NaN."""
 
-    def __init__(self, text: str, columns: Sequence[Column]) -> None:
-        if not isinstance(text, str):
-            raise FormulaError(f"{text!r} is no expression; write it as text, like 'a / b'.")
-        source, names = MaskedText(text), [column.name for column in columns]
-        self.text = source.text
-        parser = Parser(source, lambda name: find_name(names, name), f"Cannot read {self.text!r}")
-        tree = parser.parse(source.syntax(source.masked))
-        indices = [names.index(name) for name in parser.columns]
-        self.column_indices = set(indices)
-        self.is_condition = trees.is_condition(tree)
-        self._evaluate = trees.evaluator(tree, [columns[i] for i in indices], indices, self.text)
+    def __init__(
+        self, text: str, columns: Sequence[Column], parsed: tuple[Tree, Sequence[int]] | None = None
+    ) -> None:
+        """`parsed` has its tree and the indices of that tree's columns, if it was read before."""
+        if parsed is None:
+            names = [column.name for column in columns]
+            tree, named = read_tree(text, names)
+            parsed = tree, [names.index(name) for name in named]
+            text = MaskedText(text).text
+        self.text = text
+        self.tree, self.indices = parsed
+        self.column_indices = set(self.indices)
+        self.is_condition = trees.is_condition(self.tree)
+        used = [columns[index] for index in self.indices]
+        self._evaluate = trees.evaluator(self.tree, used, self.indices, text)
 
     @classmethod
     def condition(cls, text: str, columns: Sequence[Column]) -> "Expression":
@@ -48,6 +52,32 @@ class Expression:
         with np.errstate(all="ignore"):
             values = self._evaluate(lookup)
         return np.where(np.isinf(values), np.nan, values)
+
+
+def all_of(conditions: Sequence[Expression], columns: Sequence[Column]) -> Expression:
+    """The condition that each of these holds."""
+    if not conditions[1:]:
+        return conditions[0]
+    indices = list(dict.fromkeys(index for each in conditions for index in each.indices))
+
+    def renumbered(node: Tree, own: Sequence[int]) -> Tree:
+        if isinstance(node, Operation):
+            return Operation(node.name, tuple(renumbered(part, own) for part in node.arguments))
+        return node if isinstance(node, Value) else ColumnReference(indices.index(own[node.index]))
+
+    tree = Operation("and", tuple(renumbered(each.tree, each.indices) for each in conditions))
+    return Expression(
+        " and ".join(f"({each.text})" for each in conditions), columns, (tree, indices)
+    )
+
+
+def read_tree(text: str, names: Sequence[str]) -> tuple[Tree, list[str]]:
+    """The tree, and those of the names that its variables stand for."""
+    if not isinstance(text, str):
+        raise FormulaError(f"{text!r} is no expression; write it as text, like 'a / b'.")
+    source = MaskedText(text)
+    parser = Parser(source, lambda name: find_name(names, name), f"Cannot read {source.text!r}")
+    return parser.parse(source.syntax(source.masked)), parser.columns
 
 
 class Parser:

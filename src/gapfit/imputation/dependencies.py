@@ -1,35 +1,59 @@
-"""Columns that follow from others: derived ones, and those that apply only under a condition."""
+"""What is known of columns beyond the data: which are derived, conditional or bounded."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from graphlib import CycleError, TopologicalSorter
+from numbers import Real
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Matrix, Vector
-from gapfit.data.column_names import column_names
+from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.data.column_names import column_names, find_name
 from gapfit.data.expressions import Expression
 from gapfit.data.schema import Column
-from gapfit.data.table import Table
-from gapfit.data.values import level_key, loose
+from gapfit.data.table import Table, as_names
+from gapfit.data.values import Level, level_key, loose
 from gapfit.errors import DataError, SettingError, listed
-from gapfit.imputation.options import OnlyIf, Options
-from gapfit.imputation.rules import Agrees, Applies, Rejection, Solves
-from gapfit.imputation.steps import Rule
+from gapfit.imputation.applicability import find_conditions
+from gapfit.imputation.options import OnlyIf
+from gapfit.imputation.rules import Applies
 from gapfit.notices import Log
+from gapfit.sharing import MIN_CELL
 
 
-def with_derived_columns(table: Table, options: Options) -> Table:
+class RuleSettings(Protocol):
+    """The rules as a user gives them, to `impute` or to a model."""
+
+    @property
+    def derived(self) -> Mapping[Hashable, str]: ...
+
+    @property
+    def only_if(self) -> Mapping[Hashable, str | OnlyIf | None]: ...
+
+    @property
+    def bounds(self) -> Mapping[Hashable, tuple[float | None, float | None]]: ...
+
+
+def require_rules(setting: str, given: object) -> None:
+    if not isinstance(given, Mapping):
+        raise SettingError(
+            f"{setting} cannot be {given!r}; give a dict with a rule for each column."
+        )
+
+
+def derived_column(name: str, is_condition: bool) -> Column:
+    return Column(name, "binary", (False, True)) if is_condition else Column(name, "continuous")
+
+
+def with_derived_columns(table: Table, settings: RuleSettings) -> Table:
     """Add, as empty, each derived column that the data lack or hold no value of."""
-    for name, text in options.derived.items():
+    for name, text in settings.derived.items():
         if loose(str(name)) not in map(loose, table.names):
             spelling = {loose(other): other for other in column_names(table.frame)}
             found = spelling.get(loose(str(name)), str(name))
-            column = Column(found, "continuous")
-            if Expression(text, table.columns).is_condition:
-                column = Column(found, "binary", (False, True))
+            column = derived_column(found, Expression(text, table.columns).is_condition)
             values = np.vstack([table.values, np.full(table.values.shape[1], np.nan)])
             table = replace(table, columns=(*table.columns, column), values=values)
     return table
@@ -37,46 +61,89 @@ def with_derived_columns(table: Table, options: Options) -> Table:
 
 @dataclass
 class Dependencies:
+    """By each column's index. They are read once, and then serve any rows."""
+
     derived: dict[int, Expression] = field(default_factory=dict)
     applies: dict[int, Applies] = field(default_factory=dict)
-    training_values: dict[int, Vector] = field(default_factory=dict)
+    bounds: dict[int, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, table: Table, options: Options, log: Log) -> "Dependencies":
+    def of(cls, table: Table, settings: RuleSettings, log: Log) -> "Dependencies":
         found = cls()
-        for name, text in options.derived.items():
+        for name, text in settings.derived.items():
             index = table.column_index(name)
             found.derived[index] = _derivation(table, index, text)
-            # These give it a centre and a scale.
-            found.training_values[index] = found.derived[index](table.values.__getitem__)
-        for name, given in options.only_if.items():
-            found._add_condition(table, table.column_index(name), given, log)
-        try:
-            TopologicalSorter({p: found.sources(p) for p in found.dependent}).prepare()
-        except CycleError as error:
-            names = listed(table.names[index] for index in dict.fromkeys(error.args[1]))
-            raise SettingError(f"The rules for {names} go in a circle; remove one.") from None
+        for name, given in settings.only_if.items():
+            find_name([*dict.fromkeys(table.names + column_names(table.frame))], name)
+            if given:
+                only_if = given if isinstance(given, OnlyIf) else OnlyIf(given)
+                condition = Expression.condition(only_if.condition, table.columns)
+                found.add_condition(
+                    table, table.column_index(name), condition, only_if.otherwise, log
+                )
+        for name, ends in settings.bounds.items():
+            index = table.column_index(name)
+            found.bounds[index] = _bounds(table, index, ends, log)
+        found.in_sequence(table.names)
         return found
 
-    def _add_condition(self, table: Table, index: int, given: str | OnlyIf, log: Log) -> None:
-        only_if = given if isinstance(given, OnlyIf) else OnlyIf(given)
+    def in_sequence(self, names: Sequence[str]) -> list[int]:
+        """The dependent columns, each after those that it follows from."""
+        try:
+            order = TopologicalSorter({p: self.sources(p) for p in self.dependent}).static_order()
+            return [index for index in order if index in self.dependent]
+        except CycleError as error:
+            circle = listed(names[index] for index in dict.fromkeys(error.args[1]))
+            raise SettingError(f"The rules for {circle} go in a circle; remove one.") from None
+
+    def add_apparent_conditions(
+        self,
+        table: Table,
+        settings: RuleSettings,
+        targets: Collection[int],
+        sources: Collection[int],
+        clusters: Indices | None,
+        log: Log,
+    ) -> None:
+        """Those that the gaps show, for columns that no rule already speaks for."""
+        spoken_for = {loose(str(name)) for name in (*settings.only_if, *settings.derived)}
+        targets = [index for index in targets if loose(table.names[index]) not in spoken_for]
+        sources = [index for index in sources if index not in self.derived]
+        earlier = {index: self.sources(index) for index in self.dependent}
+        columns, values = table.columns, table.values
+        found = find_conditions(columns, values, targets, sources, earlier, clusters, log)
+        for index, condition in found.items():
+            self.add_condition(table, index, condition, None, log)
+
+    def add_condition(
+        self, table: Table, index: int, condition: Expression, given: Level | None, log: Log
+    ) -> None:
         column, values = table.columns[index], table.values[index]
-        condition = Expression.condition(only_if.condition, table.columns)
-        truth = condition(table.values.__getitem__)
-        fillers = np.unique(values[(truth == 0) & ~np.isnan(values)])
+        elsewhere = values[condition(table.values.__getitem__) == 0]
+        fillers = elsewhere[~np.isnan(elsewhere)]
         otherwise = np.nan
-        if only_if.otherwise is not None:
-            otherwise = column.encode(pd.Series([only_if.otherwise]))[0]
-        elif fillers.size == 1:
-            otherwise = fillers[0]
+        if given is not None:
+            otherwise = column.encode(pd.Series([given]))[0]
+        elif np.unique(fillers).size == 1 and fillers.size >= min(MIN_CELL, elsewhere.size):
+            otherwise = fillers[0]  # any fewer are stray values
             message = "Where {} does not apply, gaps took the one value that the data use there."
             log.add("otherwise-inferred", message, [column.name])
         if (fillers != otherwise).any():
-            message = "{} has values where it does not apply; they were kept, and inform no model."
+            message = "{} has values where it does not apply, which inform no model."
             log.add("value-not-applicable", message, [column.name])
         self.applies[index] = Applies(condition, otherwise)
-        unusable = (truth == 0) | (np.isnan(truth) & (values == otherwise))
-        self.training_values.setdefault(index, np.where(unusable, np.nan, values))
+
+    def training_values(self, values: Matrix) -> dict[int, Vector]:
+        """What each dependent column learns from. A derived one needs only a centre and a scale."""
+        found = {}
+        for index, rule in self.applies.items():
+            truth, row = rule.condition(values.__getitem__), values[index]
+            unusable = (truth == 0) | (np.isnan(truth) & rule.is_otherwise(row))
+            found[index] = np.where(unusable, np.nan, row)
+        for index, expression in self.derived.items():
+            row = found.get(index, values[index])
+            found[index] = np.where(np.isnan(row), expression(values.__getitem__), row)
+        return found
 
     @property
     def dependent(self) -> set[int]:
@@ -102,29 +169,21 @@ class Dependencies:
             done[next(p for p in waiting if self.sources(p) & set(order) <= done.keys())] = None
         return list(done)
 
-    def constraints(self, table: Table, index: int, known: Vector, order: list[int]) -> list[Rule]:
-        """The rules that observed values of dependent columns lay on this one's draws."""
-        column = table.columns[index]
-        rules: list[Rule] = []
-        for derived, expression in self.derived.items():
-            if index in expression.column_indices and not np.isnan(table.values[derived]).all():
-                if expression.is_condition:
-                    agrees = Agrees(index, expression, derived, np.asarray)
-                    rules.append(Rejection(agrees.chance, column, known))
-                elif not column.levels:
-                    later = [
-                        p for p in order[order.index(index) + 1 :] if p in expression.column_indices
-                    ]
-                    rules.append(Solves(index, expression, derived, later))
-        for witness, rule in self.applies.items():
-            if index in rule.condition.column_indices:
-                agrees = Agrees(index, rule.condition, witness, partial(_proves, rule.otherwise))
-                rules.append(Rejection(agrees.chance, column, known))
-        return rules
 
-
-def _proves(otherwise: float, values: Matrix) -> Matrix:
-    return np.where(np.isnan(values) | (values == otherwise), np.nan, 1.0)
+def _bounds(table: Table, index: int, given: Any, log: Log) -> tuple[float, float]:
+    name, ends = table.names[index], as_names(given)
+    usable = len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends)
+    low, high = given if usable else (np.nan, np.nan)
+    low, high = -np.inf if low is None else low, np.inf if high is None else high
+    if table.columns[index].levels or not low < high:
+        raise SettingError(
+            f"Cannot bound {name!r} by {given!r}; give a continuous column (low, high), "
+            "with None for an open end."
+        )
+    if ((table.values[index] < low) | (table.values[index] > high)).any():
+        message = "Observed values of {} lie outside its bounds, and were kept."
+        log.add("outside-bounds", message, [name])
+    return float(low), float(high)
 
 
 def _derivation(table: Table, index: int, text: str) -> Expression:

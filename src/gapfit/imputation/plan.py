@@ -1,8 +1,7 @@
 """From the settings of `impute` to a sampler: methods, rules, predictors and visit order."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from gapfit.data.expressions import Expression
 from gapfit.data.frames import as_series
 from gapfit.data.table import Table, as_names
 from gapfit.errors import DataError, SettingError
+from gapfit.imputation.constraints import Constraints
 from gapfit.imputation.delta import Shifts, read_shifts
 from gapfit.imputation.dependencies import Dependencies, with_derived_columns
 from gapfit.imputation.methods import (
@@ -24,10 +24,8 @@ from gapfit.imputation.methods import (
 )
 from gapfit.imputation.methods.protocol import Constant
 from gapfit.imputation.options import Options
-from gapfit.imputation.rules import UNBOUNDED, Derived, PossibleValues, Rejection
 from gapfit.imputation.sampler import Analysis, Sampler
 from gapfit.imputation.selection import choose_predictors
-from gapfit.imputation.steps import Rule
 from gapfit.notices import Log
 
 
@@ -46,72 +44,57 @@ class ImputationPlan:
 
 
 def make_plan(
-    table: Table, options: Options, log: Log, analysis: Analysis | None = None
+    table: Table,
+    options: Options,
+    log: Log,
+    analysis: Analysis | None = None,
+    outcomes: Collection[str] = (),
 ) -> ImputationPlan:
+    """No condition is inferred for any of an analysis's `outcomes`, or from one."""
     table = with_derived_columns(table, options)
     ignored = _ignored(table, options.ignore)
+    clusters = cluster_codes(table.frame, options.cluster)
     dependencies = Dependencies.of(table, options, log)
+    others = [index for index, name in enumerate(table.names) if name not in outcomes]
+    dependencies.add_apparent_conditions(table, options, others, others, clusters, log)
     informing = np.ascontiguousarray(table.values[:, ~ignored]) if ignored.any() else table.values
-    order = dependencies.after_sources(_visit_order(table, options.order))
+    visits = _visit_order(table, options.order)
     choices = _choices(table, options.methods)
-    bounds = _bounds(table, options, log)
+    rounded = [index for index in visits if _needs_rounding(table, index, choices[index])]
+    constraints = Constraints(table.columns, dependencies, table.values, informing, visits, rounded)
 
-    drawn = [index for index in order if index not in dependencies.derived]
+    order, drawn = constraints.order, constraints.drawn
     predictors = choose_predictors(table, informing, drawn, options, log)
-    for index, chosen in predictors.items():
-        predictors[index] = _without_feedback(index, chosen, dependencies)
-    training = {index: row[~ignored] for index, row in dependencies.training_values.items()}
     methods: list[ImputationMethod] = [Constant(np.nan)] * len(table.columns)
-    rules: dict[int, list[Rule]] = {p: [Derived(e)] for p, e in dependencies.derived.items()}
-    supports = {}
     for index in drawn:
-        known = training.get(index, informing[index])
-        if np.isnan(known).all():
+        if np.isnan(constraints.known(index)).all():
             raise DataError(
                 f"No row that may inform a model has {table.names[index]!r}; "
                 "exclude the column, or loosen ignore= or only_if=."
             )
-        column = table.columns[index]
-        methods[index] = choose_method(column, choices[index], int(options.donors))
-        rules[index] = []
-        if not column.levels:
-            support = supports[index] = PossibleValues(known, bounds.get(index, UNBOUNDED))
-            if support.passed != UNBOUNDED:  # the bounds describe the gaps, and not the column
-                rules[index].append(Rejection(support.chance_within, column, known))
-            if index in bounds or _needs_rounding(table, index, choices[index]):
-                rules[index].append(support)
-        rules[index] += dependencies.constraints(table, index, known, order)
-    for index, applies in dependencies.applies.items():
-        rules.setdefault(index, []).append(applies)
-    clusters = cluster_codes(table.frame, options.cluster)
+        methods[index] = choose_method(table.columns[index], choices[index], int(options.donors))
     sampler = Sampler(
         table.columns,
         methods,
         informing,
         Log(),
-        predictors,
-        training,
-        rules,
+        constraints.predictors(predictors),
+        constraints.training_values,
+        constraints.rules(),
         analysis=analysis,
         clusters=None if clusters is None else clusters[~ignored],
     )
+    constraints.arrange(sampler)
 
     names = {index: describe_method(choices[index]) for index in drawn}
     names |= {index: f"= {formula.text}" for index, formula in dependencies.derived.items()}
     threaded = all(isinstance(choices[index], str) for index in drawn)
     shifts = Shifts(
-        read_shifts(table, options.delta, choices, dependencies), dependencies, supports
+        read_shifts(table, options.delta, choices, dependencies), dependencies, constraints.supports
     )
     return ImputationPlan(
         table, options, ignored, order, names, threaded, dependencies, sampler, shifts, clusters
     )
-
-
-def _without_feedback(index: int, chosen: list[int], dependencies: Dependencies) -> list[int]:
-    """Nothing predicts what it follows from, and a conditional column brings its condition."""
-    conditions = (dependencies.applies[p].condition for p in chosen if p in dependencies.applies)
-    indices = set(chosen).union(*(condition.column_indices for condition in conditions))
-    return sorted(indices - {index} - dependencies.downstream(index))
 
 
 def _ignored(table: Table, ignore: Any) -> Mask:
@@ -163,25 +146,6 @@ def _choices(table: Table, methods: Any) -> list[Any]:
         if len(refusals) == len(choices):
             raise refusals[0]
     return choices
-
-
-def _bounds(table: Table, options: Options, log: Log) -> dict[int, tuple[float, float]]:
-    found = {}
-    for name, given in options.bounds.items():
-        index, ends = table.column_index(name), as_names(given)
-        usable = len(ends) == 2 and all(end is None or isinstance(end, Real) for end in ends)
-        low, high = given if usable else (np.nan, np.nan)
-        low, high = -np.inf if low is None else low, np.inf if high is None else high
-        if table.columns[index].levels or not low < high:
-            raise SettingError(
-                f"Cannot bound {name!r} by {given!r}; give a continuous column (low, high), "
-                "with None for an open end."
-            )
-        if ((table.values[index] < low) | (table.values[index] > high)).any():
-            message = "Observed values of {} lie outside its bounds, and were kept."
-            log.add("outside-bounds", message, [table.names[index]])
-        found[index] = low, high
-    return found
 
 
 def _needs_rounding(table: Table, index: int, choice: Any) -> bool:

@@ -4,15 +4,15 @@ A rule wraps a model's draws, so it works with every model. `PossibleValues` and
 any schedule, and the others read the columns of chained equations.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.expressions import Expression
-from gapfit.data.limits import is_whole
+from gapfit.data.limits import is_plain_gap, is_whole
 from gapfit.data.schema import Column
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.steps import Draw, State
@@ -21,6 +21,11 @@ UNBOUNDED = (-np.inf, np.inf)
 _REDRAWS = 30
 _WEIGHED_REDRAWS = 20  # after these, any value that is possible will do
 _CANDIDATES = 50
+
+
+def differs(computed: Matrix, recorded: Matrix) -> Mask:
+    """Where a derived value is further from its formula than rounding would put it."""
+    return np.asarray(np.abs(computed - recorded) > 0.01 * np.abs(recorded) + 1e-9)
 
 
 class PossibleValues:
@@ -101,10 +106,21 @@ class Applies:
 
     condition: Expression
     otherwise: float
+    is_placeholder: bool = (
+        False  # `otherwise` means nothing, and only gives a model's terms a value
+    )
 
     def draw(self, model: Draw, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
         applies = chains.evaluate(self.condition, rows) == 1
         return np.where(applies, model(chains, rows, uniforms), self.otherwise)
+
+    def is_otherwise(self, values: Matrix) -> Mask:
+        """The values that show that the column may not apply."""
+        return np.asarray((values == self.otherwise) & (not self.is_placeholder))
+
+    def proved_by(self, values: Matrix) -> Matrix:
+        """1 where the column's own value shows that the condition holds, and otherwise NaN."""
+        return np.where(is_plain_gap(values) | self.is_otherwise(values), np.nan, 1.0)
 
 
 @dataclass(frozen=True)
@@ -122,45 +138,23 @@ class Agrees:
 
     def chance(self, chains: Chains, rows: Indices, draws: Matrix) -> Matrix:
         truth = self.condition(lambda i: draws if i == self.target else chains.current(i, rows))
-        return np.abs(truth - self.required(chains.values[self.witness, rows])) != 1
+        is_settled = ~np.isnan(self.condition(lambda i: chains.values[i, rows]))
+        return is_settled | (np.abs(truth - self.required(chains.values[self.witness, rows])) != 1)
 
 
 @dataclass(frozen=True)
-class Solves:
-    """Where a derived value was observed, the last of its sources to be drawn is solved for."""
+class KeepsWithin:
+    """For `Rejection`: a source's draw must leave a derived column's gap within its bounds."""
 
     target: int
     expression: Expression
     derived: int
-    later_sources: Sequence[int]
+    bounds: tuple[float, float]
 
-    def draw(self, model: Draw, chains: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
-        draws = model(chains, rows, uniforms)
-        known = ~np.isnan(chains.values[:, rows][[self.derived, *self.later_sources]])
-        if (mine := known.all(axis=0)).any():
-            draws[:, mine] = self._solve(chains, rows[mine], draws[:, mine])
-        return draws
-
-    def _solve(self, chains: Chains, rows: Indices, draws: Matrix) -> Matrix:
-        sources = {index: chains.current(index, rows) for index in self.expression.column_indices}
-
-        def excess(values: Matrix) -> Matrix:
-            value = self.expression((sources | {self.target: values}).__getitem__)
-            return value - chains.values[self.derived, rows]
-
-        # Widen a bracket around the draw until it holds a root, and then halve it.
-        at_draw, far = np.sign(excess(draws)), np.full(draws.shape, np.nan)
-        for step in chains.variables[self.target].scale * 1.3 ** np.arange(-12, 12):
-            for end in (draws - step, draws + step):
-                crosses = np.isnan(far) & (np.sign(excess(end)) * at_draw <= 0)
-                far[crosses] = end[crosses]
-        near = draws
-        for _ in range(60):
-            middle = (near + far) / 2
-            same_side = np.sign(excess(middle)) == at_draw
-            near, far = np.where(same_side, middle, near), np.where(same_side, far, middle)
-        solved = np.abs(excess(far)) <= 1e-9 * (1 + np.abs(chains.values[self.derived, rows]))
-        return np.where(solved, far, draws)
+    def chance(self, chains: Chains, rows: Indices, draws: Matrix) -> Matrix:
+        result = self.expression(lambda i: draws if i == self.target else chains.current(i, rows))
+        outside = (result < self.bounds[0]) | (result > self.bounds[1])
+        return ~(outside & np.isnan(chains.values[self.derived, rows]))
 
 
 @dataclass(frozen=True)

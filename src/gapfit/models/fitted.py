@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -26,6 +27,7 @@ from gapfit.models.file.codec import encode
 from gapfit.models.file.format import MOST_BYTES, ModelFile
 from gapfit.models.predictors import Predictors
 from gapfit.models.ranges import listing, ranges
+from gapfit.models.strategies.averaging import OnceMeasured, indicators_of
 from gapfit.models.strategies.protocol import Fit, Note
 from gapfit.models.support import Support
 from gapfit.notices import Log, Notice
@@ -112,6 +114,7 @@ class Fitted:
         said = [
             f"Add each term times its coefficient. A complete patient's {self.outcome.equation}."
         ]
+        said += self._predictors.rules.in_words if self._predictors.rules else []
         splines = [basis for basis in self._fit.design.bases if basis.knots]
         said += [
             f"{b.label} has knots at {', '.join(f'{k:.7g}' for k in b.knots)}." for b in splines
@@ -165,15 +168,42 @@ class Fitted:
         else:
             result = pd.DataFrame(by_output.T, index, pd.Index(horizon, name="horizon"))
         if details:
-            names = [column.name for column in self.columns]
-            gaps = listing(dict(zip(names, np.isnan(values), strict=True)), ", ")
-            more = ranges(self._unknowns, names, values, predictions, self._predict_one, level)
-            doubts = listing(self._coverage.flags(values), "; ")
             result = pd.DataFrame(
-                {name: predictions, "missing": gaps, **more, "warning": doubts}, index
+                {name: predictions, **self._details(values, predictions, level)}, index
             )
         result.attrs["notices"] = log.warn(known=self.notices)
         return result
+
+    def _details(self, values: Matrix, predictions: Vector, level: float) -> dict[str, object]:
+        names, rules = [column.name for column in self.columns], self._predictors.rules
+        coded = self._predictors.for_prediction(values)
+        gaps, advisable, doubts = (
+            np.isnan(coded),
+            None,
+            self._coverage.flags(self._screened(values)),
+        )
+        if rules:
+            gaps, advisable = rules.telling_gaps(coded), rules.measurable(coded)
+            doubts |= rules.flags(values)
+        measured = partial(OnceMeasured, rules=rules, indicators=indicators_of(self._fit))
+        return {
+            "missing": listing(dict(zip(names, gaps, strict=True)), ", "),
+            **ranges(
+                self._unknowns,
+                names,
+                coded,
+                predictions,
+                self._predict_one,
+                level,
+                measured,
+                advisable,
+            ),
+            "warning": listing(doubts, "; "),
+        }
+
+    def _screened(self, values: Matrix) -> Matrix:
+        rules = self._predictors.rules
+        return rules.for_screening(values) if rules else values
 
     def at(self, horizon: float) -> "Fitted":
         """For a time to event, the same model giving risks by another time.
@@ -217,9 +247,13 @@ class Fitted:
         self, values: Matrix, log: Log, rows: Any = None, outcome: Outcome | None = None
     ) -> Matrix:
         """From encoded (columns, rows) to (outputs, rows). `rows` are their indices in the data."""
-        predictions = self._predict(values, outcome or self.outcome, log)
+        coded = self._predictors.for_prediction(values)
+        predictions = self._predict(coded, outcome or self.outcome, log)
         scored = ~np.isnan(predictions[0])
-        self._coverage.screen(values, scored, range(scored.size) if rows is None else rows, log)
+        rows = range(scored.size) if rows is None else rows
+        self._coverage.screen(self._screened(values), scored, rows, log)
+        if self._predictors.rules:
+            self._predictors.rules.screen(values, log)
         if count := np.count_nonzero(~scored):
             name = self.outcome.heading
             log.add("no-risk", f"{count} of {scored.size} rows are incomplete: no {name}.")
@@ -299,6 +333,7 @@ class Fitted:
             development=self._coverage,
             notices=tuple(Note(each.code, each.message, each.subjects) for each in notices),
             outcome_declared=tuple(each.shared(fewest_rows) for each in self._outcome_declared),
+            rules=self._predictors.rules,
         )
 
     def _require_enough_patients(self, min_cell: int, fewest_rows: int) -> None:

@@ -86,7 +86,7 @@ def _fitted(file: ModelFile) -> Fitted:
         file.recipe,
         tuple(Notice(note.code, note.message, note.subjects) for note in file.notices),
         outcome,
-        Predictors(columns, design, outcome.columns),
+        Predictors(columns, design, outcome.columns, file.rules),
         file.development,
         file.strategy,
         file.unknowns,

@@ -14,9 +14,12 @@ from gapfit.data.column_names import column_names, find_name
 from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared
 from gapfit.data.schema import Column
-from gapfit.data.table import Table, as_names, encode_columns
+from gapfit.data.table import Table, as_names
 from gapfit.data.values import Level
-from gapfit.errors import DataError, FormulaError
+from gapfit.errors import DataError
+from gapfit.imputation.dependencies import require_rules
+from gapfit.imputation.options import OnlyIf
+from gapfit.imputation.stored import StoredImputer
 from gapfit.models import support
 from gapfit.models.cohort import Cohort, gather_cohort
 from gapfit.models.coverage import Coverage
@@ -24,21 +27,20 @@ from gapfit.models.families.lookup import choose_outcome
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
+from gapfit.models.inputs import GivenRules, read_inputs
 from gapfit.models.learners import Learner
 from gapfit.models.learners.choice import as_learner, learner_for
 from gapfit.models.predictors import (
     Predictors,
-    choose_predictors,
-    describe_predictors,
-    infer_columns,
 )
 from gapfit.models.recipe import fit_in_full
 from gapfit.models.strategies import as_strategy
+from gapfit.models.strategies.averaging import AveragingFit
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.models.strategies.multiple import unknowns_of
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, Strategy
+from gapfit.models.strategies.ruled import joint_under
 from gapfit.models.support import Support
-from gapfit.models.terms import Factor
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.sharing import MIN_CELL, require_min_cell
@@ -61,6 +63,8 @@ class Model:
         cluster: A column of sites, schools or patients, which imputation and standard errors then
             allow for, and whose rows `validate` keeps together. New patients need none. By default,
             the one given to `fit` or `validate`; False for none.
+        only_if: Columns that apply under a condition, such as `{"cigs": "smoker == 'yes'"}`, with
+            any strategy. None says that a column applies to everyone, whatever its gaps suggest.
 
     Example:
         >>> import gapfit as gf
@@ -78,8 +82,10 @@ class Model:
     event: Level | None = None
     types: Mapping[Hashable, Declared] = field(default_factory=dict)
     cluster: Hashable | None = None
+    only_if: Mapping[Hashable, str | OnlyIf | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        require_rules("only_if", self.only_if)
         as_strategy(self.missing)
         as_learner(self.learner)
 
@@ -121,34 +127,26 @@ class Model:
     def _types_among(self, names: Sequence[str]) -> dict[str, Declared]:
         return {find_name(names, name): kind for name, kind in self.types.items()}
 
+    def _rules(self, strategy: Strategy) -> GivenRules:
+        if not isinstance(strategy, ChainedStrategy):
+            return GivenRules({}, self.only_if, {})
+        return GivenRules(strategy.derived, {**strategy.only_if, **self.only_if}, strategy.bounds)
+
     def develop(
         self, data: Any, cluster: Hashable | None, log: Log, min_cell: int = MIN_CELL
     ) -> "_ModelDevelopment":
         strategy, frame = as_strategy(self.missing), as_frame(data)
-        names, formula = column_names(frame), Formula(self.formula)
+        formula = Formula(self.formula)
         chosen = self.outcome_in(frame, formula)
         learner = learner_for(chosen, as_learner(self.learner))
         cohort = gather_cohort(frame, chosen, cluster, log, self.cluster)
-        frame, outcome = cohort.frame, cohort.outcome.columns
-        extra = [find_name(names, name) for name in as_names(strategy.extra_columns)]
-        reserved = [cohort.cluster, cohort.model_cluster, *extra]
-        predictors = choose_predictors(formula, frame, outcome, reserved, self.types, log)
-        if not predictors.columns:
-            raise FormulaError("The formula leaves no predictor; name at least one usable column.")
+        fewest_rows = cohort.patients.fewest_rows(min_cell)
+        extra, rules = as_names(strategy.extra_columns), self._rules(strategy)
+        inputs = read_inputs(formula, cohort, extra, rules, self.types, fewest_rows, log)
+        predictors = inputs.predictors
         for name in as_names(getattr(learner, "keep", ())):
             find_name([column.name for column in predictors.columns], name)
-        used = {*outcome, *(column.name for column in predictors.columns)}
-        factors = [Factor(name, name) for name in extra if name not in used]
-        extra_columns = infer_columns(factors, frame, self._types_among(names), log)
-        values = predictors.encode(frame)
-        describe_predictors(predictors.columns, values, log)
-        fewest_rows = cohort.patients.fewest_rows(min_cell)
-        predictors = support.with_round_ranges(predictors, values, fewest_rows)
-        extra_values = encode_columns(extra_columns, frame)
-        extra_columns = tuple(
-            support.with_round_range(column, row, fewest_rows)
-            for column, row in zip(extra_columns, extra_values, strict=True)
-        )
+        values = predictors.coded(inputs.values)
         covered = strategy.covers(values)
         if not covered.all():
             share = f"{np.count_nonzero(covered)} of {covered.size} rows"
@@ -159,7 +157,13 @@ class Model:
                 )
             log.add("rows-not-covered", f"The model covers {share}; the rest get no risk.")
         blueprint = Blueprint(
-            predictors.columns, predictors.design, cohort.outcome, learner, extra_columns
+            predictors.columns,
+            predictors.design,
+            cohort.outcome,
+            learner,
+            inputs.extra_columns,
+            inputs.dependencies,
+            predictors.rules,
         )
         return _ModelDevelopment(
             " ".join(self.formula.split()) + (f", by {self.horizon:g}" if self.horizon else ""),
@@ -168,9 +172,11 @@ class Model:
             cohort,
             covered,
             predictors,
+            inputs.values,
             values,
-            extra_columns,
-            extra_values,
+            predictors.for_prediction(inputs.values),
+            inputs.extra_columns,
+            inputs.extra,
             strategy.prepare(blueprint),
             min_cell,
         )
@@ -184,12 +190,14 @@ class _ModelDevelopment:
     cohort: Cohort
     covered: Mask
     predictors: Predictors
-    values: Matrix
+    given: Matrix  # the predictors, as they were encoded
+    values: Matrix  # as a strategy learns from them
+    as_new: Matrix  # as it predicts from them
     extra_columns: tuple[Column, ...]
     extra: Matrix
     fitter: Fitter
     min_cell: int  # the patients behind each range, quantile or knot that a fit keeps
-    hidden: int | None = None
+    hides_a_column: bool = False
 
     @property
     def fewest_rows(self) -> int:
@@ -212,11 +220,13 @@ class _ModelDevelopment:
         )
         if not self.has_gaps:
             gaps = "No predictor had a missing value."
-        return f"The model {self.title} was fitted by {self.learner.methods_text}. {gaps}"
+        rules = self.predictors.rules.in_words if self.predictors.rules else []
+        fitting = f"The model {self.title} was fitted by {self.learner.methods_text}."
+        return " ".join([fitting, *rules, gaps])
 
     @property
     def table(self) -> Table:
-        return Table(self.cohort.frame, self.predictors.columns, self.values)
+        return Table(self.cohort.frame, self.predictors.columns, self.given)
 
     @property
     def terms(self) -> Sequence[str]:
@@ -233,7 +243,7 @@ class _ModelDevelopment:
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Fit:
         seed, extra = int(rng.integers(2**63)), self.extra.take(rows, axis=1)
         y, groups = self.cohort.y[rows], self.cohort.groups[rows]
-        meets_gaps = final or self.has_gaps or self.hidden is not None
+        meets_gaps = final or self.has_gaps or self.hides_a_column
         outcome = self.cohort.outcome
         cases = Cases(y, groups, seed, outcome, extra, self.fewest_rows, final, meets_gaps)
         if (clusters := self.cohort.model_clusters) is not None:
@@ -241,10 +251,7 @@ class _ModelDevelopment:
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:
-        values = self.values.take(rows, axis=1)
-        if self.hidden is not None:
-            values[self.hidden] = np.nan
-        return fit.predict(values, self.cohort.outcome, log)
+        return fit.predict(self.as_new.take(rows, axis=1), self.cohort.outcome, log)
 
     def chosen(self, fit: Fit) -> frozenset[str] | None:
         return fit.chosen(self.cohort.outcome) if self.learner.selects else None
@@ -253,7 +260,8 @@ class _ModelDevelopment:
         return fit.parameters()
 
     def hiding(self, column: str) -> "_ModelDevelopment":
-        return replace(self, hidden=self.table.names.index(column))
+        hidden = self.predictors.without(self.given, self.table.names.index(column))
+        return replace(self, as_new=self.predictors.for_prediction(hidden), hides_a_column=True)
 
     def release(self, fit: Fit, log: Log) -> Fitted:
         fit.finish(log)
@@ -266,15 +274,29 @@ class _ModelDevelopment:
             log.notices(),
             outcome.as_shared(y, self.fewest_rows),
             self.predictors,
-            Coverage.of(columns, values, outcome.events(y), self.fewest_rows),
+            Coverage.of(
+                columns, self.applicable[:, self.covered], outcome.events(y), self.fewest_rows
+            ),
             fit,
-            unknowns_of(fit, columns, self.values, self.fewest_rows),
+            self._unknowns(fit),
             tuple(self.supports(fit)),
             _outcome_declared=tuple(declared),
             _patients=self.cohort.patients,
             _min_cell=self.min_cell,
             _incomplete_rows=int(np.isnan(values).any(axis=0).sum()),
         )
+
+    @property
+    def applicable(self) -> Matrix:
+        """The values, with gaps where a column does not apply."""
+        rules = self.predictors.rules
+        return rules.blanked(self.values) if rules else self.values
+
+    def _unknowns(self, fit: Fit) -> StoredImputer:
+        columns, rules = self.predictors.columns, self.predictors.rules
+        if rules is None or (isinstance(fit, AveragingFit) and fit.rules):
+            return unknowns_of(fit, columns, self.values, self.fewest_rows)
+        return joint_under(rules, self.values, self.fewest_rows)
 
     def supports(self, fit: Fit) -> Iterator[Support]:
         """The patients behind each part of the fit that a model file or a report would show."""
@@ -291,7 +313,8 @@ class _ModelDevelopment:
             informative = outcome.effective_events(y[self.covered])
             yield Support(informative, f"are the only {outcome.counted}", "use more patients")
         yield from fit.supports(columns, values)
-        if not self.covered.all():  # the joint model of the predictors is of every row
-            yield from support.of_columns(columns, self.values)
+        # The joint model of the predictors is of every row, and of no placeholder.
+        if self.predictors.rules or not self.covered.all():
+            yield from support.of_columns(columns, self.applicable)
         if self.strategy.keeps_extra_columns:
             yield from support.of_columns(self.extra_columns, self.extra)

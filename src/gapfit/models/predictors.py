@@ -12,10 +12,11 @@ from gapfit.data.checks import NewValues
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.inference import Declared, infer_column, unusable
 from gapfit.data.schema import Column
-from gapfit.data.values import Cells, locate
+from gapfit.data.values import Cells, locate, loose
 from gapfit.errors import DataError, FormulaError, listed
 from gapfit.models.design import Design
 from gapfit.models.formula import MOST_TERMS, Formula
+from gapfit.models.rules import ModelRules
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
 from gapfit.numerics.pairwise import pairwise_moments
@@ -31,6 +32,7 @@ class Predictors:
     columns: tuple[Column, ...]
     design: Design
     outcome: tuple[str, ...]  # its columns
+    rules: ModelRules | None = None
 
     @cached_property
     def _new_values(self) -> NewValues:
@@ -43,13 +45,21 @@ class Predictors:
     def encode_cells(self, names: Sequence[str], cells_at: Callable[[int], Cells]) -> Matrix:
         # A near spelling may stand in for an absent column, but not if it is another's name.
         taken = {*self.outcome, *(column.name for column in self.columns)}
-        found = (find_name(names, column.name, taken) for column in self.columns)
-        series = [cells_at(names.index(name)) for name in found]
+        found = self._names_among(names, taken)
+        given = {name: cells_at(names.index(name)) for name in found if name is not None}
+        blank = np.full(len(next(iter(given.values()))), np.nan)
+        series = [blank if name is None else given[name] for name in found]
         encoded = [c.encode(s) for c, s in zip(self.columns, series, strict=True)]
         values = np.array(encoded)
         self._new_values.check(series, values)
+        applicable = values
+        if self.rules:
+            values = self.rules.with_derived(values)
+            applicable = self.rules.blanked(values)
+            for rule in self.rules.derived:
+                series[rule.column] = values[rule.column]
         for basis in self.design.bases:
-            if basis.factor.is_computed and (undefined := basis.undefined(values)).any():
+            if basis.factor.is_computed and (undefined := basis.undefined(applicable)).any():
                 cells = (
                     locate(self.columns[p].name, series[p], undefined) for p in basis.column_indices
                 )
@@ -57,6 +67,36 @@ class Predictors:
                     f"{' and '.join(cells).replace('and Column', 'and column')}, for which "
                     f"{basis.factor.label} is undefined; correct it or change that term."
                 )
+        return values
+
+    def _names_among(self, names: Sequence[str], taken: Collection[str]) -> list[str | None]:
+        """Each column's, or None for one that is absent and that the rules can do without."""
+        if not self.rules:
+            return [find_name(names, column.name, taken) for column in self.columns]
+        free = {loose(name) for name in names if name not in taken}
+        present = [column.name in names or loose(column.name) in free for column in self.columns]
+        lacking = self.rules.lacking(present)
+        return [
+            find_name(names, column.name, taken) if present[index] or index in lacking else None
+            for index, column in enumerate(self.columns)
+        ]
+
+    def coded(self, values: Matrix) -> Matrix:
+        """Encoded values as a strategy learns from them."""
+        return self.rules.coded(values) if self.rules else values
+
+    def for_prediction(self, values: Matrix) -> Matrix:
+        """Encoded values as a strategy predicts from them."""
+        return self.rules.for_prediction(values) if self.rules else values
+
+    def without(self, values: Matrix, index: int) -> Matrix:
+        """Encoded values as if a column were never known, nor anything computed from it."""
+        hidden = [index]
+        if self.rules:
+            dependencies = self.rules.dependencies
+            hidden += dependencies.downstream(index) & dependencies.derived.keys()
+        values = values.copy()
+        values[hidden] = np.nan
         return values
 
 
@@ -67,8 +107,9 @@ def choose_predictors(
     reserved: Collection[str | None],
     types: Mapping[Hashable, Declared],
     log: Log,
+    made: Mapping[str, Column] | None = None,
 ) -> Predictors:
-    """`reserved` columns have another use, so that `.` leaves them out."""
+    """`.` leaves out the `reserved` columns. Those that are `made` by a rule are yet empty."""
     names = column_names(frame)
     declared = {find_name(names, name): kind for name, kind in types.items()}
 
@@ -87,7 +128,7 @@ def choose_predictors(
     factors = [factor for term in terms for factor in term]
     if both := [name for factor in factors for name in factor.columns if name in outcome]:
         raise FormulaError(f"The outcome {both[0]!r} cannot also be a predictor; remove it.")
-    columns = infer_columns(factors, frame, declared, log)
+    columns = infer_columns(factors, frame, declared, log, made or {})
     design = Design.of(terms, columns)
     if len(design.names) > MOST_TERMS:
         raise FormulaError(f"The formula has over {MOST_TERMS} coefficients; use fewer terms.")
@@ -95,10 +136,17 @@ def choose_predictors(
 
 
 def infer_columns(
-    factors: Sequence[Factor], frame: pd.DataFrame, declared: Mapping[str, Declared], log: Log
+    factors: Sequence[Factor],
+    frame: pd.DataFrame,
+    declared: Mapping[str, Declared],
+    log: Log,
+    made: Mapping[str, Column],
 ) -> tuple[Column, ...]:
     columns = []
     for name in dict.fromkeys(name for factor in factors for name in factor.columns):
+        if name in made:
+            columns.append(made[name])
+            continue
         series, kind = find_column(frame, name), declared.get(name)
         if any(factor.as_levels for factor in factors if factor.column == name):
             if kind == "continuous":

@@ -1,6 +1,7 @@
 """Version 2 of the model file. `docs/model-file.schema.json` is generated from its records.
 
-A change to any record's fields needs a new version, and a step in `migrations`.
+It may gain records, and fields with defaults. Any other change to a record's fields needs a new
+version, and a step in `migrations`.
 """
 
 import operator
@@ -16,6 +17,8 @@ from gapfit.imputation.stored import StoredImputer
 from gapfit.models.coverage import Coverage
 from gapfit.models.families.lookup import FAMILIES
 from gapfit.models.file.terms import SavedFactor
+from gapfit.models.rules import ModelRules
+from gapfit.models.strategies.averaging import indicators_of
 from gapfit.models.strategies.protocol import Fit, Note
 
 AnyOutcome: Any = reduce(operator.or_, (family.outcome for family in FAMILIES.values()))
@@ -56,6 +59,7 @@ class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):
             scale of the equation.
         unknowns: What a missing value may turn out to be. It gives the range of a prediction.
         outcome_declared: What was declared about each of the outcome's columns.
+        rules: Which predictors are derived, conditional or bounded. They act before the strategy.
     """
 
     format: Literal["gapfit-model"]
@@ -72,6 +76,7 @@ class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):
     development: Coverage
     notices: tuple[Note, ...]
     outcome_declared: tuple[Declaration, ...] = ()
+    rules: ModelRules | None = None
 
     def check_all(self) -> None:
         outcome = self.outcome.for_prediction()
@@ -80,4 +85,10 @@ class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):
         require(names and names == first_names, "the predictors are wrong")
         distinct = {*outcome.columns, *names}
         require(len(distinct) == len(names) + len(outcome.columns), "a column is named twice")
-        self.check(Context(self.predictors, outcome.auxiliaries, bool(outcome.horizons)))
+        context = Context(self.predictors, outcome.auxiliaries, bool(outcome.horizons))
+        for part in (self.rules, self.strategy, self.development):
+            if isinstance(part, Record):
+                part.check(context)
+        indicators = indicators_of(self.strategy)
+        added = indicators.added if indicators else ()
+        self.unknowns.check(context._replace(columns=[*self.predictors, *added]))

@@ -11,17 +11,25 @@ import numpy as np
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.column_names import find_name
 from gapfit.data.fields import Columns
+from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count
+from gapfit.imputation.constraints import Constraints
+from gapfit.imputation.dependencies import Dependencies, require_rules
 from gapfit.imputation.methods import ImputationMethod, choose_method, describe_method
-from gapfit.imputation.sampler import Sampler
+from gapfit.imputation.methods.protocol import Constant
+from gapfit.imputation.options import OnlyIf
+from gapfit.imputation.sampler import Analysis, Sampler
 from gapfit.models.compatibility import development_analysis
 from gapfit.models.families.outcome import Cases
+from gapfit.models.rules import ModelRules
 from gapfit.models.strategies.averaging import AVERAGES, Average, AveragingFit, Completer
 from gapfit.models.strategies.complete_case import CompleteFit
 from gapfit.models.strategies.filling import Expected
+from gapfit.models.strategies.indicators import LEVEL, Indicators, informative_gaps
 from gapfit.models.strategies.protocol import Blueprint, Equation, Fit, Fitter, Strategy, Terms
+from gapfit.models.strategies.ruled import as_if_applicable, require_defined
 from gapfit.notices import Log
 from gapfit.sharing import MIN_CELL
 
@@ -39,11 +47,28 @@ class ChainedStrategy(Strategy):
     donors: int = 5
     auxiliary: Sequence[Hashable] = ()
     compatible: bool = True
+    indicators: bool = False
+    only_if: Mapping[Hashable, str | OnlyIf | None] = field(default_factory=dict)
+    derived: Mapping[Hashable, str] = field(default_factory=dict)
+    bounds: Mapping[Hashable, tuple[float | None, float | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for setting in ("m", "iterations", "draws", "donors"):
             require_count(setting, getattr(self, setting))
         require_choice("average", self.average, AVERAGES)
+        require_choice("indicators", self.indicators, [True, False])
+        for setting in ("only_if", "derived", "bounds"):
+            require_rules(setting, getattr(self, setting))
+        for setting in ("indicators", "derived", "bounds") if self.reruns_chains else ():
+            if getattr(self, setting):
+                raise SettingError(
+                    f"Stacking cannot follow {setting}=; use MultipleImputation (--missing multiple)."
+                )
+
+    @property
+    def reruns_chains(self) -> bool:
+        """Whether new patients go through the development chains, with all of their columns."""
+        return self.keeps_extra_columns
 
     @property
     def runs_in_threads(self) -> bool:
@@ -62,13 +87,19 @@ class ChainedStrategy(Strategy):
             chosen += "and otherwise "
         auxiliary = "".join(f", {name}" for name in as_names(self.auxiliary))
         averaged = {"risk": "predictions", "logit": "logits", "vote": "votes"}[self.average]
+        marked = ""
+        if self.indicators:
+            marked = (
+                " An indicator was added for each predictor whose gaps were related to the outcome "
+                f"(score test, p < {LEVEL}), chosen anew in each fit (Sisk 2023)."
+            )
         return (
             f"Missing predictors in the development data were imputed by chained equations (van "
             f"Buuren 2011), with m = {self.m} and {self.iterations} iterations, from the other "
             f"predictors{auxiliary} and the outcome. The methods were {chosen}predictive "
             f"mean matching with {self.donors} donors for numbers, and logistic, multinomial or "
             f"proportional-odds regression for categories. For an incomplete patient, {averaged} "
-            f"were averaged over {self.source}, without using that patient's outcome."
+            f"were averaged over {self.source}, without using that patient's outcome.{marked}"
         )
 
     @property
@@ -90,6 +121,10 @@ class ChainedStrategy(Strategy):
         log: Log,
         fewest_rows: int = MIN_CELL,
     ) -> Expected:
+        if self.indicators or self.only_if or self.derived or self.bounds:
+            raise SettingError(
+                "Rules and indicators are for a model; use gapfit.RiskClassifier or gapfit.impute."
+            )
         sampler = Sampler(columns, self._methods(columns, ()), values, log)
         enough = min(self.m, -(-_ROWS_WORTH_KEEPING // values.shape[1]))
         completed = np.concatenate(list(sampler.complete(enough, self.iterations, rng)), axis=1)
@@ -132,36 +167,53 @@ class ChainedStrategy(Strategy):
         log: Log,
     ) -> Fit:
         size, rows = values.shape
-        design = blueprint.design.with_knots(values, log)
+        rules = None if self.reruns_chains else blueprint.rules
+        observed = blueprint.rules.blanked(values) if blueprint.rules else values
+        design = blueprint.design.with_knots(observed, log)
         if not cases.meets_gaps and self.average == "risk":  # nothing is ever imputed
             return CompleteFit(blueprint.learn_complete(design, values, cases, log))
         offsets = blueprint.design.offset_values(values)
         outcomes = blueprint.outcome.auxiliary_values(cases.y, offsets)
         known = np.concatenate([values, cases.extra, outcomes])
+
+        # Indicators go between the extra columns and the outcome, so that the rules' indices hold.
+        first_added, final_design, indicators = size + len(cases.extra), design, None
+        if self.indicators and (marked := informative_gaps(design, values, outcomes, cases)):
+            indicators = Indicators.of(marked, columns)
+            names = [column.name for column in indicators.added]
+            log.add("indicators-added", "Added {}, since those gaps tell of the outcome.", names)
+            final_design = indicators.extend(design, columns[:size])
+            design = indicators.extend(design, columns[:first_added])
+            columns = [*columns[:first_added], *indicators.added, *columns[first_added:]]
+            methods = [*methods[:first_added], *[Constant(0)] * len(marked), *methods[first_added:]]
+            known = np.concatenate([known[:first_added], indicators.values(values), outcomes])
+        added = range(first_added, len(columns) - len(outcomes))
+        own_indicators = (
+            dict(zip(indicators.marked.tolist(), added, strict=True)) if indicators else {}
+        )
+
         analysis = None
         if self.compatible:
             analysis = development_analysis(
                 columns, design, blueprint.learner, cases, self.choices(columns)
             )
-        sampler = Sampler(
-            columns,
-            methods,
-            known,
-            log,
-            analysis=analysis,
-            clusters=cases.clusters,
-            groups=cases.groups,
+        dependencies = Dependencies() if self.reruns_chains else blueprint.dependencies
+        sampler = _sampler(
+            columns, methods, known, dependencies, own_indicators, analysis, cases, log
         )
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1
+        width = added.stop if added else size
         kept: list[Cube] = []
 
         def tables() -> Iterator[Cube]:
             batches = sampler.complete(m, self.iterations, rng)
             for batch in batches if sampler.incomplete else [known[:, None]]:
+                if rules:
+                    require_defined(rules, batch)
                 if sum(earlier[0].size for earlier in kept) < _ROWS_WORTH_KEEPING:
                     kept.append(batch)
-                matrix = design.build(batch[:size].reshape(size, -1))
+                matrix = design.build(batch[:width].reshape(width, -1))
                 yield matrix.reshape(len(matrix), batch.shape[1], rows)
 
         batches = tables()
@@ -169,6 +221,54 @@ class ChainedStrategy(Strategy):
         if not kept:  # the learner had no use for them
             next(batches)
         completed = np.concatenate(kept, axis=1)
-        imputer = self.imputer(size, sampler, completed, cases.seed, cases.fewest_rows)
-        equation = Equation(Terms(design), predictor, has_errors=self.m > 1 or not imputing)
-        return AveragingFit(equation, imputer, self.average)
+        if rules or indicators:
+            imputer = self._imputer_of(
+                [*range(size), *added], rules, sampler, completed, cases, rng
+            )
+        else:
+            imputer = self.imputer(size, sampler, completed, cases.seed, cases.fewest_rows)
+        equation = Equation(Terms(final_design), predictor, has_errors=self.m > 1 or not imputing)
+        return AveragingFit(equation, imputer, self.average, rules, indicators)
+
+    def _imputer_of(
+        self,
+        indices: list[int],
+        rules: ModelRules | None,
+        sampler: Sampler,
+        completed: Cube,
+        cases: Cases,
+        rng: np.random.Generator,
+    ) -> Completer:
+        """Of some of the sampler's columns, as they would be if they applied to everyone."""
+        columns = [sampler.variables[index].column for index in indices]
+        observed, completed = sampler.values[indices], completed[indices]
+        if rules:
+            observed = rules.blanked(observed)
+            completed = as_if_applicable(rules, columns, completed, rng)
+        theirs = Sampler(columns, [sampler.methods[index] for index in indices], observed, Log())
+        return self.imputer(len(columns), theirs, completed, cases.seed, cases.fewest_rows)
+
+
+def _sampler(
+    columns: Sequence[Column],
+    methods: Sequence[ImputationMethod],
+    known: Matrix,
+    dependencies: Dependencies,
+    own_indicators: Mapping[int, int],
+    analysis: Analysis | None,
+    cases: Cases,
+    log: Log,
+) -> Sampler:
+    """No column is predicted by its own indicator, which is 0 in every row that it learns from."""
+    make = partial(Sampler, analysis=analysis, clusters=cases.clusters, groups=cases.groups)
+    if not (dependencies.dependent or dependencies.bounds or own_indicators):
+        return make(columns, methods, known, log)
+    visits = np.flatnonzero(incomplete_columns(known)).tolist()
+    constraints = Constraints(columns, dependencies, known, known, visits)
+    everything = set(range(len(columns)))
+    chosen = {i: everything - {own_indicators.get(i, i)} for i in constraints.drawn}
+    methods = [Constant(np.nan) if i in dependencies.derived else m for i, m in enumerate(methods)]
+    predictors, training = constraints.predictors(chosen), constraints.training_values
+    sampler = make(columns, methods, known, log, predictors, training, constraints.rules())
+    constraints.arrange(sampler)
+    return sampler

@@ -1,7 +1,7 @@
 """What a strategy for missing data is."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -19,11 +19,13 @@ from gapfit.data.records import (
 )
 from gapfit.data.schema import Column
 from gapfit.errors import SettingError
+from gapfit.imputation.dependencies import Dependencies
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.families.fitted_regression import KnownErrors, Regression
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.learners import Learner, Predictor
+from gapfit.models.rules import ModelRules
 from gapfit.models.support import Support, of_columns, of_knots, of_terms
 from gapfit.notices import Log
 
@@ -37,6 +39,8 @@ class Blueprint:
     outcome: Outcome
     learner: Learner
     extra_columns: tuple[Column, ...]  # known at development only
+    dependencies: Dependencies = field(default_factory=Dependencies)  # of both kinds of column
+    rules: ModelRules | None = None  # the part of those that a new patient meets
 
     def learn_complete(
         self, design: Design, values: Matrix, cases: Cases, log: Log, has_errors: bool = False
