@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -58,6 +59,17 @@ class Modelling:
     event: str | None = None
     """The outcome's value that is the event, unless that is 1, true or yes."""
     type: Types = ()
+    only_if: Repeated = ()
+    """Where a column applies, such as "cigs=smoker == 'yes'", with " else 0" for its value
+    elsewhere. COLUMN= says that it applies to everyone. Repeatable."""
+    derive: Repeated = ()
+    """For multiple, a column computed from others, such as "bmi=weight / height^2". Repeatable."""
+    bounds: Repeated = ()
+    """For multiple, COLUMN=LOW:HIGH, where either end may be left out. Repeatable."""
+    indicators: bool = False
+    """For multiple, add a term for each gap that tells of the outcome."""
+    no_compatible: bool = False
+    """For multiple and stacked, use plain chained equations whatever the formula."""
 
     def model(self, formula: str, missing: str, data: "pd.DataFrame") -> "gapfit.Model":
         model = gapfit.Model(
@@ -66,6 +78,7 @@ class Modelling:
             horizon=self.horizon,
             event=self.event,
             types=declared_types(self.type),
+            only_if=conditions(self.only_if),
         )
         return replace(model, learner=self._learner(model.outcome_in(data).kind))
 
@@ -80,8 +93,26 @@ class Modelling:
         return strategy
 
     def strategy_settings(self) -> dict[str, tuple[str, Any]]:
-        given = {"imputations": ("m", self.imputations), "reference": ("reference", self.reference)}
+        given = {
+            "imputations": ("m", self.imputations),
+            "reference": ("reference", self.reference),
+            "derive": ("derived", derivations(self.derive) or None),
+            "bounds": ("bounds", column_bounds(self.bounds) or None),
+            "indicators": ("indicators", self.indicators or None),
+            "no-compatible": ("compatible", False if self.no_compatible else None),
+        }
         return {option: setting for option, setting in given.items() if setting[1] is not None}
+
+    def suited_to(self, missing: str) -> "Modelling":
+        """Without the settings that one of several compared strategies has no use for."""
+        settings = self
+        if missing != "multiple":
+            settings = replace(settings, derive=(), bounds=(), indicators=False)
+        if missing not in ("multiple", "stacked"):
+            settings = replace(settings, no_compatible=False)
+        if missing not in ("multiple", "stacked", "em"):
+            settings = replace(settings, imputations=None)
+        return settings if missing == "stacked" else replace(settings, reference=None)
 
     def _learner(self, outcome: str) -> Any:
         from gapfit.models.families.lookup import family_of
@@ -113,6 +144,28 @@ def pairs(
             yield name, convert(value.strip())
         except ValueError:
             raise SettingError(f"{option} cannot be {text!r}; write it like {example}.") from None
+
+
+def conditions(given: tuple[str, ...]) -> dict[Any, Any]:
+    def rule(text: str) -> "gapfit.OnlyIf | None":
+        # An `else` inside a quoted level is followed by that level's closing quote.
+        if found := re.fullmatch(r"""(.+) else +('[^']*'|"[^"]*"|[^'"`]+)""", text):
+            return gapfit.OnlyIf(found[1], otherwise=found[2].strip("'\""))
+        return gapfit.OnlyIf(text) if text else None
+
+    return dict(pairs(given, "--only-if", "cigs=smoker == 1", rule))
+
+
+def derivations(given: tuple[str, ...]) -> dict[Any, str]:
+    return dict(pairs(given, "--derive", "ratio=a / b", str))
+
+
+def column_bounds(given: tuple[str, ...]) -> dict[Any, tuple[float | None, float | None]]:
+    def ends(text: str) -> tuple[float | None, float | None]:
+        low, high = (float(end) if end else None for end in text.split(":"))
+        return low, high
+
+    return dict(pairs(given, "--bounds", "chol=0:2000", ends))
 
 
 def deltas(given: tuple[str, ...]) -> list["gapfit.Delta"]:

@@ -82,7 +82,7 @@ def read_inputs(
     dependencies = Dependencies.of(table, rules, log)
     table = with_derived(table, dependencies)
     describe_predictors(table.columns[:size], table.values[:size], log)
-    # A column outside the formula may not be known when a patient is seen, and may leak the outcome.
+    # A column outside the formula may be unknown when a patient is seen, and may leak the outcome.
     for count, first in ((size, 0), (len(columns), size)):
         targets, sources = range(first, count), range(count)
         clusters = cohort.model_clusters

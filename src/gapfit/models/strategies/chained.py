@@ -56,14 +56,11 @@ class ChainedStrategy(Strategy):
         for setting in ("m", "iterations", "draws", "donors"):
             require_count(setting, getattr(self, setting))
         require_choice("average", self.average, AVERAGES)
-        require_choice("indicators", self.indicators, [True, False])
         for setting in ("only_if", "derived", "bounds"):
             require_rules(setting, getattr(self, setting))
         for setting in ("indicators", "derived", "bounds") if self.reruns_chains else ():
             if getattr(self, setting):
-                raise SettingError(
-                    f"Stacking cannot follow {setting}=; use MultipleImputation (--missing multiple)."
-                )
+                raise SettingError(f"Stacking cannot follow {setting}=; use missing='multiple'.")
 
     @property
     def reruns_chains(self) -> bool:
