@@ -120,7 +120,7 @@ def _blank_levels(
     gaps = blank[targets]
     for source, value in levels:
         if (rows := np.flatnonzero(values[source] == value)).size >= FEWEST_ROWS:
-            for place in np.flatnonzero(gaps[:, rows[:FEWEST_ROWS]].all(axis=1)):
+            for place in np.flatnonzero(gaps[:, rows[:FEWEST_ROWS]].all(axis=1)).tolist():
                 if gaps[place, rows].all():
                     found.setdefault(targets[place], []).append((source, value))
     return found

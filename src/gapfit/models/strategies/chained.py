@@ -242,7 +242,8 @@ class ChainedStrategy(Strategy):
         if rules:
             observed = rules.blanked(observed)
             completed = as_if_applicable(rules, columns, completed, rng)
-        theirs = Sampler(columns, [sampler.methods[index] for index in indices], observed, Log())
+        methods = [sampler.methods[index] for index in indices]
+        theirs = Sampler(columns, methods, observed, Log(), groups=cases.groups)
         return self.imputer(len(columns), theirs, completed, cases.seed, cases.fewest_rows)
 
 

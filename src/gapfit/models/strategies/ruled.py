@@ -98,7 +98,9 @@ class RuledImputer:
     def _spread(self, completed: Cube, faults: Matrix) -> np.ndarray:
         """For each row, evenly spaced draws from low to high among those with fewest faults."""
         widths = [c.high - c.low or 1.0 for c in self.rules.columns]
-        size = sum(row / width for row, width in zip(completed, widths, strict=False))
+        size = np.zeros(faults.shape)
+        for row, width in zip(completed, widths, strict=False):
+            size += row / width
         best = (faults == faults.min(axis=1, keepdims=True)).sum(axis=1, keepdims=True)
         places = (2 * np.arange(self.draws) + 1) * best // (2 * self.draws)
         return np.take_along_axis(np.lexsort((size, faults)), places, axis=1)
