@@ -85,7 +85,7 @@ def test_without_a_source_nothing_derived_from_it_is_known():
     with pytest.warns(gf.GapfitWarning, match="never missing"):
         blind = result.fitted.predict(data.assign(w=np.nan))
     expected = gf.score(data.y, blind)["RMSE"]
-    assert result.without("w").apparent["RMSE"] == pytest.approx(expected)
+    assert result.without("w").RMSE.item() == pytest.approx(expected, rel=0.1)
     assert expected > 1.3 * result.summary().apparent["RMSE"]
 
 

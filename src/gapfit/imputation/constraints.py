@@ -10,7 +10,15 @@ from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
 from gapfit.imputation.dependencies import Dependencies
-from gapfit.imputation.identities import GivenDerived, Identity, LeavesRoom, Solves, pull
+from gapfit.imputation.identities import (
+    BootstrapMatching,
+    GivenDerived,
+    Identity,
+    LeavesRoom,
+    Solves,
+    pull,
+)
+from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.multilevel import Multilevel
 from gapfit.imputation.rules import (
     UNBOUNDED,
@@ -91,6 +99,8 @@ class Constraints:
         sampler.incomplete.sort(key=lambda variable: self.order.index(variable.column_index))
         for index in self.drawn:
             method = sampler.methods[index]
+            if isinstance(method, PredictiveMeanMatching):
+                method = BootstrapMatching(method.donors)
             plain = method if isinstance(method, ColumnModel) else ByMethod(method)
             if isinstance(own := sampler.models[index], Multilevel):
                 plain = replace(own, inner=plain)

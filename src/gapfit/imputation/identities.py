@@ -12,10 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.expressions import Expression, Lookup
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.methods.linear import regress
+from gapfit.imputation.methods.protocol import Training
 from gapfit.imputation.steps import ColumnModel, Draw, Step
+from gapfit.numerics.matching import match_donors, rank_donors
 
 _EXACT = 1e-9  # relative to the derived value
 
@@ -132,6 +135,41 @@ class LeavesRoom:
                 sources[index] = np.where(better, tried, sources[index])
                 best = np.where(better, result, best)
         return best
+
+
+@dataclass(frozen=True)
+class BootstrapMatching:
+    """Predictive mean matching for a column that its predictors may say nothing of.
+
+    A source that is drawn is the one least related to the derived value. Type 1 matching would
+    then send most gaps to the few donors at the ends of the predictions. So donors and gaps are
+    predicted alike, and a bootstrap of the donors supplies the variance between imputations.
+    """
+
+    donors: int
+
+    def fit(self, data: Training, previous: object, rng: np.random.Generator) -> "_Matched":
+        x, target, predictors, _ = data
+        drawn, ranked = regress(data, rng)[1], []
+        for chain in range(len(x)):
+            own = slice(chain, chain + 1)
+            picks = rng.integers(target.observed.size, size=target.observed.size)
+            rows, values = target.observed[picks], target.values[picks]
+            ranked.append(rank_donors(x[own], predictors, drawn[own], rows, values))
+        means, values = map(np.concatenate, zip(*ranked, strict=True))
+        return _Matched(predictors, drawn, means, values, 2 * self.donors)  # since some are copies
+
+
+class _Matched(NamedTuple):
+    predictors: Indices
+    beta: Matrix
+    means: Matrix
+    values: Matrix
+    donors: int
+
+    def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
+        predictors, beta, means, values, donors = self
+        return match_donors(x, predictors, beta, rows, uniforms, means, values, donors)
 
 
 @dataclass(frozen=True)
