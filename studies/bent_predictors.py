@@ -11,13 +11,16 @@ from studies.checks import Check
 NOISE = 0.5
 NODES = np.linspace(-4.5, 4.5, 91)
 
-# The mean of x. Where w is a category, it is -1 or 1.
+BINARY_X = "category in a U"
+
+# The mean of x, or for a binary x the chance that it is 2 and not 0. A binary w is -1 or 1.
 RELATIONS = {
     "U": lambda z, w: 0.7 * (z * z - 1),
     "V": lambda z, w: 1.5 * np.abs(z) - 1.2,
     "product": lambda z, w: z * w,
     "category times number": lambda z, w: z * w,
     "slope and product": lambda z, w: 0.6 * z + 0.3 * w + 0.5 * z * w,
+    BINARY_X: lambda z, w: expit(1.5 * z * z - 2),
 }
 # Columns with no bend, as functions of correlated normals.
 SHAPES = {
@@ -25,6 +28,7 @@ SHAPES = {
     "log-normal": np.exp,
     "half zeros": lambda x: np.maximum(x, 0),
     "mixed types": lambda x: np.vstack([x[:2] > 0.5, np.round(x[2:4]), x[4:]]),
+    "categories and half zeros": lambda x: np.vstack([x[:3] > 0.8, np.maximum(x[3:], 0)]),
 }
 
 
@@ -37,6 +41,8 @@ def complete_cohort(relation, rows, rng):
     if relation == "category times number":
         w = np.sign(w)
     x = RELATIONS[relation](z, w) + NOISE * noise
+    if relation == BINARY_X:
+        x = 2.0 * (norm.cdf(noise) < RELATIONS[relation](z, w))
     y = rng.random(rows) < true_risk(x, z, w, v)
     return pd.DataFrame({"x": x, "z": z, "w": w, "v": v, "y": y.astype(int)})
 
@@ -53,6 +59,9 @@ def best_possible_risks(relation, data, lacking):
     """The true model, summed over a grid of the one column that the patients lack."""
     x, z, w, v = (data[name].to_numpy()[:, None] for name in "xzwv")
     nodes = NODES
+    if lacking == "x" and relation == BINARY_X:
+        chance = RELATIONS[relation](z, w)
+        return (chance * true_risk(2, z, w, v) + (1 - chance) * true_risk(0, z, w, v)).ravel()
     if lacking == "x":
         x = RELATIONS[relation](z, w) + NOISE * nodes
     elif lacking == "z":
@@ -60,7 +69,9 @@ def best_possible_risks(relation, data, lacking):
     else:
         w = nodes = np.array([-1.0, 1.0]) if relation == "category times number" else nodes
     weights = np.tile(norm.pdf(nodes), (len(data), 1))
-    if lacking != "x":
+    if relation == BINARY_X:
+        weights *= np.where(x > 0, RELATIONS[relation](z, w), 1 - RELATIONS[relation](z, w))
+    elif lacking != "x":
         weights *= norm.pdf(x, RELATIONS[relation](z, w), NOISE)
     return (weights * true_risk(x, z, w, v)).sum(axis=1) / weights.sum(axis=1)
 

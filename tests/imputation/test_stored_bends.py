@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from msgspec.structs import astuple
+from scipy.special import expit
 
 import gapfit as gf
 from gapfit.data.limits import beyond_limit
@@ -43,7 +44,9 @@ def patients():
     return bent_predictors.cohort("product", 40, np.random.default_rng(1))
 
 
-@pytest.mark.parametrize("relation", ["U", "V", "product", "category times number"])
+@pytest.mark.parametrize(
+    "relation", ["U", "V", "product", "category times number", "category in a U"]
+)
 def test_c_is_near_the_best_possible_whichever_column_is_lacking(relation):
     scores = bent_predictors.against_best(relation, 3, 3000)
     assert (scores.groupby("lacking")["C"].mean() > -0.01).all()
@@ -95,6 +98,19 @@ def test_two_categories_may_interact():
     imputer = stored([BINARY, BINARY, NUMBER], [a, b, 2 * (a ^ b) + rng.standard_normal(2000)])
     assert draws_for(imputer, 1, 0, GAP)[2].mean() == pytest.approx(2, abs=0.15)
     assert draws_for(imputer, 1, GAP, -0.5)[1].mean() == pytest.approx(0.953, abs=0.04)
+
+
+def test_a_level_may_be_common_at_both_ends_of_a_number():
+    rng = np.random.default_rng(7)
+    z = rng.standard_normal(5000)
+    level = rng.random(z.size) < expit(z * z - 1.5)
+    imputer = stored([BINARY, NUMBER], [level, z])
+    at = np.array([-2, 0, 1, 2])
+    chances = [draws_for(imputer, GAP, value)[0].mean() for value in at]
+    # A variance for each level gives a flatter U than this one. The straight model is out by 0.5.
+    assert chances == pytest.approx(expit(at**2 - 1.5), abs=0.13)
+    spreads = [draws_for(imputer, code, GAP)[1].std() for code in (0, 1)]
+    assert spreads == pytest.approx([z[~level].std(), z[level].std()], rel=0.1)
 
 
 def test_without_a_bend_the_model_is_the_straight_one():
@@ -156,12 +172,19 @@ def test_ranges_hold_the_measured_risk(fitted):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"factors": [1, 99]}, {"factors": [2]}, {"floors": []}, {"slopes": [[1.0]] * 4}]
+    "damage",
+    [
+        {"factors": [1, 99]},
+        {"factors": [2]},
+        {"floors": []},
+        {"slopes": [[1.0]] * 4},
+        {"tilts": []},
+    ],
 )
 def test_a_file_with_damaged_bends_is_refused(fitted, damage, tmp_path):
     fitted.save(path := tmp_path / "model.json")
     content = json.loads(path.read_text())
     content["unknowns"]["bends"] |= damage
     path.write_text(json.dumps(content))
-    with pytest.raises(gf.DataError, match=r"bend|floors"):
+    with pytest.raises(gf.DataError, match=r"bend|floors|tilts"):
         gf.load(path)

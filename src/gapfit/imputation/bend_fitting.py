@@ -7,6 +7,8 @@ completed tables supply only those rows' other columns.
 A square or a product, plus noise, is not normal. So a target is then given the scores that the
 model implies at its quantiles, in place of normal ones, and is fitted again. Otherwise its draws
 would not have the column's distribution.
+
+A level that is common at both ends of a score is served by giving each level its own variance.
 """
 
 from functools import cache
@@ -25,6 +27,7 @@ _ROWS_BETWEEN_KNOTS = 30
 _NO_FLOOR = -1000.0  # JSON has no infinity
 _RESCORINGS = 3
 _SIMULATED = 4000
+_POOLED_PATIENTS = 5  # imagined at each level, with the pooled variance
 
 
 class ScoreModel(NamedTuple):
@@ -56,7 +59,7 @@ def add_bends(
     tables = min(data.z.shape[1] // rows, _MOST_TABLES)
     factors = np.vstack([data.indicators[:, : tables * rows], data.z[:, : tables * rows]])
     quantiles, scores, means, covariance = (part.copy() for part in model[:4])
-    targets = list(dict.fromkeys(term.target - known for term in terms))
+    targets = list(dict.fromkeys(term.target - known for term in terms if term.target >= known))
     before = [score for score in range(len(means)) if score not in targets]
     simulated = _simulate(model, factors[:known, :rows], before)
     products: list[Product] = []
@@ -92,9 +95,36 @@ def add_bends(
         covariance[target, before] = covariance[before, target] = shared
         covariance[target, target] = shared @ on_scores + variance
         before.append(target)
+    tilts = np.zeros((len(products), known))
+    for level, score, _ in (term for term in terms if term.target < known):
+        products += [Product(score, score), Product(score, 0), Product(0, 0)]
+        tilts = np.vstack([tilts, _tilts(data, level, score)])
+    slopes = np.pad(slopes, [(0, 0), (0, len(products) - slopes.shape[1])])
     pairs = np.ravel([(each.first, each.second) for each in products])
     floors = np.ravel([(each.floor, _NO_FLOOR) for each in products])
-    return ScoreModel(quantiles, scores, means, covariance, Bends(pairs, floors, slopes))
+    return ScoreModel(quantiles, scores, means, covariance, Bends(pairs, floors, slopes, tilts))
+
+
+def _tilts(data: ScoredTables, level: int, score: int) -> Matrix:
+    """For the score's square, the score and 1: the log ratio of two normal densities.
+
+    One has the score's variance at each level of the category, and one the pooled variance.
+    """
+    rows = np.flatnonzero(data.rows_for([Term(level, score, score)]))
+    own = np.flatnonzero(data.columns[: data.known] == data.columns[level])
+    codes = (np.arange(1, own.size + 1) @ data.indicators[np.ix_(own, rows)]).astype(np.int64)
+    z, counts = data.z[score - data.known, rows], np.bincount(codes, minlength=own.size + 1)
+    means = np.bincount(codes, z, counts.size) / np.maximum(counts, 1)
+    squares = np.bincount(codes, (z - means[codes]) ** 2, counts.size)
+    pooled = squares.sum() / rows.size
+    variances = (squares + _POOLED_PATIENTS * pooled) / (counts + _POOLED_PATIENTS)
+    curvatures = (1 / pooled - 1 / variances) / 2
+    constants = curvatures * means**2 - np.log(variances / pooled) / 2
+    by_level = np.array([curvatures, -2 * curvatures * means, constants])
+    tilts = np.zeros((3, data.known))
+    tilts[:, 0] = by_level[:, 0]
+    tilts[:, own] = by_level[:, 1:] - by_level[:, :1]
+    return tilts
 
 
 def _products(term: Term, factors: Matrix, fewest_rows: int) -> list[Product]:
@@ -104,7 +134,7 @@ def _products(term: Term, factors: Matrix, fewest_rows: int) -> list[Product]:
         scores, enough = factors[term.first], max(fewest_rows, _ROWS_BETWEEN_KNOTS)
         passed = 0
         for knot in _KNOTS:
-            below = np.count_nonzero(scores < knot)
+            below = int(np.count_nonzero(scores < knot))
             if below - passed >= enough and np.count_nonzero(scores > knot) >= enough:
                 products.append(Product(term.first, 0, knot))
                 passed = below

@@ -18,10 +18,16 @@ _LEAST_SHARE = 0.04  # of a column's remaining variance; less changes no risk en
 _MOST_MOMENTS = 24
 _MOST_TERMS = 8
 _FEWEST_ROWS_PER_COEFFICIENT = 3
+_LEAST_SPREAD_MOMENT = 0.3  # which a share of 0.04 about implies
+_LEAST_ARM = 0.15  # the share of patients on each side of a U
+_FLAT = 0.3  # the scores on each side of a U's bottom that count for neither arm
 
 
 class Term(NamedTuple):
-    """A score's dependence on a product. All three count along the indicators, then the scores."""
+    """A score's dependence on a product, or a level's on a square.
+
+    All three count along the indicators, then the scores.
+    """
 
     target: int
     first: int
@@ -82,12 +88,11 @@ def find_terms(data: ScoredTables, means: Matrix) -> list[Term]:
     size = len(factors) - 1
     tests = len(data.z) * size * (size - 1) / 2
     least_deviate = -NormalDist().inv_cdf(_FALSE_ALARMS / tests / 2)
-    group_count = int(data.groups.max()) + 1
 
     chosen: list[Term] = []
     while candidates and len(chosen) < _MOST_TERMS:
         slopes, shares, deviates, rows = try_terms(
-            factors, data.observed, data.columns, data.groups, np.ravel(candidates), group_count
+            factors, data.observed, data.columns, data.groups, np.ravel(candidates)
         ).T
         holds = (shares >= _LEAST_SHARE) & (deviates >= least_deviate) & (rows >= data.fewest_rows)
         if not holds.any():
@@ -104,4 +109,40 @@ def find_terms(data: ScoredTables, means: Matrix) -> list[Term]:
                 for each in candidates
                 if each.target not in term[1:] and term.target not in each[1:]
             ]
+
+    for moment, score, second, level in moments.tolist():
+        if score == second and level < data.known and moment >= _LEAST_SPREAD_MOMENT:
+            term = Term(int(level), int(score), int(score))
+            if _is_free(data, term, chosen) and _is_u(data, term, factors, least_deviate):
+                chosen.append(term)
     return chosen
+
+
+def _is_free(data: ScoredTables, term: Term, chosen: list[Term]) -> bool:
+    """Whether a level's term shares no column with another's, and its factor is no target."""
+    taken = {each.target for each in chosen} | {e.first for e in chosen if e.target < data.known}
+    return not set(data.columns[list(taken)]) & set(data.columns[list(term)])
+
+
+def _is_u(data: ScoredTables, term: Term, factors: Matrix, least_deviate: float) -> bool:
+    """Whether a level is commonest, or rarest, at both ends of a score.
+
+    The score's spread then differs at that level, which Levene's test shows: it is that of the
+    level times the score's sign. Spreads also differ along a one-way trend, so the log odds that
+    two normal curves give must turn among the patients.
+    """
+    level, score, _ = term
+    signed = np.array([factors[score], factors[level], np.sign(factors[score])])
+    _, share, deviate, _ = try_terms(
+        signed, data.observed, data.columns[[score, level, score]], data.groups, np.arange(3)
+    )[0]
+    if share < _LEAST_SHARE or deviate < least_deviate:
+        return False
+    rows = np.flatnonzero(data.rows_for([term]))
+    z, has_level = data.z[score - data.known, rows], data.indicators[level, rows] > 0
+    inside, outside = z[has_level], z[~has_level]
+    if min(inside.size, outside.size) < data.fewest_rows or inside.var() == outside.var():
+        return False
+    bottom = inside.mean() * outside.var() - outside.mean() * inside.var()
+    bottom /= outside.var() - inside.var()
+    return bool(min(np.mean(z < bottom - _FLAT), np.mean(z > bottom + _FLAT)) >= _LEAST_ARM)

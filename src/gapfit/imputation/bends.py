@@ -17,20 +17,25 @@ class Bends(Record, frozen=True):
         floors: The least that each factor counts as. A score with a floor, times the intercept,
             is a line that turns there.
         slopes: A row for each continuous column, over the terms. A factor's own row is all zero.
+        tilts: A row for each term, over the intercept and the indicators. The term, times the row's
+            sum for the patient's levels, is added to the log density. It lets a level be common at
+            both ends of a column.
     """
 
     factors: Integers
     floors: Numbers
     slopes: Rows
+    tilts: Rows
 
     @classmethod
     def none(cls, continuous: int) -> Self:
-        return cls(np.empty(0, np.int64), np.empty(0), np.empty((continuous, 0)))
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty((continuous, 0)), np.empty((0, 0)))
 
     def check_against(self, indicators: int, continuous: int) -> None:
         require(self.factors.size % 2 == 0, "a bend lacks a factor")
         require_shape(self.floors, self.factors.shape, "floors")
         require_within(self.factors, indicators + continuous, "a bend")
         require_shape(self.slopes, (continuous, self.factors.size // 2), "slopes")
+        require_shape(self.tilts, (self.factors.size // 2, indicators), "tilts")
         scores = self.factors[self.factors >= indicators] - indicators
         require(not self.slopes[scores].any(), "a factor of a bend is itself bent")

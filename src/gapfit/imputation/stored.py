@@ -51,7 +51,7 @@ class StoredImputer(Record, tag="joint", frozen=True):
         covariance: That of the scores, given the categories.
         normals: For each continuous column, a standard normal for each of the `draws`. All
             patients share them.
-        bends: Squares and products that are added to the means, if development showed any.
+        bends: Squares and products that relate the columns too, if development showed any.
     """
 
     categorical: Integers
@@ -124,9 +124,10 @@ class StoredImputer(Record, tag="joint", frozen=True):
             self.grid,
             self.normals,
             bends.factors,
-            self._columns_of(bends),
+            self._factor_columns[bends.factors],
             bends.floors,
             bends.slopes,
+            bends.tilts,
         )
 
     @property
@@ -135,10 +136,12 @@ class StoredImputer(Record, tag="joint", frozen=True):
         if not self.bends:
             return []
         targets = self.continuous[self.bends.slopes.any(axis=1)]
-        return sorted({*targets.tolist(), *self._columns_of(self.bends).tolist()} - {-1})
+        factors = [*self.bends.factors, *np.flatnonzero(self.bends.tilts.any(axis=0))]
+        return sorted({*targets.tolist(), *self._factor_columns[factors].tolist()} - {-1})
 
-    def _columns_of(self, bends: Bends) -> Indices:
-        return _factor_columns(self.categorical, self.levels, self.continuous)[bends.factors]
+    @property
+    def _factor_columns(self) -> Indices:
+        return _factor_columns(self.categorical, self.levels, self.continuous)
 
     def shareable(self, sharing: Sharing) -> Self:
         return replace(self, saved_draws=self.draws)

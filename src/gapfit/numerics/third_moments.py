@@ -61,8 +61,8 @@ def largest_third_moments(
         cross_products(factors[1 : a + 1], factors[a], sums)
         for b in range(1, a + 1):
             for c in range(1, b + 1):
-                # A column times itself, by a level or by itself, is no term of another column.
-                if (c < known and (b == a or columns[b] == columns[c])) or c == a:
+                # Neither a cube nor two levels of one category make a term.
+                if c == a or (c < known and columns[b] == columns[c]):
                     continue
                 count = rows * shares[a] * (shares[b] if b < a else 1.0)
                 count *= shares[c] if c < b else 1.0
@@ -79,18 +79,20 @@ def largest_third_moments(
 
 @kernel
 def try_terms(
-    factors: Matrix, table: Matrix, columns: Indices, groups: Indices, terms: Indices, count: int
+    factors: Matrix, table: Matrix, columns: Indices, groups: Indices, terms: Indices
 ) -> Matrix:
     """Regress a factor on two others and their product, in the rows that have all three.
 
-    `terms` lists the three for each term in turn, and `count` is above the largest group. Returns
-    for each the product's slope; the share of the remaining variance that it explains; its normal
-    deviate; and the effective number of rows that it rests on.
+    `terms` lists the three for each term in turn. Returns for each the product's slope; the share
+    of the remaining variance that it explains; its normal deviate; and the effective number of rows
+    that it rests on.
 
     The deviate comes from a t statistic whose error is the jackknife's over groups, with one degree
     of freedom less than their effective number, by Wallace's (1959) approximation.
     """
-    rows = factors.shape[1]
+    rows, count = factors.shape[1], 0
+    for group in groups:
+        count = count if count > group else group + 1
     out = np.empty((terms.size // 3, 4))
     x, present, root = np.empty((5, rows)), np.empty(rows), np.empty((5, 5))
     leverages, pulls, beta = np.empty(count), np.empty(count), np.empty(4)

@@ -86,6 +86,18 @@ def _add_bends(slopes: Vector, factor_values: Matrix, means: Vector) -> None:
 
 
 @helper
+def _add_tilts(
+    tilts: Matrix, candidate: Vector, factor_values: Matrix, first: int, log_weights: Vector
+) -> None:
+    """To the proposals from `first` on, which share their candidate."""
+    for term in range(len(tilts)):
+        tilt = dot(tilts[term], candidate)
+        left, right = factor_values[2 * term][first:], factor_values[2 * term + 1][first:]
+        for i in range(log_weights.size if tilt != 0.0 else 0):
+            log_weights[i] += tilt * left[i] * right[i]
+
+
+@helper
 def _keep(picks: Indices, table: Matrix, spare: Vector) -> None:
     for row in range(len(table)):
         gather(table[row], picks, spare)
@@ -112,6 +124,7 @@ def draw_weighted_completions(
     factor_columns: Indices,
     floors: Vector,
     slopes: Matrix,
+    tilts: Matrix,
 ) -> Cube:
     """Equally weighted completions of each row, shaped (columns, rows, draws).
 
@@ -143,10 +156,13 @@ def draw_weighted_completions(
             patient[j] = values[j, row]
             fill(out[j, row], patient[j])
 
-        lacks_factor = False
-        for column in factor_columns:
-            lacks_factor = lacks_factor or (column >= 0 and patient[column] != patient[column])
-        needs_weights = False
+        lacks_factor = lacks_tilt = False
+        for f in range(factors.size):
+            column = factor_columns[f]
+            if column >= 0 and patient[column] != patient[column]:
+                lacks_factor = True
+                lacks_tilt = lacks_tilt or dot(tilts[f // 2], tilts[f // 2]) > 0.0
+        needs_weights = lacks_tilt
         for j in range(size):
             is_bent = dot(slopes[j], slopes[j]) > 0.0
             if patient[continuous[j]] == patient[continuous[j]]:
@@ -173,7 +189,8 @@ def draw_weighted_completions(
         cholesky(root)
 
         count = list_candidates(patient, categorical, levels, logits, store, work)
-        proposals = draws if weighed == seen or (weighed == seen + 1 and count == 1) else most
+        weights_are_equal = weighed == seen + 1 and count == 1 and not lacks_tilt
+        proposals = draws if weighed == seen or weights_are_equal else most
         for f in range(factors.size):
             value = candidates[0, factors[f]] if factors[f] < known else z[factors[f] - known, row]
             fill(factor_values[f][:proposals], value if value > floors[f] else floors[f])
@@ -186,6 +203,8 @@ def draw_weighted_completions(
                 residual[a] = z[order[a], row] - shifts[a] - dot(candidates[c], means[order[a]])
             solve_lower(root, residual)
             weights[c] -= 0.5 * dot(residual, residual)
+            if not lacks_tilt:
+                _add_tilts(tilts, candidates[c], factor_values, np.int64(0), weights[c : c + 1])
         stratified_counts(weights[:count], proposals, levels.size + 1, counts)
 
         start = 0
@@ -233,6 +252,11 @@ def draw_weighted_completions(
                         score = own[i] if own[i] > least else least
                         factor_values[f, i] = score if score < greatest else greatest
             if a == weighed - 1 and proposals > draws:
+                start = 0
+                for c in range(count if lacks_tilt else 0):
+                    stop = start + int(counts[c])
+                    _add_tilts(tilts, candidates[c], factor_values, start, log_weights[start:stop])
+                    start = stop
                 stratified_counts(log_weights[:proposals], draws, levels.size + 2, spare)
                 d = 0
                 for i in range(proposals):
