@@ -1,5 +1,6 @@
 """Multiple imputation, with new patients stacked under the development data or a likeness of it."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,6 +20,7 @@ from gapfit.data.schema import Column
 from gapfit.errors import SettingError, require_choice
 from gapfit.imputation.methods import choose_method, default_method
 from gapfit.imputation.methods.linear import BayesianLinear
+from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
 from gapfit.imputation.stored import fit_stored
@@ -89,6 +91,7 @@ class StackedImputation(ChainedStrategy):
             iterations=int(self.iterations),
             copies=int(-(-self.draws // self.m)),
             seed=str(seed),
+            by_rank=True,
             censored=tuple(
                 (index, row, spelled(values[index, row]))
                 for index, row in np.argwhere(is_censored(values)).tolist()
@@ -123,6 +126,7 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
         copies: The completions of a patient from each of the `m` chains.
         seed: A whole number, as text because JavaScript would round it.
         censored: The gaps that lie beyond a limit: each a column, a row, and text such as `<5`.
+        by_rank: Whether matching takes the donors ranked around a patient, or else the nearest.
     """
 
     synthetic: bool
@@ -136,11 +140,15 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
     copies: Repeats
     seed: Annotated[str, Meta(pattern="^[0-9]{1,20}$")]
     censored: tuple[tuple[Index, Index, str], ...] = ()
+    by_rank: bool = False
 
     @cached_property
     def _sampler(self) -> Sampler:
         chosen = zip(self.columns, self.methods, self.bounded, strict=True)
         methods = [choose_method(c, name, self.donors, bounded) for c, name, bounded in chosen]
+        for index, method in enumerate(methods):
+            if isinstance(method, PredictiveMeanMatching):
+                methods[index] = dataclasses.replace(method, nearest=not self.by_rank)
         values = self.values.copy()
         for index, row, text in self.censored:
             values[index, row] = parse_limit(text)
