@@ -43,7 +43,9 @@ def checks(cohorts):
         yield Check.of_mean(f"{name}: tables with a negative value", negative, high=0)
         for term, true in truth.items():
             found = pd.DataFrame([summary.loc[term] for summary in summaries])
-            yield Check.of_mean(f"{name}, {term}: relative bias", found.estimate / true - 1, -0.05, 0.05)
+            yield Check.of_mean(
+                f"{name}, {term}: relative bias", found.estimate / true - 1, -0.05, 0.05
+            )
             covers = (found.lower < true) & (true < found.upper)
             yield Check.of_share(f"{name}, {term}: coverage", covers, 0.92, MOST_COVERAGE)
 

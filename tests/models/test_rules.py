@@ -162,6 +162,7 @@ def test_a_condition_on_a_conditional_column_is_not_met_by_its_placeholder():
     rules = {"preterm": "parous == 'yes'", "weeks": "preterm == 'no'"}
     fitted = gf.Model("y ~ parous + preterm + weeks", only_if=rules).fit(data)
     assert "nothing to impute" in fitted.label
+    assert "condition-added" not in notices(fitted)  # the first two terms give it
 
 
 @pytest.mark.parametrize("which", ["on_bmi", "on_births"])
