@@ -128,6 +128,11 @@ def test_copies_of_a_row_are_no_evidence_of_a_bend():
     assert not any(stored([NUMBER] * 5, table, groups=rows).bends for table in tables)
 
 
+@pytest.mark.parametrize("sites", [2, 5, 10, 20])
+def test_a_u_is_found_across_any_number_of_sites(sites):
+    assert stored([NUMBER] * 2, u_shape(600), groups=np.arange(600) % sites).bends
+
+
 def test_a_bend_needs_enough_rows_behind_it():
     rng = np.random.default_rng(6)
     z, noise = rng.standard_normal((2, 400))
@@ -154,6 +159,16 @@ def test_the_few_measured_patients_of_a_level_leave_no_trace_in_a_bent_column():
 def test_a_notice_names_the_columns(fitted):
     (notice,) = [each for each in fitted.notices if each.code == "predictors-bend"]
     assert notice.subjects == ("x", "z", "w")
+
+
+def test_a_gaps_indicator_may_be_part_of_a_bend():
+    rng = np.random.default_rng(8)
+    data = bent_predictors.complete_cohort("U", 1500, rng)
+    data["w"] = data.w.mask(rng.random(1500) < expit(2 * data.v**2 - 3 + data.y))
+    strategy = gf.MultipleImputation(m=2, indicators=True)
+    notices = gf.Model("y ~ w + v", missing=strategy).fit(data).notices
+    subjects = {notice.code: notice.subjects for notice in notices}
+    assert subjects["predictors-bend"] == ("v", *subjects["indicators-added"])
 
 
 def test_one_patient_has_one_risk(fitted, patients, tmp_path):

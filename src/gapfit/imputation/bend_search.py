@@ -4,6 +4,7 @@ Linear imputation dilutes them, so each is judged in the rows where its own colu
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from statistics import NormalDist
 from typing import NamedTuple
@@ -17,6 +18,7 @@ _FALSE_ALARMS = 0.01  # the chance of any term where there is none, by Bonferron
 _LEAST_SHARE = 0.04  # of a column's remaining variance; less changes no risk enough to matter
 _MOST_MOMENTS = 24
 _MOST_TERMS = 8
+_FEWEST_GROUPS = 10
 _FEWEST_ROWS_PER_COEFFICIENT = 3
 _LEAST_SPREAD_MOMENT = 0.3  # which a share of 0.04 about implies
 _LEAST_ARM = 0.15  # the share of patients on each side of a U
@@ -48,6 +50,14 @@ class ScoredTables:
     @property
     def known(self) -> int:
         return len(self.indicators)
+
+    @cached_property
+    def units(self) -> Indices:
+        """What a test takes as independent: the groups, or distinct rows if the groups are few."""
+        sizes = np.bincount(self.groups)
+        if sizes.sum() ** 2 >= _FEWEST_GROUPS * (sizes @ sizes):  # their effective number
+            return self.groups
+        return np.unique(np.nan_to_num(self.observed), axis=1, return_inverse=True)[1].ravel()
 
     def rows_for(self, terms: list[Term]) -> Mask:
         """The rows that one score's terms are fitted in. No level or cell has too few of them."""
@@ -92,7 +102,7 @@ def find_terms(data: ScoredTables, means: Matrix) -> list[Term]:
     chosen: list[Term] = []
     while candidates and len(chosen) < _MOST_TERMS:
         slopes, shares, deviates, rows = try_terms(
-            factors, data.observed, data.columns, data.groups, np.ravel(candidates)
+            factors, data.observed, data.columns, data.units, np.ravel(candidates)
         ).T
         holds = (shares >= _LEAST_SHARE) & (deviates >= least_deviate) & (rows >= data.fewest_rows)
         if not holds.any():
@@ -134,7 +144,7 @@ def _is_u(data: ScoredTables, term: Term, factors: Matrix, least_deviate: float)
     level, score, _ = term
     signed = np.array([factors[score], factors[level], np.sign(factors[score])])
     _, share, deviate, _ = try_terms(
-        signed, data.observed, data.columns[[score, level, score]], data.groups, np.arange(3)
+        signed, data.observed, data.columns[[score, level, score]], data.units, np.arange(3)
     )[0]
     if share < _LEAST_SHARE or deviate < least_deviate:
         return False

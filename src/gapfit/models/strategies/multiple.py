@@ -11,7 +11,7 @@ from gapfit.data.schema import Column
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import StoredImputer, fit_stored
 from gapfit.models.families.outcome import Cases
-from gapfit.models.strategies.averaging import Completer
+from gapfit.models.strategies.averaging import AveragingFit, Completer
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter
 from gapfit.notices import Log
@@ -73,7 +73,11 @@ def _fit_noting_bends(
     log: Log,
 ) -> Fit:
     fit = fitter(values, cases, rng, log)
-    if isinstance(imputer := getattr(fit, "imputer", None), StoredImputer) and imputer.bends:
+    if not isinstance(fit, AveragingFit):
+        return fit
+    if isinstance(imputer := fit.imputer, StoredImputer) and imputer.bends:
+        if fit.indicators:
+            columns = [*columns, *fit.indicators.added]
         message = "A curve or an interaction relates {}, so a new patient's gaps follow it."
         log.add("predictors-bend", message, [columns[i].name for i in imputer.bent_columns])
     return fit
