@@ -23,7 +23,7 @@ from gapfit.data.values import is_numeric
 from gapfit.errors import DataError
 from gapfit.models.model import Model
 from gapfit.models.strategies import as_strategy
-from gapfit.models.strategies.filling import Expected
+from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED, generator
@@ -112,8 +112,8 @@ class Imputer(TransformerMixin, _TakesGaps):  # type: ignore[misc]
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
         values = encode_columns(self.columns_, frame)
-        if not isinstance(self.filler_, Expected):  # whose draws keep within limits
-            require_uncensored(self.columns_, values, "mean imputation")
+        if not isinstance(strategy := as_strategy(self.missing), ChainedStrategy):
+            require_uncensored(self.columns_, values, strategy.label)
         filled, result = self.filler_.fill(values), frame.copy()
         for column, known, complete in zip(self.columns_, values, filled, strict=False):
             if not column.levels or column.has_numeric_levels:

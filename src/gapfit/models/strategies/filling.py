@@ -51,8 +51,7 @@ class FilledFit(OneEquation, tag="filled", frozen=True):
     filler: Filler
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
-        if not isinstance(self.filler, Expected):  # whose draws keep within limits
-            require_uncensored_terms(self.design, values, "mean imputation")
+        require_uncensored_terms(self.design, values, "single imputation")
         return super().predict(self.filler.fill(values), outcome, log)
 
     def supports(self, columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
