@@ -34,7 +34,8 @@ def fit(
         missing: The strategy for missing predictors.
         allow_patient_rows: Save stacked imputation with the real rows that it needs.
         seed: With the seed of a validation, this is the very model that it describes.
-        cluster: A column whose rows go together. By default, a patient's identifier that repeats.
+        cluster: A column of sites, schools or patients, for imputation and standard errors to
+            allow for. By default, a patient's identifier that repeats.
         no_cluster: Take every row for a different patient's.
         json: Print the coefficients as JSON.
     """

@@ -6,7 +6,7 @@ import pandas as pd
 
 from gapfit.arrays import Indices
 from gapfit.data.column_names import column_names, find_column, find_name
-from gapfit.data.patients import clusters_of
+from gapfit.data.patients import clusters_of, repeated_patient
 from gapfit.data.values import distinct_values
 from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
@@ -16,7 +16,16 @@ def cluster_to_impute_by(
     frame: pd.DataFrame, cluster: Hashable | None, declared: Collection[Hashable], log: Log
 ) -> str | None:
     """The name of the column of clusters for `impute`. `declared` columns were given a type."""
-    return None if cluster is None or cluster is False else cluster_name(frame, cluster)
+    if cluster is not None:
+        return None if cluster is False else cluster_name(frame, cluster)
+    patient = repeated_patient(frame, [find_name(column_names(frame), name) for name in declared])
+    if patient is not None:
+        message = (
+            "Rows share their {}, so they are taken for one patient's, and imputation and "
+            "analyses allow for that; overrule it with cluster=False (--no-cluster)."
+        )
+        log.add("patient-repeats", message, [patient])
+    return patient
 
 
 def cluster_name(frame: pd.DataFrame, cluster: Hashable) -> str:
@@ -29,7 +38,7 @@ def cluster_name(frame: pd.DataFrame, cluster: Hashable) -> str:
         row = series.index[codes.argmin()] + 1
         raise DataError(f"The cluster {name!r} is missing in row {row}; give every row one.")
     if clusters_of(series).max() < 1:
-        raise DataError(f"{name!r} holds one cluster only; resampling needs several.")
+        raise DataError(f"{name!r} holds one cluster only; give a column with several, or none.")
     return name
 
 

@@ -1,4 +1,4 @@
-"""Columns that name a patient or a record, and measure nothing."""
+"""Columns that name a patient, a record or a cluster, and measure nothing."""
 
 import re
 
@@ -14,6 +14,14 @@ _PATIENT = re.compile(
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|mrn)|rowid)|.*[a-z]I[Dd]")
 # These also name real predictors, such as a count of tumours, but those repeat their values.
 _SERIAL = re.compile(r"(?i).*(no|nr|number|code|index|record|row|case|unnamed: \d+)")
+_CLUSTER = re.compile(
+    r"(?i)((study|trial|clinical|recruiting|gp)[\W_]?)?"
+    r"(?P<kind>site|centre|center|cluster|clinic|practice|hospital|hosp|ward|facility|inst"
+    r"|institution|school|village|community|district|county|region|herd)"
+    r"([\W_]?(?P<suffix>id|no|nr|num|number|code))?"
+)
+_ALSO_VISITS = ("clinic", "practice", "hospital", "hosp", "ward")
+_MOST_SCHOOLING = 30  # years
 
 
 def names_a_patient(name: str) -> bool:
@@ -33,3 +41,22 @@ def numbers_identify(name: str, numbers: Vector, named: bool) -> bool:
     # Measurements this crowded would repeat some value; serial numbers do not.
     crowded = np.ptp(numbers) < 2 * distinct or _SERIAL.fullmatch(name)
     return by_name or bool(whole and distinct == numbers.size >= 30 and crowded)
+
+
+def numbers_are_clusters(name: str, numbers: Vector) -> bool:
+    """Whether known numbers are the repeating codes of sites, schools, patients or the like."""
+    found = _CLUSTER.fullmatch(name.strip())
+    if not (found or names_an_identifier(name)) or (numbers != np.rint(numbers)).any():
+        return False
+    codes, counts = np.unique(numbers, return_counts=True)
+    if not 2 < codes.size < numbers.size:
+        return False
+    if not found or found["suffix"]:
+        return True
+    # Years of schooling and counts of visits heap on one value, and are seldom in blocks of rows.
+    in_blocks = np.count_nonzero(np.diff(numbers)) < codes.size
+    is_heaped = not in_blocks and counts.max() > 2 * np.median(counts)
+    kind, commonest = found["kind"].lower(), codes[counts.argmax()]
+    if kind == "school":
+        return not (is_heaped and commonest >= 6 and codes[-1] <= _MOST_SCHOOLING)
+    return not (kind in _ALSO_VISITS and is_heaped and commonest == 0)

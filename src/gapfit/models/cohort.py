@@ -86,7 +86,8 @@ def gather_cohort(
             groups = clusters_of(find_column(frame, cluster))
             message = (
                 "Rows share their {}, so they are taken for one patient's, and are resampled "
-                "together; overrule that with cluster=False (--no-cluster)."
+                "together. Imputation and standard errors allow for them too; overrule that with "
+                "cluster=False (--no-cluster)."
             )
             log.add("patient-repeats", message, [cluster])
     elif cluster is False:
