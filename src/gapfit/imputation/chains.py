@@ -1,6 +1,6 @@
 """The state of several imputation chains that advance side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class Chains:
         self.variables = variables
         self.values = values
         self.count = count
-        self.fits: dict[int, Any] = {}  # what each column's model will resume from
+        self.fits: dict[Hashable, Any] = {}  # what each column's model will resume from
         self.missing = [np.isnan(column).nonzero()[0] for column in values]
         self.draws: dict[int, Matrix] = {}
         used = variables[-1].slots.stop

@@ -12,12 +12,17 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_means import VarianceComponents, cluster_means
+from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.protocol import ArrayMethod, Training
 from gapfit.imputation.rules import PossibleValues
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step
 from gapfit.imputation.variables import CodedVariable
 
 _COINCIDENCE = math.log(0.001)
+# Of each predictor between clusters. With only 1, the methods' prior on slopes would outweigh
+# what a few sites say, and weaken every association.
+_SPREAD = 2.0
+_CLUSTERS_PER_DONOR = 10  # five donors among a few sites are hardly a match
 
 
 def is_cluster_level(variable: CodedVariable, clusters: Indices) -> bool:
@@ -51,8 +56,7 @@ class ClusterLevel(ColumnModel):
         variable, count = chains.variables[step.target], int(chains.clusters.max()) + 1
         x = chains.x[:, step.predictors[1:]]
         components = VarianceComponents.of(x, *cluster_means(x, chains.clusters, count))
-        # The methods' priors are for predictors with a variance of about 1.
-        scale = np.sqrt(components.between + 0.0)
+        scale = np.sqrt(components.between) / _SPREAD
 
         def predictors(state: Chains) -> Cube:
             assert state.clusters is not None
@@ -75,7 +79,11 @@ class ClusterLevel(ColumnModel):
         )
         response = np.where(known, (values - variable.centre) / variable.scale, 0.0)
         table = np.concatenate([predictors(chains), np.tile(response, (chains.count, 1, 1))], 1)
-        model = self.method.fit(Training(table, target, np.arange(size)), None, step.rng)
+        method = self.method
+        if isinstance(method, PredictiveMeanMatching):
+            enough = math.ceil(target.observed.size / _CLUSTERS_PER_DONOR)
+            method = PredictiveMeanMatching(min(method.donors, max(enough, 2)))
+        model = method.fit(Training(table, target, np.arange(size)), None, step.rng)
 
         def draw(state: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
             assert state.clusters is not None

@@ -41,12 +41,16 @@ class Multilevel(ColumnModel):
         context = components.shrunken(means, sizes)
 
         models, effects = [], []
-        for table in self._tables(chains, step.target, slots, rows):
+        for number, table in enumerate(self._tables(chains, step.target, slots, rows)):
             means, sizes = cluster_means(table, chains.clusters[rows], count)
             centred = table - means.take(chains.clusters[rows], axis=2)
             data = ClusterData(sizes, means, context)
-            models.append(draw_random_intercepts(data, centred @ centred.swapaxes(1, 2), step.rng))
-            effects.append(models[-1].effects(data, step.rng))
+            key = "intercepts", step.target, number
+            previous = chains.fits.get(key) if step.iteration > 1 else None
+            within = centred @ centred.swapaxes(1, 2)
+            model = chains.fits[key] = draw_random_intercepts(data, within, previous, step.rng)
+            models.append(model)
+            effects.append(model.effects(data, step.rng))
         known = np.stack(effects, axis=1)
         spare = chains.spare[: len(models)]
         chains.store_spare(known.take(chains.clusters, axis=2))

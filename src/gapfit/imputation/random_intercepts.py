@@ -40,6 +40,7 @@ class RandomIntercepts(NamedTuple):
     beta: Matrix  # the slopes, and then the contextual slopes
     variance: Matrix  # within clusters
     ratio: Matrix
+    context_precision: Matrix  # of the prior on contextual slopes
 
     def effects(self, data: ClusterData, rng: np.random.Generator) -> Matrix:
         """What each cluster adds to the response: its contextual part, and a drawn intercept."""
@@ -50,19 +51,22 @@ class RandomIntercepts(NamedTuple):
 
 
 def draw_random_intercepts(
-    data: ClusterData, within: Cube, rng: np.random.Generator
+    data: ClusterData, within: Cube, previous: RandomIntercepts | None, rng: np.random.Generator
 ) -> RandomIntercepts:
     """`within` has the cross-products, about the clusters' means, of what `data.means` has.
 
     A few sites cannot tell many contextual slopes apart, so these share a normal prior whose
-    variance is drawn too. At its start, their squares add up to 1.
+    variance is drawn too. At its start, their squares add up to 1. From a `previous` draw,
+    one sweep is enough.
     """
     chains, size, contexts = len(within), within.shape[1] - 1, data.context.shape[1]
     design = np.concatenate([data.means[:, :-1], data.context], axis=1)
     prior = np.full((chains, size + contexts), PRIOR_PRECISION)
-    prior[:, size:] = contexts
-    variance, ratio = np.ones((chains, 1)), np.full((chains, 1), 0.2)
-    for _ in range(_SWEEPS):
+    variance, ratio, context_precision = (np.full((chains, 1), v) for v in (1.0, 0.2, contexts))
+    if previous:
+        _, variance, ratio, context_precision = previous
+    for _ in range(1 if previous else _SWEEPS):
+        prior[:, size:] = context_precision
         weighted = design * (data.sizes / (1 + data.sizes * ratio))[:, None]
         precision, pull = weighted @ design.swapaxes(1, 2), weighted @ data.means[:, -1, :, None]
         precision[:, :size, :size] += within[:, :-1, :-1]
@@ -76,8 +80,8 @@ def draw_random_intercepts(
         variance, ratio = _draw_variances(data.residuals(beta)[0], data.sizes, squares_within, rng)
         squares = np.square(beta[:, size:]).sum(axis=1, keepdims=True)
         squares += _CONTEXT_PRIOR_DF / max(contexts, 1)
-        prior[:, size:] = rng.chisquare(_CONTEXT_PRIOR_DF + contexts, (chains, 1)) / squares
-    return RandomIntercepts(beta, variance, ratio)
+        context_precision = rng.chisquare(_CONTEXT_PRIOR_DF + contexts, (chains, 1)) / squares
+    return RandomIntercepts(beta, variance, ratio, context_precision)
 
 
 def _draw_variances(
@@ -85,8 +89,9 @@ def _draw_variances(
 ) -> tuple[Matrix, Matrix]:
     """The ratio, on a grid, and then the variance within clusters given it.
 
-    The ratio has Jeffreys' prior for equal clusters (Box and Tiao 1973, section 5.2), divided by
-    1 + ratio so that it is proper even for a column that only one cluster has.
+    The prior is uniform on how far a typical cluster is shrunk (Daniels 1999). That is proper, and
+    with large clusters the posterior mean of the variance between them is its unbiased
+    estimate. A flatter prior would scatter absent sites too widely.
     """
     rows, chains = sizes.sum(), len(residuals)
     distinct, size_of_cluster = np.unique(sizes, return_inverse=True)
@@ -94,7 +99,7 @@ def _draw_variances(
     inflation = 1 + distinct[:, None] * _RATIOS
     squares = by_size[:, 0] @ ((counts * distinct)[:, None] / inflation) + squares_within
     squares = np.maximum(squares, 1e-6 * rows)  # a column may repeat its predictors exactly
-    prior = _RATIOS / (_RATIOS + np.count_nonzero(sizes) / rows) / (1 + _RATIOS)
+    prior = _RATIOS / (_RATIOS + np.count_nonzero(sizes) / rows) ** 2
     log_posterior = np.log(prior) - (counts @ np.log(inflation) + rows * np.log(squares)) / 2
     chosen = (log_posterior + rng.gumbel(size=squares.shape)).argmax(axis=1, keepdims=True)
     variance = np.take_along_axis(squares, chosen, axis=1) / rng.chisquare(rows, (chains, 1))

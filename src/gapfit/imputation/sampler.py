@@ -112,7 +112,7 @@ class Sampler:
                     and not is_censored(self.values[index]).any()
                 ):
                     self.models[index] = ClusterLevel(method)
-            else:
+            elif np.ptp(clusters[variable.observed]):  # one cluster cannot say how others differ
                 contrasts = contrasts_of(variable, clusters)
                 self.models[index] = Multilevel(model, contrasts)
                 self.spare_slots = max(self.spare_slots, len(contrasts))

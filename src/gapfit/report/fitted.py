@@ -17,10 +17,11 @@ _SIDE_BY_SIDE = 4
 def coefficient_blocks(fitted: Fitted, min_cell: int = 1) -> list[Facts | Cells | str]:
     try:
         pooled = fitted.pooled
+        allowance = [pooled.allowance] if pooled.clusters else []
         if "(Intercept)" in pooled.terms:
-            return [pooled_cells(pooled, 7)]
+            return [pooled_cells(pooled, 7), *allowance]
         intercept = f"{fitted.coefficients.iloc[0]:.7g}"  # a Cox model's has no test
-        return [pooled_cells(pooled, 7), {"(Intercept)": intercept}]
+        return [pooled_cells(pooled, 7), {"(Intercept)": intercept}, *allowance]
     except SettingError:
         table = pd.DataFrame(fitted.coefficients.T)  # a column for each submodel
     if isinstance(fitted._fit, Submodels):

@@ -10,8 +10,8 @@ def score_residuals(
 ) -> tuple[Matrix, Matrix]:
     """Each row's score, and a root of its information, for rows from the longest time down.
 
-    The root is the row's distance from the mean of the risk sets that it was in, times the root
-    of its expected events. It leaves out how that mean moved meanwhile, and is for leverage alone.
+    The root is the row's distance from the mean at an event, times the root of its expected
+    events. It leaves out how that mean moves with time, and is for leverage alone.
     Both start with a row for the level of the baseline, whose score is the martingale residual.
     """
     is_new = np.diff(times, prepend=np.inf) != 0
@@ -23,9 +23,8 @@ def score_residuals(
 
     # Each death is a step, by which a share of those who died at that time has left the risk set.
     time_of_step = time_of_row[events > 0]
-    gone = (np.arange(time_of_step.size) - time_of_step.searchsorted(time_of_step)) / deaths[
-        time_of_step
-    ]
+    earlier = np.arange(time_of_step.size) - time_of_step.searchsorted(time_of_step)
+    gone = earlier / deaths[time_of_step]
     left = at_risk[:, time_of_step] - gone * dying[:, time_of_step]
     means = left / left[0]  # of 1, and of each term
 
@@ -38,4 +37,5 @@ def score_residuals(
     expected = x * exposure[0] - exposure[1:]
     mean_at_death = (by_time(means)[1:] / np.maximum(deaths, 1))[:, time_of_row]
     scores = np.vstack([events - exposure[0], events * (x - mean_at_death) - expected])
-    return scores, np.vstack([exposure[0], expected]) / np.sqrt(np.maximum(exposure[0], 1e-300))
+    centred = x - (x @ events / max(events.sum(), 1))[:, None]
+    return scores, np.vstack([np.ones_like(risks), centred]) * np.sqrt(exposure[0])
