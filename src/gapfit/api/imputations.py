@@ -13,12 +13,15 @@ from gapfit.data.table import Table, write_cells
 from gapfit.data.values import Level, distinct_values
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.imputation import diagnostics
+from gapfit.imputation.by_group import run_by_group
 from gapfit.imputation.delta import tipping_table
 from gapfit.imputation.draws import run_chains
-from gapfit.imputation.options import Delta, Options, as_deltas
+from gapfit.imputation.options import AnalysisSettings, Delta, Options, as_deltas
 from gapfit.imputation.plan import make_plan
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.analysis import analyse
+from gapfit.models.compatibility.of_table import TableAnalysis
+from gapfit.models.formula import Formula
 from gapfit.notices import Log
 from gapfit.report import imputations as report
 from gapfit.report.page import Page, Printable
@@ -68,8 +71,17 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         self._table = table
         self._types = types
         self._workers = workers
-        self._plan = make_plan(table, options, log)
-        self._draws = run_chains(self._plan, workers, log)
+        self._options = options
+        self._analysis, regression = None, None
+        if options.analysis:
+            self._analysis = TableAnalysis.of(table, options, options.analysis, types)
+            table, options = self._analysis.table, self._analysis.options_for(options)
+            regression = self._analysis.regression
+        self._plan = make_plan(table, options, log, regression)
+        if options.by:
+            self._draws = run_by_group(self._plan, regression, workers, log)
+        else:
+            self._draws = run_chains(self._plan, workers, log)
         diagnostics.note_problems(self._plan, self._draws, log)
         self.notices = log.notices()
 
@@ -110,7 +122,12 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             yield pd.concat([labels, frame.reset_index(drop=True)], axis=1)
 
     def analyse(
-        self, formula: str, *, family: str | None = None, event: Level | None = None
+        self,
+        formula: str,
+        *,
+        family: str | None = None,
+        event: Level | None = None,
+        reimpute: bool = True,
     ) -> Pooled:
         """Fit a regression to each imputation, and pool by Rubin's rules.
 
@@ -119,28 +136,53 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             family: `"linear"`, `"logistic"`, `"poisson"` or `"cox"`. By default, the one for the
                 outcome; a count needs `"poisson"`.
             event: The outcome's value that is the event, unless that is 1, true or yes.
+            reimpute: Whether to impute again for this formula, if these imputations would bias
+                it. A notice then says so, and these frames stay as they are.
 
         Returns:
             `Pooled`, whose `summary` has a row for each term.
         """
         if len(self) < 2 and self._draws.rows:
             raise SettingError("One imputation gives no honest standard errors; raise m.")
+        settings, log = self._settings(formula, family, event), Log()
+        source = self._suited_to(settings, log) if reimpute else self
         frame, imputed = self._table.frame, self._plan.table.names
         not_imputed = {
             str(name)
             for name, series in frame.items()
             if str(name) not in imputed and (distinct_values(series)[0] < 0).any()
         }
-        return analyse(
-            formula,
-            iter(self),
-            frame,
-            family,
-            event,
-            self._types,
-            not_imputed,
-            self._plan.options.cluster,
+        cluster = self._options.cluster
+        return analyse(settings, iter(source), frame, self._types, not_imputed, cluster, log)
+
+    def _settings(
+        self, formula: str, family: str | None = None, event: Level | None = None
+    ) -> AnalysisSettings:
+        """What `impute` was told of an outcome holds for every formula that has it."""
+        own = self._options.analysis
+        if own and Formula(own.formula).left == Formula(formula).left:
+            return AnalysisSettings(
+                formula, family or own.family, own.event if event is None else event
+            )
+        return AnalysisSettings(formula, family, event)
+
+    def _suited_to(self, settings: AnalysisSettings, log: Log) -> "Imputations":
+        """These imputations if they suit an analysis, and otherwise new ones that do."""
+        wanted = TableAnalysis.of(self._table, self._options, settings, self._types)
+        if (self._analysis and self._analysis.holds(wanted)) or wanted.is_served_by(self._plan):
+            return self
+        message = (
+            "The imputations did not allow for this formula, and would have biased it, so the data "
+            "were imputed again for it; give impute the formula as analysis= to keep those tables."
         )
+        log.add("imputed-again", message)
+        options = replace(self._options, analysis=settings)
+        imputations = Imputations(self._table, options, self._types, self._workers, Log())
+        known = {notice.code for notice in self.notices}
+        for notice in imputations.notices:
+            if notice.code not in known:
+                log.add(notice.code, notice.message)
+        return imputations
 
     def tipping_point(
         self,
@@ -162,7 +204,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             deltas: The shifts to try, each as `by` in `Delta`.
             where: A condition that picks the rows to shift. By default, all.
             level: The confidence level.
-            **analysis: `family` and `event`, as for `analyse`.
+            **analysis: `family`, `event` and `reimpute`, as for `analyse`.
 
         Returns:
             A row for each delta, with `estimate`, `se`, `lower`, `upper` and `p`. `tipped` marks
@@ -170,12 +212,15 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         """
 
         def row(imputations: Imputations) -> pd.Series:
-            summary = imputations.analyse(formula, **analysis).summary(level)
+            summary = imputations.analyse(formula, reimpute=False, **analysis).summary(level)
             if term not in summary.index:
                 raise SettingError(f"No term is called {term!r}; use {listed(summary.index, 12)}.")
             return summary.loc[term, ["estimate", "se", "lower", "upper", "p"]]
 
-        options, rows = self._plan.options, [row(self)]
+        unshifted = self
+        if analysis.pop("reimpute", True):
+            unshifted = self._suited_to(self._settings(formula, **analysis), Log())
+        options, rows = unshifted._options, [row(unshifted)]
         for by in deltas:
             shifted = replace(
                 options, delta=(*options.delta, *as_deltas(Delta(column, by, where=where)))

@@ -8,7 +8,9 @@ from gapfit.data.clusters import cluster_to_impute_by
 from gapfit.data.frames import as_frame
 from gapfit.data.inference import Declared
 from gapfit.data.table import Table, as_names
-from gapfit.imputation.options import Delta, OnlyIf, Options, as_deltas
+from gapfit.data.values import Level
+from gapfit.errors import SettingError
+from gapfit.imputation.options import AnalysisSettings, Delta, OnlyIf, Options, as_deltas
 from gapfit.models.predictors import describe_predictors
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
@@ -20,7 +22,11 @@ def impute(
     m: int = 20,
     iterations: int = 10,
     *,
+    analysis: str | None = None,
+    family: str | None = None,
+    event: Level | None = None,
     cluster: Hashable | None = None,
+    by: Hashable | Sequence[Hashable] | None = None,
     methods: Any = None,
     donors: int = 5,
     predictors: str | Mapping[Hashable, Sequence[Hashable]] | None = None,
@@ -29,7 +35,7 @@ def impute(
     order: str | Sequence[Hashable] | None = None,
     bounds: Mapping[Hashable, tuple[float | None, float | None]] | None = None,
     derived: Mapping[Hashable, str] | None = None,
-    only_if: Mapping[Hashable, str | OnlyIf] | None = None,
+    only_if: Mapping[Hashable, str | OnlyIf | None] | None = None,
     delta: Mapping[Hashable, float] | Sequence[Delta] | Delta = (),
     ignore: Any = None,
     types: Mapping[Hashable, Declared] | None = None,
@@ -44,8 +50,13 @@ def impute(
         data: A pandas or polars frame. Include the outcome of your analysis.
         m: How many completed tables to make.
         iterations: Cycles of each chain.
+        analysis: The formula that you will fit. The imputations are made compatible with it, so
+            that they keep its curves, products, hazards or rates.
+        family: That formula's regression, as for `Imputations.analyse`.
+        event: The value of its outcome that is the event, unless that is 1, true or yes.
         cluster: A column of sites, schools or patients. Imputation is then multilevel, and
             `analyse` allows for the clusters. False for none.
+        by: A column, or several, whose groups are imputed apart, such as a trial's arms.
         methods: For any column, a method's name, a scikit-learn estimator, or your own function.
             Or one of these alone, for every column that it suits.
         donors: Candidates in predictive mean matching.
@@ -57,6 +68,7 @@ def impute(
         bounds: `(low, high)` for any continuous column, with None for an open end.
         derived: Columns computed from others, such as `{"bmi": "weight / height^2"}`.
         only_if: Columns that apply under a condition, such as `{"cigs": "smoker == 'yes'"}`.
+            None for a column says that it applies to every row, whatever its gaps suggest.
         delta: Shifts of imputed values: a number for any column, or `Delta` objects.
         ignore: Rows that are imputed but inform no model: a mask, or a condition.
         types: As for `Model`.
@@ -76,6 +88,8 @@ def impute(
         (3, 0)
     """
     workers = Workers(jobs, progress, client)
+    if analysis is None and (family or event is not None):
+        raise SettingError("family and event are for an analysis; give its formula with analysis=.")
     frame, log = as_frame(data), Log()
     cluster = cluster_to_impute_by(frame.reset_index(drop=True), cluster, types or {}, log)
     options = Options(
@@ -93,6 +107,8 @@ def impute(
         delta=as_deltas(delta),
         ignore=ignore,
         cluster=cluster,
+        by=[] if by is None else as_names(by),
+        analysis=None if analysis is None else AnalysisSettings(analysis, family, event),
     )
     if cluster is not None:
         exclude = [*as_names(exclude), cluster]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Repeated, Types, declared_types, deltas, pairs
+from gapfit.cli.options import Repeated, Types, cluster_of, declared_types, deltas, pairs
 from gapfit.cli.output import Force, check_outputs, show
 from gapfit.cli.reading import Reading, typed
 from gapfit.errors import SettingError, require_count
@@ -78,6 +78,9 @@ def impute(
     analyse: str | None = None,
     family: str | None = None,
     event: str | None = None,
+    cluster: str | None = None,
+    no_cluster: bool = False,
+    by: Repeated = (),
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -96,10 +99,13 @@ def impute(
         imputations: How many completed tables to make.
         iterations: Cycles of each chain.
         ignore: A condition for rows that are imputed but inform no model.
-        analyse: A formula to fit to each table, and pool.
+        analyse: A formula to impute compatibly with, and then to fit to each table and pool.
         family: Its regression: linear, logistic, poisson or cox. By default, the one for the
             outcome; a count needs poisson.
         event: The value of that formula's outcome that is the event.
+        cluster: A column of sites, schools or patients, for multilevel imputation.
+        no_cluster: Take the rows as independent, even if a patient's identifier repeats.
+        by: A column whose groups are imputed apart. Repeatable.
         seed: The same seed gives the same values.
         jobs: How many cores to use (all by default).
         scheduler: The address of a Dask scheduler to do the work on.
@@ -124,13 +130,18 @@ def impute(
         data,
         imputations,
         iterations,
+        analysis=analyse,
+        family=family,
+        event=event if analyse else None,
+        cluster=cluster_of(cluster, no_cluster),
+        by=by,
         ignore=ignore,
         seed=seed,
         jobs=jobs,
         client=scheduler,
         **settings,
     )
-    pooled = result.analyse(analyse, family=family, event=event) if analyse else None
+    pooled = result.analyse(analyse) if analyse else None
     shown = result if pooled is None else WithAnalysis(result, pooled)
     # The original rows take the types of the completed ones, so that a column has one type.
     types = result[0].dtypes

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from gapfit.data.values import Level
 from gapfit.errors import SettingError, require_count
@@ -68,6 +68,12 @@ def as_deltas(given: Any) -> tuple[Delta, ...]:
     return deltas
 
 
+class AnalysisSettings(NamedTuple):
+    formula: str
+    family: str | None = None
+    event: Level | None = None
+
+
 @dataclass(frozen=True)
 class Options:
     m: int
@@ -80,10 +86,12 @@ class Options:
     order: str | Sequence[Hashable] | None
     bounds: Mapping[Hashable, tuple[float | None, float | None]]
     derived: Mapping[Hashable, str]
-    only_if: Mapping[Hashable, str | OnlyIf]
+    only_if: Mapping[Hashable, str | OnlyIf | None]
     delta: Sequence[Delta]
     ignore: Any
     cluster: str | None = None
+    by: Sequence[Hashable] = ()
+    analysis: AnalysisSettings | None = None
 
     def __post_init__(self) -> None:
         for setting in ("m", "iterations", "donors"):

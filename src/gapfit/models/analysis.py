@@ -16,6 +16,7 @@ from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
 from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError, listed, require_choice
+from gapfit.imputation.options import AnalysisSettings
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.families.lookup import REGRESSIONS, choose_outcome
@@ -23,24 +24,24 @@ from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.formula import Formula, Response
 from gapfit.models.learners.choice import learner_for
 from gapfit.models.predictors import Predictors, choose_predictors
+from gapfit.models.terms import Factor
 from gapfit.notices import Log
 
 Read = TypeVar("Read")
 
 
 def analyse(
-    text: str,
+    settings: AnalysisSettings,
     frames: Iterator[pd.DataFrame],
     original: pd.DataFrame,
-    family: str | None,
-    event: Level | None,
     types: Mapping[Hashable, Declared],
     not_imputed: Container[str],
     cluster: str | None,
+    log: Log,
 ) -> Pooled:
     """Types, levels and knots come from the first frame, so that all fits share their terms."""
-    require_choice("family", family, [*REGRESSIONS, None])
-    formula, log, first = Formula(text), Log(), next(frames).reset_index(drop=True)
+    text, family, event = settings
+    formula, first = Formula(text), next(frames).reset_index(drop=True)
     with_gaps = first.copy()  # which keeps any derived columns
     with_gaps[original.columns] = original.reset_index(drop=True)
 
@@ -54,9 +55,9 @@ def analyse(
                 "with bounds= (--bounds) or by pmm."
             ) from None
 
-    outcome = read(partial(_outcome, formula, family, event), first)
+    outcome = read(partial(analysed_outcome, formula, family, event), first)
     if formula.has_exposure and not family:  # imputed values can hide that it is a count
-        _outcome(formula, family, event, with_gaps)
+        analysed_outcome(formula, family, event, with_gaps)
     learner = learner_for(outcome, None)
     log.add("analysis", f"The analysis of {outcome.name} is by {learner.label}.")
     predictors = choose_predictors(formula, first, outcome.columns, [cluster], types, log)
@@ -68,15 +69,13 @@ def analyse(
         return predictors.encode(frame) if predictors.columns else np.empty((0, len(frame)))
 
     design = predictors.design.with_knots(read(encode, first), log)
-    if design.offsets and outcome.offset_caution and with_gaps[list(used)].isna().any(axis=None):
-        log.add("offset-ignored", outcome.offset_caution)
 
     fits, clusters = [], cluster_codes(first, cluster)
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
         values, (found, y, known) = read(encode, frame), read(outcome.read, frame)
-        if not formula.survival and formula.response.is_computed:
-            y = read(partial(_transformed, formula, outcome.name), frame)
+        if formula.is_transformed:
+            y = read(partial(transformed_outcome, formula.response, outcome.name), frame)
         applies = complete_rows(values) & known
         if not applies.all():
             log.add("rows-not-applicable", "Rows where a column does not apply were left out.")
@@ -102,21 +101,22 @@ def analyse(
     )
 
 
-def _outcome(
+def analysed_outcome(
     formula: Formula, family: str | None, event: Level | None, frame: pd.DataFrame
 ) -> Outcome:
     """Hazard ratios need no horizon, and a continuous outcome may be transformed."""
+    require_choice("family", family, [*REGRESSIONS, None])
     if family and bool(formula.survival) != (family == "cox"):
         raise SettingError("A Cox model, and no other, has Surv(time, event) on the left.")
     kind = REGRESSIONS.get(family or "")
-    if not formula.survival and formula.response.is_computed and kind in (None, "continuous"):
+    if formula.is_transformed and kind in (None, "continuous"):
         response, kind = Response((formula.response.column,)), "continuous"
     else:
         response = formula.outcome
     return choose_outcome(response, frame, event, None, kind, "family").read(frame)[0]
 
 
-def _transformed(formula: Formula, name: str, frame: pd.DataFrame) -> Vector:
+def transformed_outcome(response: Factor, name: str, frame: pd.DataFrame) -> Vector:
     column = (Column(name, "continuous"),)
-    design = Design.of([(replace(formula.response, column=name),)], column)
+    design = Design.of([(replace(response, column=name),)], column)
     return design.build(Predictors(column, design, ()).encode(frame))[0]

@@ -95,9 +95,18 @@ class Formula:
         return parse_factor(self._left, self._source, str)
 
     @property
+    def left(self) -> Response | Factor:
+        return self.survival or self.response
+
+    @property
+    def is_transformed(self) -> bool:
+        """Whether the left is an expression, such as log(y)."""
+        return self.survival is None and self.response.is_computed
+
+    @property
     def outcome(self) -> Response:
         """The column on the left, which must stand there as it is, or a time and a status."""
-        if self.survival is None and self.response.is_computed:
+        if self.is_transformed:
             raise self._no_outcome()
         return self.survival or Response((self.response.column,), has_exposure=self.has_exposure)
 

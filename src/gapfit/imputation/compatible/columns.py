@@ -15,6 +15,8 @@ from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.compatible.regression import DrawnRegression, Regression
 from gapfit.imputation.compatible.weighing import draw_weighted
 from gapfit.imputation.methods.multinomial import Multinomial
+from gapfit.imputation.methods.pmm import PredictiveMeanMatching
+from gapfit.imputation.methods.proportional_odds import ProportionalOdds
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.sampler import ByMethod, Sampler
 from gapfit.imputation.steps import ColumnModel, Draw, Step
@@ -26,45 +28,46 @@ _FEW_LEVELS = 6  # up to here, ordered levels get a model that lets their effect
 _LARGEST_CONTRAST = 30.0
 
 
-@dataclass(frozen=True)
-class Compatible:
-    """An `Analysis`, for a sampler. The columns in `own` keep the methods that the user chose."""
+def compatible_models(
+    sampler: Sampler, regression: Regression, following: Following
+) -> list[ColumnModel]:
+    """A column keeps its model if it is outside the regression, or has the user's own method."""
+    variables, outcome = sampler.variables, {*regression.outcome_columns}
+    inside = {
+        index
+        for index in range(len(variables))
+        if {index, *following.derived_from(index)} & {*regression.predictors}
+    }
+    drawn = {*sampler.predictors, *(variable.column_index for variable in sampler.incomplete)}
+    models = list(sampler.models)
+    for index in drawn & (inside | outcome) - following.derived.keys():
+        variable, plain = variables[index], models[index]
+        method = plain.method if isinstance(plain, ByMethod) else None
+        barred = {index} | following.downstream(index)
+        others = [variables[other] for other in sorted(inside - barred)]
+        of_outcome = [variables[other] for other in sorted(outcome - barred)]
+        covariate = None
+        if isinstance(plain, CensoredNormal):
+            covariate = CensoredCovariate(variable, (), plain, sampler.values[index])
+        elif isinstance(method, PredictiveMeanMatching) and np.ptp(variable.values):
+            covariate = CovariateModel(variable, [v for v in others if not v.column.levels])
 
-    regression: Regression
-    own: Collection[int]
-
-    def models_for(self, sampler: Sampler) -> list[ColumnModel]:
-        regression, following = self.regression, Following(sampler.rules)
-        inside = {
-            index
-            for index in range(len(sampler.variables))
-            if {index, *following.derived_from(index)} & {*regression.predictors}
-        }
-        models = list(sampler.models)
-        for variable in sampler.incomplete:
-            index, plain = variable.column_index, models[variable.column_index]
-            method = plain.method if isinstance(plain, ByMethod) else None
-            if index in self.own or index in following.derived or isinstance(method, Constant):
-                continue
-            barred = {index} | following.downstream(index)
-            others = [sampler.variables[other] for other in sorted(inside - barred)]
-            outcome = [sampler.variables[other] for other in {*regression.outcome} - barred]
-            if index in regression.outcome and method:
-                models[index] = _Outcome(regression, method, _slots(others + outcome))
-            elif index in inside and not variable.column.levels:
-                used = sampler.predictors.get(index, range(len(sampler.variables)))
-                outside = {*used} - inside - {*regression.outcome} - barred
-                auxiliary = [sampler.variables[other] for other in sorted(outside)]
-                covariate = CovariateModel(variable, [v for v in others if not v.column.levels])
-                if isinstance(plain, CensoredNormal):
-                    covariate = CensoredCovariate(variable, (), plain, sampler.values[index])
-                slots = _slots(others), _slots(outcome), _slots(auxiliary)
-                models[index] = _Number(regression, plain, covariate, *slots)
-            elif index in inside and method and not barred & following.conditions.keys() - {index}:
-                if len(variable.column.levels) <= _FEW_LEVELS:
+        if index in outcome:
+            if method and not isinstance(method, Constant):
+                models[index] = _Outcome(regression, method, _slots(others + of_outcome))
+        elif covariate:
+            used = {*sampler.predictors.get(index, range(len(variables)))}
+            auxiliary = [variables[other] for other in sorted(used - inside - outcome - barred)]
+            slots = _slots(others), _slots(of_outcome), _slots(auxiliary)
+            models[index] = _Number(regression, plain, covariate, *slots)
+        elif variable.column.levels and method and not isinstance(method, Constant):
+            # A column that applies only under a condition on it would give its level away.
+            if not (barred - {index}) & following.conditions.keys():
+                is_ordinal = isinstance(method, ProportionalOdds)
+                if is_ordinal and len(variable.column.levels) <= _FEW_LEVELS:
                     method = Multinomial()
-                models[index] = _Category(regression, method, _slots(others + outcome))
-        return models
+                models[index] = _Category(regression, method, _slots(others + of_outcome))
+    return models
 
 
 def _slots(variables: Collection[CodedVariable]) -> Indices:

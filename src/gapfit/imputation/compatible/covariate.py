@@ -95,7 +95,8 @@ class CovariateModel:
         index = self.variable.column_index
         scores = np.full((chains.count, chains.values.shape[1]), np.nan)
         scores[:, self.variable.observed] = self._observed_scores
-        scores[:, chains.missing[index]] = self.scale.scores_of(chains.draws[index])
+        if index in chains.draws:
+            scores[:, chains.missing[index]] = self.scale.scores_of(chains.draws[index])
         return scores
 
     def proposal(self, chains: Chains, step: Step, rows: Indices, scores: Matrix) -> Propose:

@@ -25,7 +25,7 @@ class Regression(Protocol):
         """The columns that its terms use."""
 
     @property
-    def outcome(self) -> Collection[int]:
+    def outcome_columns(self) -> Collection[int]:
         """The columns that stand for its outcome."""
 
     def drawn(self, chains: Chains, step: Step) -> DrawnRegression:

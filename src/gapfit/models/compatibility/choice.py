@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
-from gapfit.imputation.compatible.columns import Compatible
+from gapfit.imputation.compatible.columns import compatible_models
 from gapfit.imputation.compatible.following import Following
-from gapfit.imputation.sampler import Analysis, Sampler
+from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.steps import ColumnModel
 from gapfit.models.compatibility.outcome_model import OutcomeModel, ReadOutcomes
 from gapfit.models.design import Design
@@ -14,34 +15,44 @@ from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.learners import Learner
 
 
-def suits_plain_imputation(design: Design, outcome: Outcome, derived: Collection[int] = ()) -> bool:
-    """Whether each term is a column as it stands, and the outcome is as simple to impute from."""
-    is_straight = all(len(term) == 1 and term[0].factor.is_plain for term in design.terms)
-    return outcome.imputes_plainly and is_straight and not {*derived} & {*design.column_indices}
-
-
 @dataclass(frozen=True)
 class WhereNeeded:
-    """An `Analysis` that leaves the sampler's models alone if they suit the regression."""
+    """An `Analysis` that leaves a sampler's models alone if they suit the regression."""
 
     design: Design
-    cases: Cases  # of the sampler's rows
-    outcome: Collection[int]  # the columns that stand for it
+    outcome: Outcome
+    outcome_columns: Collection[int]
     read: ReadOutcomes
-    own: Collection[int]  # the columns that keep the methods that the user chose
+    is_transformed: bool = False  # the outcome, from how its column holds it
+
+    def is_needed(self, sampler: Sampler) -> bool:
+        """Not if each term is a column as it stands, and the outcome is as simple to impute from.
+
+        A censored column is imputed on a scale of its own, where its term is no longer straight.
+        """
+        used = self.design.column_indices
+        incomplete = {variable.column_index for variable in sampler.incomplete}
+        if not incomplete & {*used, *self.outcome_columns}:
+            return False
+        is_straight = all(len(term) == 1 and term[0].factor.is_plain for term in self.design.terms)
+        return (
+            not (is_straight and self.outcome.imputes_plainly)
+            or self.is_transformed
+            or bool(incomplete & {*used} & Following(sampler.rules).derived.keys())
+            or any(is_censored(sampler.values[index]).any() for index in incomplete & {*used})
+        )
 
     def models_for(self, sampler: Sampler) -> list[ColumnModel]:
-        following = Following(sampler.rules)
-        if suits_plain_imputation(self.design, self.cases.outcome, following.derived):
+        if not self.is_needed(sampler):
             return sampler.models
-        regression = OutcomeModel(self.design, self.cases, self.outcome, self.read, following)
-        return Compatible(regression, self.own).models_for(sampler)
+        following = Following(sampler.rules)
+        model = OutcomeModel(self.design, self.outcome, self.outcome_columns, self.read, following)
+        return compatible_models(sampler, model, following)
 
 
 def development_analysis(
     columns: Sequence[Column], design: Design, learner: Learner, cases: Cases, own: Collection[str]
-) -> Analysis:
+) -> WhereNeeded:
     """The outcome's auxiliaries are the last of the columns."""
-    outcome = range(len(columns) - len(cases.outcome.auxiliaries), len(columns))
-    kept = [index for index, column in enumerate(columns) if column.name in own]
-    return WhereNeeded(design, cases, outcome, lambda _: cases.y[None], kept)
+    outcome_columns = range(len(columns) - len(cases.outcome.auxiliaries), len(columns))
+    return WhereNeeded(design, cases.outcome, outcome_columns, lambda _: cases.y[None])

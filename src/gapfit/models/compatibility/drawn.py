@@ -74,7 +74,7 @@ class Drawn:
     terms: Terms
     coefficients: Matrix  # (the intercept and the terms, chains)
     fits: Sequence[Fit]
-    outcome: Collection[int]
+    outcome_columns: Collection[int]
     read: Callable[[Chains], Outcomes]
     _views: dict[Chains, View] = field(default_factory=dict)
 
@@ -142,7 +142,7 @@ class Drawn:
 
     def _take_in(self, state: Chains, view: View, index: int) -> None:
         rows, draws = state.missing[index], state.draws[index]
-        if index in self.outcome:
+        if index in self.outcome_columns:
             view.evidence = self._evidence(self.read(state))
         elif (part := self.terms.part(index, False)).places:
             tried = np.stack([view.draws[index].ravel(), draws.ravel()])
@@ -153,7 +153,7 @@ class Drawn:
     def _evidence(self, y: Outcomes) -> Evidence:
         found = []
         for number, (likelihood, parameters) in enumerate(self.fits):
-            own = y[number % len(y)] if len(y) <= len(self.fits) else y
+            own = y[number] if len(y) == len(self.fits) > 1 else y
             formula, constants = likelihood.evidence(parameters, own)
             shape = len(parameters.beta), y.shape[1]
             found.append([np.broadcast_to(constant, shape) for constant in constants])

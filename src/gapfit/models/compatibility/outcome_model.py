@@ -16,7 +16,7 @@ from gapfit.models.compatibility.intercepts import draw_intercepts
 from gapfit.models.design import Design
 from gapfit.models.families.likelihood import Tables
 from gapfit.models.families.lookup import family_of
-from gapfit.models.families.outcome import Cases
+from gapfit.models.families.outcome import Cases, Outcome
 
 # A state's present outcomes: a row for each chain, or one for all if none is imputed.
 ReadOutcomes: TypeAlias = Callable[[Chains], Outcomes]
@@ -47,8 +47,8 @@ class _Progress:
 @dataclass(frozen=True)
 class OutcomeModel:
     design: Design
-    cases: Cases
-    outcome: Collection[int]
+    outcome: Outcome
+    outcome_columns: Collection[int]
     read: ReadOutcomes
     following: Following
 
@@ -78,7 +78,9 @@ class OutcomeModel:
             tables.offsets[:] += progress.intercepts.take(chains.clusters, axis=1)
         fits, beta = self._fit(tables, y, rows.nonzero()[0], progress.beta, step.rng)
         coefficients = self._in_original_units(beta, progress.scaling)
-        drawn = progress.drawn = Drawn(self._terms, coefficients, fits, self.outcome, self.read)
+        drawn = progress.drawn = Drawn(
+            self._terms, coefficients, fits, self.outcome_columns, self.read
+        )
         linear = np.where(usable, tables.linear(beta), np.nan)
         view = drawn.start(chains, values, y, linear)
         if chains.clusters is not None:
@@ -90,8 +92,10 @@ class OutcomeModel:
     def _rows_to_start_from(self, chains: Chains, y: Outcomes, usable: Mask) -> Mask:
         """Complete cases, if they are enough. The first pass flattens curves, and from there the
         chains would need many iterations."""
-        complete = usable & ~np.isnan(chains.values[[*self.predictors, *self.outcome]]).any(axis=0)
-        events = self.cases.outcome.effective_events(y[0, complete])
+        complete = usable & ~np.isnan(chains.values[[*self.predictors, *self.outcome_columns]]).any(
+            axis=0
+        )
+        events = self.outcome.effective_events(y[0, complete])
         is_enough = events >= _ROWS_PER_COEFFICIENT * len(self.design.estimated)
         return complete if is_enough else usable
 
@@ -132,8 +136,8 @@ class OutcomeModel:
         for number, own in enumerate(y):
             chains = slice(number * together, (number + 1) * together)
             part = Tables(tables.x[chains], tables.offsets[chains])
-            family = family_of(self.cases.outcome.kind)
-            likelihood = family.regression.likelihood(self.cases._replace(y=own))
+            cases = Cases(own, rows, 0, self.outcome, np.empty((0, rows.size)))
+            likelihood = family_of(self.outcome.kind).regression.likelihood(cases)
             estimates = likelihood.resume(part, start[chains])
             fits.append(Fit(likelihood, likelihood.draw(part, estimates, rng)))
         return fits, np.concatenate([fit.parameters.beta for fit in fits])

@@ -30,7 +30,6 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
     has_events: ClassVar[bool] = False  # whether predictions are risks, to be cut at a threshold
     counted: ClassVar[str] = "rows"  # what `effective_events` counts
     in_imputation: ClassVar[str] = "and the outcome"  # follows the predictors in a methods section
-    offset_caution: ClassVar[str] = ""
     imputes_plainly: ClassVar[bool] = False  # whether a straight formula needs no compatible draws
     name: ClassVar[str]
     horizons: ClassVar[tuple[float, ...]] = ()

@@ -28,10 +28,6 @@ class CountOutcome(Outcome, frozen=True, tag="count"):
     bounds: ClassVar[tuple[float, float]] = (0.0, np.inf)
     counted: ClassVar[str] = "rows with an event"
     in_imputation: ClassVar[str] = "and the logs of the count and of its shrunken rate"
-    offset_caution: ClassVar[str] = (
-        "The imputations were made without the rate, so where exposures differ much the "
-        "coefficients can be far too near 0; fit gapfit.Model with learner=gapfit.Poisson()."
-    )
 
     @property
     def target(self) -> str:
