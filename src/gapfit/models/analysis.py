@@ -50,10 +50,7 @@ def analyse(
             return reader(frame)
         except DataError as error:
             reader(with_gaps)  # raises if the observed values are at fault
-            raise DataError(
-                f"{str(error).rpartition('; ')[0]}; the value at fault was imputed, so impute "
-                "with bounds= (--bounds) or by pmm."
-            ) from None
+            raise blamed_on_imputation(error) from None
 
     outcome = read(partial(analysed_outcome, formula, family, event), first)
     if formula.has_exposure and not family:  # imputed values can hide that it is a count
@@ -98,6 +95,13 @@ def analyse(
         covariances=np.concatenate([fit.covariances for fit in fits]),
         df_complete=min(fit.df_complete for fit in fits),
         notices=log.notices(),
+    )
+
+
+def blamed_on_imputation(error: DataError) -> DataError:
+    return DataError(
+        f"{str(error).rpartition('; ')[0]}; the value at fault was imputed, so impute with "
+        "bounds= (--bounds) or by pmm."
     )
 
 

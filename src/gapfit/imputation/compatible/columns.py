@@ -46,6 +46,9 @@ def compatible_models(
         barred = {index} | following.downstream(index)
         others = [variables[other] for other in sorted(inside - barred)]
         of_outcome = [variables[other] for other in sorted(outcome - barred)]
+        is_method = method is not None and not isinstance(method, Constant)
+        # A column that applies only under a condition on a category would give its level away.
+        is_condition = bool((barred - {index}) & following.conditions.keys())
         covariate = None
         if isinstance(plain, CensoredNormal):
             covariate = CensoredCovariate(variable, (), plain, sampler.values[index])
@@ -53,20 +56,17 @@ def compatible_models(
             covariate = CovariateModel(variable, [v for v in others if not v.column.levels])
 
         if index in outcome:
-            if method and not isinstance(method, Constant):
+            if is_method:
                 models[index] = _Outcome(regression, method, _slots(others + of_outcome))
         elif covariate:
             used = {*sampler.predictors.get(index, range(len(variables)))}
             auxiliary = [variables[other] for other in sorted(used - inside - outcome - barred)]
             slots = _slots(others), _slots(of_outcome), _slots(auxiliary)
             models[index] = _Number(regression, plain, covariate, *slots)
-        elif variable.column.levels and method and not isinstance(method, Constant):
-            # A column that applies only under a condition on it would give its level away.
-            if not (barred - {index}) & following.conditions.keys():
-                is_ordinal = isinstance(method, ProportionalOdds)
-                if is_ordinal and len(variable.column.levels) <= _FEW_LEVELS:
-                    method = Multinomial()
-                models[index] = _Category(regression, method, _slots(others + of_outcome))
+        elif variable.column.levels and is_method and not is_condition:
+            if isinstance(method, ProportionalOdds) and len(variable.column.levels) <= _FEW_LEVELS:
+                method = Multinomial()
+            models[index] = _Category(regression, method, _slots(others + of_outcome))
     return models
 
 

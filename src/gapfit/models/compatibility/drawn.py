@@ -1,5 +1,6 @@
 """A regression with drawn parameters, and the likelihood that it gives to other imputations."""
 
+import itertools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -151,10 +152,13 @@ class Drawn:
         view.values[index][:, rows] = view.draws[index] = draws
 
     def _evidence(self, y: Outcomes) -> Evidence:
+        fits = self.fits
+        if len(y) > len(fits):  # only the followers' outcomes are imputed
+            likelihood, (beta, nuisance) = fits[0]
+            fits = [Fit(likelihood, Parameters(beta[[c]], nuisance[[c]])) for c in range(len(y))]
         found = []
-        for number, (likelihood, parameters) in enumerate(self.fits):
-            own = y[number] if len(y) == len(self.fits) > 1 else y
+        for (likelihood, parameters), own in zip(fits, itertools.cycle(y)):
             formula, constants = likelihood.evidence(parameters, own)
-            shape = len(parameters.beta), y.shape[1]
+            shape = len(parameters.beta), own.size
             found.append([np.broadcast_to(constant, shape) for constant in constants])
         return Evidence(formula, tuple(np.concatenate(parts) for parts in zip(*found, strict=True)))

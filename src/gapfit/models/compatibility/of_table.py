@@ -19,7 +19,7 @@ from gapfit.imputation.chains import Chains
 from gapfit.imputation.dependencies import with_derived_columns
 from gapfit.imputation.options import AnalysisSettings, Options
 from gapfit.imputation.plan import ImputationPlan
-from gapfit.models.analysis import analysed_outcome, transformed_outcome
+from gapfit.models.analysis import analysed_outcome, blamed_on_imputation, transformed_outcome
 from gapfit.models.compatibility.choice import WhereNeeded
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Outcome
@@ -63,6 +63,8 @@ class TableAnalysis:
         design = design.with_knots(encode_columns(table.columns, frame), log)
         indices = [table.names.index(name) for name in outcome.columns]
         response = formula.response if formula.is_transformed else None
+        if response:  # so that an observed value is not later blamed on imputation
+            transformed_outcome(response, outcome.name, frame)
         observed = {table.columns[index]: table.values[index] for index in indices}
         reader = _Reader(outcome, response, indices, observed, frame.attrs)
         return cls(table, WhereNeeded(design, outcome, indices, reader, bool(response)), response)
@@ -152,8 +154,11 @@ class _Reader:
             cells[column.name] = column.labels(np.concatenate([present, at_limits(known)]))
         frame = pd.DataFrame(cells)
         frame.attrs = self.attributes
-        if self.response:
-            y = transformed_outcome(self.response, self.outcome.name, frame)
-        else:
-            y = self.outcome.read(frame)[1]
+        try:
+            if self.response:
+                y = transformed_outcome(self.response, self.outcome.name, frame)
+            else:
+                y = self.outcome.read(frame)[1]
+        except DataError as error:
+            raise blamed_on_imputation(error) from None
         return y[: count * rows.size].reshape(count, -1)
