@@ -66,8 +66,11 @@ def test_a_hazard_is_imputed_for_whatever_the_shape_of_the_times(rng):
     x = rng.normal(size=ROWS)
     event, end = (rng.exponential(size=ROWS) / np.exp(x)) ** 2.5, np.exp(rng.normal(2, 2, ROWS))
     data = pd.DataFrame({"x": x, "t": np.minimum(event, end), "e": 1 + (event <= end)})
-    imputations = gf.impute(blanked(data, rng, "x", share=0.5), 3, 2)
-    assert estimate(imputations, "Surv(t, e == 2) ~ x", "x") == pytest.approx(1, abs=0.06)
+    formula = "Surv(t, e == 2) ~ x"
+    best = estimate(gf.impute(data, 2), formula, "x")
+    imputations = gf.impute(blanked(data, rng, "x", share=0.5), 5, 3)
+    assert estimate(imputations, formula, "x") == pytest.approx(best, abs=0.05)
+    assert estimate(imputations, formula, "x", reimpute=False) < 0.85
 
 
 @pytest.mark.parametrize("shape", [np.inf, 1.5])
@@ -78,7 +81,8 @@ def test_a_rate_is_imputed_for_even_if_counts_are_overdispersed(rng, shape):
     data = gf.read(pd.DataFrame({"x": x, "t": np.exp(0.5 * log_t), "y": y}), na={"y": []})
     formula = "y ~ x + offset(log(t))"
     imputations = gf.impute(blanked(data, rng, "x"), 3, 5, analysis=formula, family="poisson")
-    assert estimate(imputations, formula, "x") == pytest.approx(0.7, abs=0.05)
+    best = estimate(gf.impute(data, 2), formula, "x", family="poisson")
+    assert estimate(imputations, formula, "x") == pytest.approx(best, abs=0.03)
 
 
 @pytest.mark.parametrize("stands_for", ["x", "y"])

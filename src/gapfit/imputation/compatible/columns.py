@@ -22,7 +22,6 @@ from gapfit.imputation.sampler import ByMethod, Sampler
 from gapfit.imputation.steps import ColumnModel, Draw, Step
 from gapfit.imputation.variables import CodedVariable
 
-_PAST_THE_RANGE = 7.0  # what the log chance loses there, so that only a clear outcome leads past it
 _MOST_CONTRASTS = 4
 _FEW_LEVELS = 6  # up to here, ordered levels get a model that lets their effects go in any order
 _LARGEST_CONTRAST = 30.0
@@ -94,7 +93,6 @@ class _Number(ColumnModel):
         if not step.iteration:
             return self.plain.fit(chains, step)
         regression = self.regression.drawn(chains, step)
-        low, high = self.covariate.usual_range
         spare = step.predictors[step.predictors >= chains.variables[-1].slots.stop]
         step = step._replace(predictors=np.concatenate([[0], self.others, spare]))
         scores = self.covariate.scores(chains)
@@ -114,7 +112,6 @@ class _Number(ColumnModel):
                 total = of_outcome(cells, tried)
                 if of_auxiliary:
                     total += of_auxiliary(cells, self.covariate.scale.scores_of(tried))
-                total[(tried < low) | (tried > high)] -= _PAST_THE_RANGE
                 return total
 
             rng = np.random.default_rng(int(uniforms[0, 0] * 2**53))

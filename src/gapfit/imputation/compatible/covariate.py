@@ -82,10 +82,6 @@ class CovariateModel:
     def scale(self) -> NormalScale:
         return NormalScale(self.variable.values)
 
-    @property
-    def usual_range(self) -> tuple[float, float]:
-        return self.scale.distinct[0], self.scale.distinct[-1]
-
     @cached_property
     def _observed_scores(self) -> Vector:
         return self.scale.scores_of(self.variable.values)
@@ -155,10 +151,6 @@ class CensoredCovariate(CovariateModel):
     def scale(self) -> NormalScale:
         known = at_limits(self.values)
         return NormalScale(known[~np.isnan(known)])
-
-    @property
-    def usual_range(self) -> tuple[float, float]:
-        return -np.inf, np.inf
 
     def proposal(self, chains: Chains, step: Step, rows: Indices, scores: Matrix) -> Propose:
         return self.model.proposal(chains, step)

@@ -1,5 +1,6 @@
 """A column's own normal scores, and the way back that keeps its skew and its support."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +13,15 @@ _GRID = np.linspace(-REACH, REACH, _SPANS + 1)
 _FEW_VALUES = 20  # a column with no more has no others
 _FLOOR = 3  # rows that share the lowest or highest value, and so mark the end of its scale
 _MOST_DECIMALS = 4
+_MOST_GROWTH = 2.5
+_SHARE_OF_ROOM = 0.75  # before a natural limit, that one step may take
 
 
 class NormalScale:
     """Between values that several rows share there are none, and elsewhere there is a line.
 
-    The scale goes on past the observed range, except at a floor or a ceiling, and never changes
-    its sign there.
+    The scale goes on past the observed range, since gaps that depend on the outcome hide the most
+    extreme values. It stops at a floor or a ceiling, and never changes its sign there.
     """
 
     def __init__(self, known: Vector) -> None:
@@ -26,7 +29,6 @@ class NormalScale:
 
         self.distinct, self.counts = np.unique(known, return_counts=True)
         self.scores = ndtri((self.counts.cumsum() - self.counts / 2) / known.size)
-        self.low, self.high = self.distinct[0], self.distinct[-1]
 
     def scores_of(self, values: Matrix) -> Matrix:
         return np.interp(values, *self._extended)
@@ -57,20 +59,33 @@ class NormalScale:
 
     @cached_property
     def _extended(self) -> tuple[Vector, Vector]:
-        """The values and their scores, with one more at each end."""
-        inward = np.interp([self.scores[0] + 1, self.scores[-1] - 1], self.scores, self.distinct)
-        room = REACH - np.abs(self.scores[[0, -1]])
-        ends = np.array([self.low, self.high])
-        beyond = ends + 2 * room * (ends - inward)  # tails get longer as they go
-        nearest_zero = np.sign(ends) * np.maximum(np.abs(ends) / 100, self._least_step)
-        crosses_zero = (ends * beyond <= 0) & (ends * (ends - inward) <= 0)
-        is_end = (self.counts[[0, -1]] >= _FLOOR) | (self.distinct.size <= _FEW_VALUES)
-        lowest, highest = np.where(is_end, ends, np.where(crosses_zero, nearest_zero, beyond))
-        values = np.concatenate([[lowest], self.distinct, [highest]])
-        scores = np.concatenate([[-REACH], self.scores, [REACH]])
-        first, stop = int(lowest == self.low), values.size - int(highest == self.high)
-        return values[first:stop], scores[first:stop]
+        """The values and their scores, with each tail carried on."""
+        lower, lower_scores = self._tail(0, -1.0)
+        upper, upper_scores = self._tail(-1, 1.0)
+        values = np.concatenate([lower[::-1], self.distinct, upper])
+        return values, np.concatenate([lower_scores[::-1], self.scores, upper_scores])
 
-    @property
-    def _least_step(self) -> float:
-        return self.steps_per_unit and 1 / self.steps_per_unit
+    def _tail(self, end: int, outward: float) -> tuple[list[float], list[float]]:
+        """Each further unit of score adds a step that grows as the last two did."""
+        value, score = float(self.distinct[end]), float(self.scores[end])
+        if self.counts[end] >= _FLOOR or self.distinct.size <= _FEW_VALUES or not value:
+            return [], []
+        near, far = np.interp([score - outward, score - 2 * outward], self.scores, self.distinct)
+        growth = min(abs(value - near) / max(abs(near - far), 1e-300), _MOST_GROWTH)
+        step, limit = abs(value - near), self._natural_limit(value, outward)
+        values, scores = [], []
+        while abs(score) < REACH and outward * (limit - value) > 0:
+            step *= growth
+            score += outward
+            value += outward * min(step, outward * (limit - value) * _SHARE_OF_ROOM)
+            values.append(value)
+            scores.append(score)
+        return values, scores
+
+    def _natural_limit(self, value: float, outward: float) -> float:
+        """Just short of zero, or the 1, 10 or 100 that shares, scores and percentages end at."""
+        if value * outward < 0:
+            return math.copysign(self.steps_per_unit and 1 / self.steps_per_unit, value)
+        is_share = outward > 0 and self.distinct[0] >= 0
+        ceilings = (top for top in (1.0, 10.0, 100.0) if is_share and 0.9 * top < value <= top)
+        return next(ceilings, outward * math.inf)

@@ -95,7 +95,9 @@ class OutcomeModel:
         complete = usable & ~np.isnan(chains.values[[*self.predictors, *self.outcome_columns]]).any(
             axis=0
         )
-        events = self.outcome.effective_events(y[0, complete])
+        events = self.outcome.effective_events(y[0, usable]) * complete.sum() / usable.sum()
+        if (counted := self.outcome.events(y[0, complete])) is not None:
+            events = min(events, counted)
         is_enough = events >= _ROWS_PER_COEFFICIENT * len(self.design.estimated)
         return complete if is_enough else usable
 
