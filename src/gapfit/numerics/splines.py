@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 
 from gapfit.arrays import Mask, Matrix, Vector
+from gapfit.numerics.compiler import inline, kernel
+from gapfit.numerics.linalg import copy
 
 _TIED_SHARE = 0.05  # of all values, from which one value counts as heavily tied
 _SMALL_SAMPLE = 100  # below which the outer knots are the fifth values from each end
@@ -75,10 +77,22 @@ def _quantiles(ordered: Vector, levels: Vector) -> Vector:
 
 def restricted_cubic(x: Vector, knots: Vector) -> Matrix:
     """x itself, then one curved column for each knot but the last two."""
-    if not knots.size:
-        return x[None]
-    beyond = np.maximum(x - knots[:, None], 0.0)
-    cubes = beyond * beyond * beyond
-    reach = ((knots[-1] - knots[:-2]) / (knots[-1] - knots[-2]))[:, None]
-    curved = cubes[:-2] - reach * cubes[-2] + (reach - 1.0) * cubes[-1]
-    return np.vstack([x, curved / (knots[-1] - knots[0]) ** 2])
+    return _restricted_cubic(np.require(x, float, "CW"), knots) if knots.size else x[None]
+
+
+@kernel
+def _restricted_cubic(x: Vector, knots: Vector) -> Matrix:
+    out = np.empty((max(knots.size - 1, 1), x.size))
+    copy(x, out[0])
+    for j in range(knots.size - 2):
+        knot, before_last, last = knots[j], knots[-2], knots[-1]
+        reach, scale = (last - knot) / (last - before_last), 1.0 / (last - knots[0]) ** 2
+        for i in range(x.size):
+            cubes = _cube(x[i] - knot) - reach * _cube(x[i] - before_last)
+            out[j + 1, i] = (cubes + (reach - 1.0) * _cube(x[i] - last)) * scale
+    return out
+
+
+@inline
+def _cube(beyond: float) -> float:
+    return 0.0 if beyond < 0.0 else beyond * beyond * beyond

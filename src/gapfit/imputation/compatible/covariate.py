@@ -22,7 +22,13 @@ from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.imputation.steps import Step
 from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import draw_regression, select
-from gapfit.numerics.residual_tables import BAR_WIDTH, BARS, residual_quantiles, tabulate_residuals
+from gapfit.numerics.residual_tables import (
+    BAR_WIDTH,
+    BARS,
+    interpolate,
+    residual_quantiles,
+    tabulate_residuals,
+)
 
 _ROWS_PER_BAND = 150
 _MOST_BANDS = 9
@@ -49,7 +55,8 @@ class Bend(NamedTuple):
     power: int
 
     def of(self, x: Cube) -> Matrix:
-        return np.interp(x[:, self.slot], self.knots, _BEND_KNOTS) ** self.power
+        scores = interpolate(x[:, self.slot].ravel(), self.knots, _BEND_KNOTS)
+        return scores.reshape(len(x), -1) ** self.power
 
 
 def regress_last(x: Cube, rng: np.random.Generator) -> tuple[Matrix, Matrix, Vector, Vector]:
@@ -106,10 +113,13 @@ class CovariateModel:
         steps = _BAND_EDGES[min(rows.size // _ROWS_PER_BAND, _MOST_BANDS - 1)]
         edges = means.mean(axis=1, keepdims=True) + means.std(axis=1, keepdims=True) * steps
         tables = tabulate_residuals(scores, means, spreads, edges, _PRIOR_ROWS)
+        # An outlying predictor must not carry a row far past every observed value.
+        furthest = np.maximum(NormalDist().inv_cdf(1 - 0.5 / rows.size) - spreads[:, None], 0.0)
         lines, rounding = self.scale.lines, self.scale.steps_per_unit
 
         def propose(state: Chains, gaps: Indices) -> Quantiles:
             centres = combined(drawn, _with_bends(select(state.x, step.predictors, gaps), bends))
+            centres = np.clip(centres, -furthest, furthest)
             return lambda cells, uniforms: residual_quantiles(
                 tables, edges, centres, drawn_spreads, cells, uniforms, lines, REACH, rounding
             )

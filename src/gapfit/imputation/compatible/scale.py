@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.numerics.residual_tables import interpolate
 
 REACH = 8.0  # of the scores that have a value
 _SPANS = 1024
 _GRID = np.linspace(-REACH, REACH, _SPANS + 1)
+_SPANS_PER_KNOT = 8
 _FEW_VALUES = 20  # a column with no more has no others
 _FLOOR = 3  # rows that share the lowest or highest value, and so mark the end of its scale
 _MOST_DECIMALS = 4
@@ -31,7 +33,15 @@ class NormalScale:
         self.scores = ndtri((self.counts.cumsum() - self.counts / 2) / known.size)
 
     def scores_of(self, values: Matrix) -> Matrix:
-        return np.interp(values, *self._extended)
+        return interpolate(values.ravel(), *self._knots).reshape(values.shape)
+
+    @cached_property
+    def _knots(self) -> tuple[Vector, Vector]:
+        """Enough of the values and their scores to draw the line through them."""
+        values, scores = self._extended
+        kept = np.searchsorted(scores, _GRID[::_SPANS_PER_KNOT]).clip(max=scores.size - 1)
+        kept = np.union1d(kept, np.maximum(kept - 1, 0))
+        return values[kept], scores[kept]
 
     @cached_property
     def steps_per_unit(self) -> float:
@@ -66,16 +76,19 @@ class NormalScale:
         return values, np.concatenate([lower_scores[::-1], self.scores, upper_scores])
 
     def _tail(self, end: int, outward: float) -> tuple[list[float], list[float]]:
-        """Each further unit of score adds a step that grows as the last two did."""
+        """The next unit of score adds a step that grows as the last two did.
+
+        Later ones grow fast. Hardly any chance lies there, and only a clear outcome leads to it.
+        """
         value, score = float(self.distinct[end]), float(self.scores[end])
         if self.counts[end] >= _FLOOR or self.distinct.size <= _FEW_VALUES or not value:
             return [], []
         near, far = np.interp([score - outward, score - 2 * outward], self.scores, self.distinct)
-        growth = min(abs(value - near) / max(abs(near - far), 1e-300), _MOST_GROWTH)
+        growth = np.clip(abs(value - near) / max(abs(near - far), 1e-300), 0.5, _MOST_GROWTH)
         step, limit = abs(value - near), self._natural_limit(value, outward)
         values, scores = [], []
         while abs(score) < REACH and outward * (limit - value) > 0:
-            step *= growth
+            step *= _MOST_GROWTH if values else growth
             score += outward
             value += outward * min(step, outward * (limit - value) * _SHARE_OF_ROOM)
             values.append(value)

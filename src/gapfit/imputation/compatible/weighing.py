@@ -35,11 +35,12 @@ def draw_weighted(
     for start in range(0, count, _CELLS_AT_ONCE):
         cells, tried = np.arange(start, min(start + _CELLS_AT_ONCE, count)), 0
         while cells.size * _FIRST_GRID.size > _WORTH_A_ROUND and tried < _MOST_TRIES:
-            shape = max(1, tried, _WORTH_A_ROUND // cells.size), cells.size
-            candidates = quantiles(cells, rng.random(shape))
-            chances, thresholds = log_chance(cells, candidates), rng.standard_exponential(shape)
-            cells = keep_first_accepted(candidates, chances, thresholds, cells, draws)
-            tried += shape[0]
+            tries = max(1, tried // 2, _WORTH_A_ROUND // cells.size)
+            uniforms = rng.random((tries, cells.size))
+            candidates = quantiles(cells, uniforms)
+            chances = log_chance(cells, candidates)
+            cells = keep_first_accepted(candidates, chances, uniforms, cells, draws)
+            tried += tries
         _draw_from_grids(quantiles, log_chance, cells, draws, rng)
     return draws
 

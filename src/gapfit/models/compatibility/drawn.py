@@ -90,7 +90,7 @@ class Drawn:
         view, part = self._view(state), self.terms.part(target, True)
         effect = self._effect(state, view, target, part, rows)
         present = view.values[target].take(rows, axis=1).reshape(1, -1)
-        rest = view.linear.take(rows, axis=1).ravel() - effect(slice(None), present)[0]
+        rest = view.linear.take(rows, axis=1).ravel() - effect(np.arange(present.size), present)[0]
         unanalysed = np.isnan(rest)
         any_unanalysed = unanalysed.any()
         formula, constants = view.evidence
@@ -105,7 +105,7 @@ class Drawn:
 
     def _effect(
         self, state: Chains, view: View, target: int, part: _Part, rows: Indices
-    ) -> Callable[[Indices | slice, Matrix], Matrix]:
+    ) -> Callable[[Indices, Matrix], Matrix]:
         """From values tried in some cells, to the sum of the terms that they change."""
         others = {index: view.values[index].take(rows, axis=1).ravel() for index in part.others}
         recorded = {
@@ -113,7 +113,7 @@ class Drawn:
         }
         coefficients = self.coefficients[part.places].repeat(rows.size, axis=1)
 
-        def effect(cells: Indices | slice, tried: Matrix) -> Matrix:
+        def effect(cells: Indices, tried: Matrix) -> Matrix:
             values = np.empty((len(view.values), *tried.shape))
             values[target] = tried
             for index, own in others.items():
@@ -124,7 +124,7 @@ class Drawn:
             with np.errstate(all="ignore"):
                 matrix = part.design.products(values.reshape(len(values), -1))
                 return np.einsum(
-                    "tc,tkc->kc", coefficients[:, cells], matrix.reshape(-1, *tried.shape)
+                    "tc,tkc->kc", coefficients.take(cells, axis=1), matrix.reshape(-1, *tried.shape)
                 )
 
         return effect
@@ -147,7 +147,9 @@ class Drawn:
             view.evidence = self._evidence(self.read(state))
         elif (part := self.terms.part(index, False)).places:
             tried = np.stack([view.draws[index].ravel(), draws.ravel()])
-            before, after = self._effect(state, view, index, part, rows)(slice(None), tried)
+            before, after = self._effect(state, view, index, part, rows)(
+                np.arange(draws.size), tried
+            )
             view.linear[:, rows] += (after - before).reshape(draws.shape)
         view.values[index][:, rows] = view.draws[index] = draws
 

@@ -52,12 +52,14 @@ def _kind_by_values(response: Response, frame: pd.DataFrame, setting: str) -> st
     name = response.columns[0]
     series = find_column(frame, name)
     if is_numeric(series):
-        values = set(series.dropna().unique())
+        values = series.dropna().unique().astype(float)
+        numbers = values.size
     else:
-        values = set(map(level_key, distinct_values(series)[1]))
-    numbers = sum(not isinstance(value, str) for value in values)
-    are_numbers = 2 < numbers == len(values)
-    if are_numbers and response.has_exposure and all(v >= 0 and v % 1 == 0 for v in values):
+        keys = set(map(level_key, distinct_values(series)[1]))
+        values = np.array([np.nan if isinstance(key, str) else key for key in keys], float)
+        numbers = np.count_nonzero(~np.isnan(values))
+    are_numbers = 2 < numbers == values.size
+    if are_numbers and response.has_exposure and (values == np.abs(values.round())).all():
         raise DataError(
             f"The outcome {name!r} holds whole numbers and the formula has offset(log()), so "
             f"Poisson regression may be meant, or linear; {_how_to_declare(name, setting)}."
