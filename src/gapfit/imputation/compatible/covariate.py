@@ -22,6 +22,7 @@ from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.imputation.steps import Step
 from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import draw_regression, select
+from gapfit.numerics.forward_selection import select_forward
 from gapfit.numerics.residual_tables import (
     BAR_WIDTH,
     BARS,
@@ -135,19 +136,8 @@ class CovariateModel:
             options += [Bend(slot, knots, 1), Bend(slot, knots, 2)]
         if not options or scores.size < 2 * len(x):
             return []
-        table = np.vstack([*(bend.of(x[None]) for bend in options), scores])
-        ridge = PRIOR_PRECISION * np.eye(len(x))
-        across = x @ table.T
-        left = table @ table.T - across.T @ np.linalg.solve(x @ x.T + ridge, across)
-        chosen: list[Bend] = []
-        while len(chosen) < _MOST_BENDS:
-            gains = left[-1, :-1] ** 2 / (left.diagonal()[:-1] + PRIOR_PRECISION)
-            best = int(gains.argmax())
-            if (scores.size - len(x)) * gains[best] <= _CLEAR_BEND * left[-1, -1]:
-                break
-            chosen.append(options[best])
-            left = left - np.outer(left[best], left[best] / left[best, best])
-        return chosen
+        table = np.vstack([bend.of(x[None]) for bend in options])
+        return [options[i] for i in select_forward(x, table, scores, _CLEAR_BEND, _MOST_BENDS)]
 
 
 @dataclass

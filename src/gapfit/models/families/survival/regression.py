@@ -106,10 +106,14 @@ class PartialLikelihood(Likelihood):
         return Contributions(scores, roots)
 
     def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
-        """The baseline is estimated again, given the drawn coefficients (Bartlett et al. 2015)."""
+        """With Breslow's baseline for the drawn coefficients (Bartlett et al. 2015)."""
         beta = super().draw(tables, estimates, rng).beta
         beta[:, 0] = 0.0
-        return Parameters(beta, fit_cox(*self._arguments(tables), 0.0, np.inf, beta)[1])
+        order, times, events = self._sorted
+        risks = np.exp(np.minimum(tables.linear(beta), LARGEST_EXPONENT)).take(order, axis=1)
+        last_tied, first_tied = ((-times).searchsorted(-times, side) for side in ("right", "left"))
+        steps = events / np.maximum(risks.cumsum(axis=1).take(last_tied - 1, axis=1), 1e-300)
+        return Parameters(beta, steps[:, ::-1].cumsum(axis=1)[:, ::-1].take(first_tied, axis=1))
 
     def held_out_loss(
         self, tables: Tables, penalty: Penalty, held_out: Mask, beta: Matrix
