@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gapfit.api.validate import Columns, Validation
@@ -99,8 +98,8 @@ class Evaluation(Validation):
         return table.drop(columns=unused, errors="ignore").rename(columns={"apparent": "estimate"})
 
     def _without(self, column: str) -> Predicted:
-        hidden = np.array(self.source.table.names)[:, None] == column
-        values = np.where(hidden, np.nan, self.source.table.values)
+        table = self.source.table
+        values = self.fitted._predictors.without(table.values, table.names.index(column))
         return replace(
             self._task.predicted, apparent=self.fitted.checked_predictions(values, Log())
         )

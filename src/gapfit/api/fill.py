@@ -56,7 +56,10 @@ def fill(
         refuse_censored(table.names, table.values, strategy.label)
         result = table.frame[strategy.covers(table.values)].copy()
     elif isinstance(strategy, RegressionImputation) and strategy.noise:
-        result = impute(data, 1, methods="linear", exclude=exclude, types=types, seed=seed)[0]
+        everywhere: dict[Hashable, None] = dict.fromkeys(table.names)  # so that no gap is left
+        result = impute(
+            data, 1, methods="linear", exclude=exclude, only_if=everywhere, types=types, seed=seed
+        )[0]
     else:
         filler = strategy.filler(table.columns, table.values, generator(seed), log)
         filled, gaps = filler.fill(table.values), map(np.flatnonzero, np.isnan(table.values))

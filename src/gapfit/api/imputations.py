@@ -77,7 +77,10 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             self._analysis = TableAnalysis.of(table, options, options.analysis, types)
             table, options = self._analysis.table, self._analysis.options_for(options)
             regression = self._analysis.regression
-        self._plan = make_plan(table, options, log, regression)
+        outcomes = (
+            [table.names[index] for index in regression.outcome_columns] if regression else []
+        )
+        self._plan = make_plan(table, options, log, regression, outcomes)
         if options.by:
             self._draws = run_by_group(self._plan, regression, workers, log)
         else:

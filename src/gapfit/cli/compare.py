@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -53,10 +52,7 @@ def compare(
     for number, formula in enumerate(formulas, 1):
         for strategy in strategies:
             name = [f"model {number}"] * (len(formulas) > 1) + [strategy] * (len(strategies) > 1)
-            imputes = strategy in ("multiple", "stacked", "em")
-            settings = modelling if imputes else replace(modelling, imputations=None)
-            settings = settings if strategy == "stacked" else replace(settings, reference=None)
-            models[", ".join(name)] = settings.model(formula, strategy, data)
+            models[", ".join(name)] = modelling.suited_to(strategy).model(formula, strategy, data)
     result = gapfit.compare(models, data, **resampling.options())
     show(result, json)
     if plot:

@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Repeated, Types, cluster_of, declared_types, deltas, pairs
+from gapfit.cli.options import (
+    Repeated,
+    Types,
+    cluster_of,
+    column_bounds,
+    conditions,
+    declared_types,
+    deltas,
+    derivations,
+    pairs,
+)
 from gapfit.cli.output import Force, check_outputs, show
 from gapfit.cli.reading import Reading, typed
 from gapfit.errors import SettingError, require_count
@@ -32,7 +42,8 @@ class ColumnOptions:
     derive: Repeated = ()
     """Such as "bmi=weight / height^2"."""
     only_if: Repeated = ()
-    """Such as "cigarettes=smoker == 'yes'"."""
+    """Such as "cigarettes=smoker == 'yes'", with " else 0" for its value elsewhere. COLUMN= says
+    that it applies to every row."""
     delta: Repeated = ()
     """Shift imputed values, such as chol=20 or "chol=20 if sex == 'm'"."""
     type: Types = ()
@@ -44,9 +55,9 @@ class ColumnOptions:
             "auxiliary": self.auxiliary,
             "exclude": self.exclude,
             "order": "monotone" if self.order == ("monotone",) else self.order,
-            "bounds": dict(pairs(self.bounds, "--bounds", "chol=0:2000", _bounds)),
-            "derived": dict(pairs(self.derive, "--derive", "ratio=a / b", str)),
-            "only_if": dict(pairs(self.only_if, "--only-if", "cigs=smoker == 1", str)),
+            "bounds": column_bounds(self.bounds),
+            "derived": derivations(self.derive),
+            "only_if": conditions(self.only_if),
             "delta": deltas(self.delta),
             "types": declared_types(self.type),
         }
@@ -60,11 +71,6 @@ def _one_or_each(given: tuple[str, ...], option: str, example: str, convert: Any
 
 def _names(text: str) -> list[str]:
     return [name for name in text.split(",") if name]
-
-
-def _bounds(text: str) -> tuple[float | None, float | None]:
-    low, high = (float(end) if end else None for end in text.split(":"))
-    return low, high
 
 
 def impute(

@@ -12,7 +12,7 @@ from gapfit.arrays import Mask
 from gapfit.data.cells import is_number
 from gapfit.data.checks import check_numbers
 from gapfit.data.codebook import declaration_of
-from gapfit.data.identifiers import names_an_identifier, numbers_identify
+from gapfit.data.identifiers import names_an_identifier, numbers_are_clusters, numbers_identify
 from gapfit.data.limit_text import is_limit
 from gapfit.data.limits import at_limits, is_censored
 from gapfit.data.schema import Column, Kind, to_measurements
@@ -46,18 +46,32 @@ def unusable(name: str, series: pd.Series, named: bool) -> str | None:
     codes, distinct = distinct_values(series)
     if not distinct or _mostly_numbers(distinct):
         numbers = np.array([parse_number(value) for value in distinct], float)[codes[codes >= 0]]
+        if (
+            isinstance(series.dtype, pd.CategoricalDtype)
+            and named
+            and numbers_are_clusters(name, numbers)
+        ):
+            return None
         return _unusable_numbers(name, numbers, named)
     if 2 * sum(bool(_DATE.fullmatch(str(value))) for value in distinct) > len(distinct):
         return "a date or time"
     levels = len({level_key(value) for value in distinct})
-    if levels > MOST_LEVELS or (levels > 10 and 2 * levels > (codes >= 0).sum()):
+    if _too_many_levels(levels, int((codes >= 0).sum())):
         return f"an identifier or free text, with {levels} different values"
     return "an identifier" if not named and levels > 2 and names_an_identifier(name) else None
+
+
+def _too_many_levels(levels: int, rows: int) -> bool:
+    return levels > MOST_LEVELS or (levels > 10 and 2 * levels > rows)
 
 
 def _unusable_numbers(name: str, numbers: np.ndarray, named: bool) -> str | None:
     if not numbers.size:
         return "empty"
+    if numbers_are_clusters(name, numbers) and (
+        names_an_identifier(name) or _too_many_levels(np.unique(numbers).size, numbers.size)
+    ):
+        return "an identifier that repeats, which belongs in cluster= (--cluster)"
     return "an identifier" if numbers_identify(name, numbers, named) else None
 
 
@@ -115,6 +129,13 @@ def _typed(name: str, series: pd.Series, declared: Declared | None, log: Log) ->
             log.add("censored", f"Read {counted} of {{}} as beyond a detection limit.", [name])
             numbers = at_limits(numbers)
         low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+        if not declared and numbers_are_clusters(name, numbers[~np.isnan(numbers)]):
+            message = (
+                "Took the numbers in {} for labels, and gave them no slope. To allow for sites or "
+                "schools, give cluster= (--cluster); for a measurement, give types= (--type)."
+            )
+            log.add("cluster-codes", message, [name])
+            return _with_levels(name, _levels(name, series, log), "unordered")
         if declared or low == high or ((numbers > low) & (numbers < high)).any():
             return Column(name, "continuous", low=low, high=high)
         return Column(name, "binary", (plain(low), plain(high)))

@@ -11,6 +11,7 @@ from gapfit.data.limits import is_censored
 from gapfit.imputation.censored import METHOD_NAME
 from gapfit.imputation.draws import Draws
 from gapfit.imputation.plan import ImputationPlan
+from gapfit.imputation.rules import differs
 from gapfit.notices import Log
 
 # Chains of ten iterations give 1.1 from autocorrelation alone, so the usual limits do not apply.
@@ -76,7 +77,7 @@ def note_problems(plan: ImputationPlan, draws: Draws, log: Log) -> None:
             return values
 
         derived = first(index)
-        if (np.abs(expression(first) - derived) > 0.01 * np.abs(derived) + 1e-9).any():
+        if differs(expression(first), derived).any():
             message = "Some observed values of {} are over 1% from its formula, and were kept."
             log.add("derived-differs", message, [plan.table.names[index]])
         if np.isnan(derived).any() and not plan.dependencies.applies:

@@ -23,6 +23,7 @@ from gapfit.models.families.lookup import REGRESSIONS, choose_outcome
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.formula import Formula, Response
 from gapfit.models.learners.choice import learner_for
+from gapfit.models.nesting import placeholders_for, with_placeholders
 from gapfit.models.predictors import Predictors, choose_predictors
 from gapfit.models.terms import Factor
 from gapfit.notices import Log
@@ -66,6 +67,7 @@ def analyse(
         return predictors.encode(frame) if predictors.columns else np.empty((0, len(frame)))
 
     design = predictors.design.with_knots(read(encode, first), log)
+    placeholders = placeholders_for(design, predictors.columns, encode(first), log)
 
     fits, clusters = [], cluster_codes(first, cluster)
     for given in chain([first], frames):
@@ -73,6 +75,7 @@ def analyse(
         values, (found, y, known) = read(encode, frame), read(outcome.read, frame)
         if formula.is_transformed:
             y = read(partial(transformed_outcome, formula.response, outcome.name), frame)
+        values = with_placeholders(values, placeholders)
         applies = complete_rows(values) & known
         if not applies.all():
             log.add("rows-not-applicable", "Rows where a column does not apply were left out.")

@@ -246,8 +246,8 @@ class _ModelDevelopment:
         meets_gaps = final or self.has_gaps or self.hides_a_column
         outcome = self.cohort.outcome
         cases = Cases(y, groups, seed, outcome, extra, self.fewest_rows, final, meets_gaps)
-        if (clusters := self.cohort.model_clusters) is not None:
-            cases = cases._replace(clusters=clusters[rows])
+        if (clusters := self.cohort.model_clusters_of(rows)) is not None:
+            cases = cases._replace(clusters=clusters)
         return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:

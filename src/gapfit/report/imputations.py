@@ -60,7 +60,8 @@ class WithAnalysis(Printable):
     def page(self) -> Page:
         first = self.imputations.page()
         table = pooled_cells(self.pooled)
-        return Page([*first.blocks, table], [*first.notices, *self.pooled.notices])
+        allowance = [self.pooled.allowance] if self.pooled.clusters else []
+        return Page([*first.blocks, table, *allowance], [*first.notices, *self.pooled.notices])
 
     def to_dict(self) -> dict[str, Any]:
         first = self.imputations.to_dict()

@@ -8,6 +8,7 @@ _SOURCES = {
     "van Buuren 2018": "van Buuren S. Flexible Imputation of Missing Data, 2nd ed. CRC; 2018.",
     "Carpenter 2013": "Carpenter JR, Roger JH, Kenward MG. J Biopharm Stat 2013;23:1352-71.",
     "von Hippel 2021": "von Hippel PT, Bartlett JW. Stat Sci 2021;36:400-20.",
+    "Sisk 2023": "Sisk R, Sperrin M, Peek N, et al. Stat Methods Med Res 2023;32:1461-77.",
     "Shortreed 2014": "Shortreed SM, et al. Stat Med 2014;33:4202-14.",
     "Austin 2020": "Austin PC, Harrell FE, van Klaveren D. Stat Med 2020;39:2714-42.",
     "Uno 2011": "Uno H, et al. Stat Med 2011;30:1105-17.",

@@ -42,7 +42,7 @@ def compatible_models(
     for index in drawn & (inside | outcome) - following.derived.keys():
         variable, plain = variables[index], models[index]
         method = plain.method if isinstance(plain, ByMethod) else None
-        barred = {index} | following.downstream(index)
+        barred = {index} | following.downstream(index) | _unlearnable(sampler, index, inside)
         others = [variables[other] for other in sorted(inside - barred)]
         of_outcome = [variables[other] for other in sorted(outcome - barred)]
         is_method = method is not None and not isinstance(method, Constant)
@@ -67,6 +67,13 @@ def compatible_models(
                 method = Multinomial()
             models[index] = _Category(regression, method, _slots(others + of_outcome))
     return models
+
+
+def _unlearnable(sampler: Sampler, index: int, among: set[int]) -> set[int]:
+    """Those kept from a column's predictors that never vary where it is known, as its indicator."""
+    known = sampler.variables[index].observed
+    kept_out = among - {*sampler.predictors.get(index, among)}
+    return {other for other in kept_out if np.unique(sampler.values[other, known]).size == 1}
 
 
 def _slots(variables: Collection[CodedVariable]) -> Indices:

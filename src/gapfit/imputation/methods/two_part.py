@@ -29,6 +29,7 @@ class _Parts(NamedTuple):
 @dataclass(frozen=True)
 class TwoPart:
     donors: int
+    nearest: bool = False  # as in matching
 
     def fit(self, data: Training, previous: _Parts | None, rng: np.random.Generator) -> _Parts:
         target = data.target
@@ -44,5 +45,5 @@ class TwoPart:
             left_out=np.concatenate([target.left_out, target.observed[~is_nonzero]]),
             values=target.values[is_nonzero],
         )
-        matching = PredictiveMeanMatching(self.donors)
+        matching = PredictiveMeanMatching(self.donors, self.nearest)
         return _Parts(nonzero, matching.fit(data._replace(target=amounts), None, rng))

@@ -25,7 +25,9 @@ _MOST_ROWS = 10_000
 _KNOTS = 4
 
 
-def with_apparent_terms(design: Design, columns: Sequence[Column], values: Matrix, y: Vector) -> Design:
+def with_apparent_terms(
+    design: Design, columns: Sequence[Column], values: Matrix, y: Vector
+) -> Design:
     """A term is tested on the rows that have its columns, by counting as 0 in the others."""
     every = 1 + y.size // _MOST_ROWS
     sample, y = values[:, ::every], y[::every]
@@ -53,7 +55,9 @@ def with_apparent_terms(design: Design, columns: Sequence[Column], values: Matri
         return design
     centred = np.nan_to_num(standardize_known(np.array(options))[0])
     most = min(y.size // _ROWS_PER_TERM, _MOST_TERMS)
-    found = [terms[place] for place in select_forward(straight, centred, y - y.mean(), _CLEAR, most)]
+    found = [
+        terms[place] for place in select_forward(straight, centred, y - y.mean(), _CLEAR, most)
+    ]
     if not found:
         return design
     splines = {(replace(term[0], knots=0),) for term in found if term[0].knots}

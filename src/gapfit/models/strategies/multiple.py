@@ -32,6 +32,11 @@ class MultipleImputation(ChainedStrategy):
         auxiliary: Columns that help to impute the development data. New patients need none.
         compatible: Whether to impute under the formula's own likelihood, wherever plain chained
             equations would bias it.
+        indicators: Whether to add a term for each predictor whose gaps tell of the outcome.
+        only_if: As for `Model`, where it serves any strategy.
+        derived: Columns computed from others, such as `{"bmi": "weight / height^2"}`. The data
+            need not have them, and the formula need not have their sources.
+        bounds: `(low, high)` for the draws of any continuous column, with None for an open end.
 
     Example:
         >>> import gapfit as gf
@@ -79,7 +84,8 @@ def _fit_noting_bends(
         if fit.indicators:
             columns = [*columns, *fit.indicators.added]
         message = "A curve or an interaction relates {}, so a new patient's gaps follow it."
-        log.add("predictors-bend", message, [columns[i].name for i in imputer.bent_columns])
+        names = [columns[i].name for i in imputer.bent_columns if i < len(columns)]  # no indicator
+        log.add("predictors-bend", message, names)
     return fit
 
 

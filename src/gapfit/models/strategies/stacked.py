@@ -21,6 +21,7 @@ from gapfit.errors import SettingError, require_choice
 from gapfit.imputation.methods import choose_method, default_method
 from gapfit.imputation.methods.linear import BayesianLinear
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
+from gapfit.imputation.methods.two_part import TwoPart
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
 from gapfit.imputation.stored import fit_stored
@@ -38,7 +39,8 @@ class StackedImputation(ChainedStrategy):
     """The recipe of Janssen (2009) and Hoogland (2020).
 
     A new patient's outcome is one more gap, imputed with the rest and then discarded. The settings
-    are those of `MultipleImputation`; `draws` is rounded up to a multiple of `m`.
+    are those of `MultipleImputation`; `draws` is rounded up to a multiple of `m`. It refuses
+    `derived`, `bounds` and `indicators`.
 
     Args:
         reference: The rows to stack under, which the fit holds: `"real"` for the development
@@ -147,7 +149,7 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
         chosen = zip(self.columns, self.methods, self.bounded, strict=True)
         methods = [choose_method(c, name, self.donors, bounded) for c, name, bounded in chosen]
         for index, method in enumerate(methods):
-            if isinstance(method, PredictiveMeanMatching):
+            if isinstance(method, PredictiveMeanMatching | TwoPart):
                 methods[index] = dataclasses.replace(method, nearest=not self.by_rank)
         values = self.values.copy()
         for index, row, text in self.censored:
