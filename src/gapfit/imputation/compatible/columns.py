@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.data.expressions import Expression
 from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.auxiliary import auxiliary_evidence
@@ -61,7 +62,9 @@ def compatible_models(
             used = {*sampler.predictors.get(index, range(len(variables)))}
             auxiliary = [variables[other] for other in sorted(used - inside - outcome - barred)]
             slots = _slots(others), _slots(of_outcome), _slots(auxiliary)
-            models[index] = _Number(regression, plain, covariate, *slots)
+            models[index] = _Number(
+                regression, plain, covariate, *slots, following.conditions.get(index)
+            )
         elif variable.column.levels and is_method and not is_condition:
             if isinstance(method, ProportionalOdds) and len(variable.column.levels) <= _FEW_LEVELS:
                 method = Multinomial()
@@ -90,6 +93,7 @@ class _Number(ColumnModel):
     others: Indices  # the slots of the regression's other predictors
     outcome: Indices
     auxiliary: Indices
+    condition: Expression | None  # under which it applies
     learns_from_imputed = True
 
     @cached_property
@@ -103,7 +107,9 @@ class _Number(ColumnModel):
         spare = step.predictors[step.predictors >= chains.variables[-1].slots.stop]
         step = step._replace(predictors=np.concatenate([[0], self.others, spare]))
         scores = self.covariate.scores(chains)
-        rows = (~np.isnan(scores).any(axis=0)).nonzero()[0]  # where it applies
+        rows = (~np.isnan(scores).any(axis=0)).nonzero()[0]
+        if self.condition:
+            rows = rows[(chains.evaluate(self.condition, rows) == 1).all(axis=0)]
         scores = scores.take(rows, axis=1)
         propose = self.covariate.proposal(chains, step, rows, scores)
         beside = None

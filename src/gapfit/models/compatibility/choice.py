@@ -3,12 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from gapfit.arrays import Matrix
 from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
 from gapfit.imputation.compatible.columns import compatible_models
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.steps import ColumnModel
+from gapfit.models.compatibility.flexible import with_apparent_terms
 from gapfit.models.compatibility.outcome_model import OutcomeModel, ReadOutcomes
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases, Outcome
@@ -51,8 +53,10 @@ class WhereNeeded:
 
 
 def development_analysis(
-    columns: Sequence[Column], design: Design, learner: Learner, cases: Cases, own: Collection[str]
+    columns: Sequence[Column], design: Design, learner: Learner, cases: Cases, values: Matrix
 ) -> WhereNeeded:
     """The outcome's auxiliaries are the last of the columns."""
+    if not learner.is_regression:
+        design = with_apparent_terms(design, columns, values, cases.y)
     outcome_columns = range(len(columns) - len(cases.outcome.auxiliaries), len(columns))
     return WhereNeeded(design, cases.outcome, outcome_columns, lambda _: cases.y[None])

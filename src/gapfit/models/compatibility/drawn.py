@@ -1,7 +1,7 @@
 """A regression with drawn parameters, and the likelihood that it gives to other imputations."""
 
 import itertools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.compatible.weighing import LogChance
 from gapfit.models.design import Design
 from gapfit.models.families.likelihood import Evidence, Likelihood, Parameters
+from gapfit.models.nesting import with_placeholders
 
 
 class Fit(NamedTuple):
@@ -74,6 +75,7 @@ class View:
 class Drawn:
     terms: Terms
     coefficients: Matrix  # (the intercept and the terms, chains)
+    placeholders: Mapping[int, float]  # of columns where they do not apply
     fits: Sequence[Fit]
     outcome_columns: Collection[int]
     read: Callable[[Chains], Outcomes]
@@ -132,7 +134,7 @@ class Drawn:
     def _view(self, state: Chains) -> View:
         """Brought up to date with whatever was drawn since."""
         if state not in self._views:
-            values = state.completed()
+            values = with_placeholders(state.completed(), self.placeholders)
             sums = np.einsum("tc,tcr->cr", self.coefficients[1:], self.terms.build(values))
             return self.start(state, values, self.read(state), self.coefficients[0, :, None] + sums)
         view = self._views[state]
@@ -143,15 +145,18 @@ class Drawn:
 
     def _take_in(self, state: Chains, view: View, index: int) -> None:
         rows, draws = state.missing[index], state.draws[index]
+        view.draws[index] = draws
+        if index in self.placeholders:
+            draws = np.where(np.isnan(draws), self.placeholders[index], draws)
         if index in self.outcome_columns:
             view.evidence = self._evidence(self.read(state))
         elif (part := self.terms.part(index, False)).places:
-            tried = np.stack([view.draws[index].ravel(), draws.ravel()])
+            tried = np.stack([view.values[index].take(rows, axis=1).ravel(), draws.ravel()])
             before, after = self._effect(state, view, index, part, rows)(
                 np.arange(draws.size), tried
             )
             view.linear[:, rows] += (after - before).reshape(draws.shape)
-        view.values[index][:, rows] = view.draws[index] = draws
+        view.values[index][:, rows] = draws
 
     def _evidence(self, y: Outcomes) -> Evidence:
         fits = self.fits

@@ -17,6 +17,8 @@ from gapfit.models.design import Design
 from gapfit.models.families.likelihood import Tables
 from gapfit.models.families.lookup import family_of
 from gapfit.models.families.outcome import Cases, Outcome
+from gapfit.models.nesting import placeholders_for, with_placeholders
+from gapfit.notices import Log
 
 # A state's present outcomes: a row for each chain, or one for all if none is imputed.
 ReadOutcomes: TypeAlias = Callable[[Chains], Outcomes]
@@ -65,6 +67,11 @@ class OutcomeModel:
         if progress and progress.iteration == step.iteration:
             return progress.drawn
         values, y = chains.completed(), self.read(chains)
+        placeholders = (
+            progress.drawn.placeholders if progress else self._placeholders(chains, values)
+        )
+        if placeholders:
+            values = with_placeholders(values, placeholders)
         matrix = self._terms.build(values)
         usable = np.isfinite(matrix).all(axis=(0, 1)) & _are_known(y)
         rows = usable
@@ -79,7 +86,7 @@ class OutcomeModel:
         fits, beta = self._fit(tables, y, rows.nonzero()[0], progress.beta, step.rng)
         coefficients = self._in_original_units(beta, progress.scaling)
         drawn = progress.drawn = Drawn(
-            self._terms, coefficients, fits, self.outcome_columns, self.read
+            self._terms, coefficients, placeholders, fits, self.outcome_columns, self.read
         )
         linear = np.where(usable, tables.linear(beta), np.nan)
         view = drawn.start(chains, values, y, linear)
@@ -88,6 +95,14 @@ class OutcomeModel:
                 view, chains.clusters, progress.intercepts, step.rng
             )
         return drawn
+
+    def _placeholders(self, chains: Chains, values: Cube) -> dict[int, float]:
+        """For blanks that do not apply, in rows that the analysis keeps."""
+        if not self.following.conditions:
+            return {}
+        columns = [variable.column for variable in chains.variables]
+        found = placeholders_for(self.design, columns, values[:, 0], Log())
+        return {index: value for index, value in found.items() if index in self.predictors}
 
     def _rows_to_start_from(self, chains: Chains, y: Outcomes, usable: Mask) -> Mask:
         """Complete cases, if they are enough. The first pass flattens curves, and from there the

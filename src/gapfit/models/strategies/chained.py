@@ -191,9 +191,7 @@ class ChainedStrategy(Strategy):
 
         analysis = None
         if self.compatible:
-            analysis = development_analysis(
-                columns, design, blueprint.learner, cases, self.choices(columns)
-            )
+            analysis = development_analysis(columns, design, blueprint.learner, cases, known)
         dependencies = Dependencies() if self.reruns_chains else blueprint.dependencies
         sampler = _sampler(
             columns, methods, known, dependencies, own_indicators, analysis, cases, log
