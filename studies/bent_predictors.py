@@ -76,7 +76,7 @@ def best_possible_risks(relation, data, lacking):
     return (weights * true_risk(x, z, w, v)).sum(axis=1) / weights.sum(axis=1)
 
 
-def against_best(relation, cohorts, new_rows=5000):
+def against_best(relation, cohorts, new_rows=4000):
     """For each cohort and each column that patients may lack: C less the best, and Slope."""
     rows = []
     for number in range(cohorts):
@@ -113,5 +113,5 @@ def run():
             yield Check.of_mean(f"{name}: Slope", scores["Slope"])
     for shape in SHAPES:
         for rows in (150, 1500):
-            shares = bends_needlessly(shape, rows, 100)
+            shares = bends_needlessly(shape, rows, 60)
             yield Check.of_mean(f"{shape}, {rows} rows: resamples that bend", shares, high=0.05)

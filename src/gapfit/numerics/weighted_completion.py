@@ -204,7 +204,7 @@ def draw_weighted_completions(
             solve_lower(root, residual)
             weights[c] -= 0.5 * dot(residual, residual)
             if not lacks_tilt:
-                _add_tilts(tilts, candidates[c], factor_values, np.int64(0), weights[c : c + 1])
+                _add_tilts(tilts, candidates[c], factor_values, 0, weights[c : c + 1])
         stratified_counts(weights[:count], proposals, levels.size + 1, counts)
 
         start = 0
