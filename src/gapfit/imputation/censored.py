@@ -34,6 +34,7 @@ Propose: TypeAlias = Callable[[Chains, Indices], Callable[[Indices, Matrix], Mat
 METHOD_NAME = "censored-normal"
 _POWERS = np.linspace(-0.5, 2, 11)
 _STEPS_BETWEEN_POWERS = 50
+_NO_LOSS = 1e-3  # of log-likelihood
 _USUAL_POWER, _POWER_SPREAD = 0.5, 1.0  # of the prior, which is halfway from logs to no change
 
 
@@ -138,8 +139,9 @@ class CensoredNormal(ColumnModel):
         log_posterior -= ((fitted - _USUAL_POWER) / _POWER_SPREAD) ** 2 / 2
         points = np.linspace(fitted[0], fitted[-1], (fitted.size - 1) * _STEPS_BETWEEN_POWERS + 1)
         between = CubicSpline(fitted, log_posterior)(points)
-        if self.scale.lowest > 0:  # this falls too steeply for a spline, which would overshoot
-            between += PchipInterpolator(fitted, self._log_chance_positive(x[0], fits.mode))(points)
+        if self.scale.lowest > 0:  # this loss grows by factors, so its logarithm is interpolated
+            loss = np.log(_NO_LOSS - self._log_chance_positive(x[0], fits.mode))
+            between -= np.exp(PchipInterpolator(fitted, loss)(points))
         cumulative = np.exp(between - between.max()).cumsum()
         return _Powers(points, cumulative / cumulative[-1], fitted, fits.mode)
 
