@@ -34,7 +34,7 @@ def for_followers(
     if not is_censored(followers.values[step.target]).any():
         return draw
     own, predictors = chains.values[step.target], step.predictors
-    has_above, has_below = (np.isfinite(limits).any() for limits in limits_of(own))
+    has_above, has_below = (bool(np.isfinite(limits).any()) for limits in limits_of(own))
     if predictors is None:  # a start, which no model gave
         predictors, has_above, has_below = np.zeros(1, np.int64), False, False
 
