@@ -5,6 +5,8 @@ variance between clusters. The outcome has a random intercept. The truth is the 
 the same cohorts before they had gaps.
 """
 
+from itertools import cycle, product
+
 import numpy as np
 import pandas as pd
 
@@ -15,13 +17,10 @@ SIZES = {"20 sites of 50": (20, 50), "200 clusters of 5": (200, 5)}
 OUTCOMES = {"continuous": "y", "binary": "y", "Cox": "Surv(time, y)"}
 GAPS = ("scattered, by z", "scattered, by outcome", "whole clusters", "cluster-level")
 TERMS = ["x", "g=yes"]
-# Every pair of size, outcome and kind of gap occurs.
+# Each size meets each kind of gap, and the outcomes take turns.
 DESIGNS = [
     (size, outcome, gaps)
-    for a, size in enumerate(SIZES)
-    for b, outcome in enumerate(OUTCOMES)
-    for c, gaps in enumerate(GAPS)
-    if (a + b + c) % 2 == 0
+    for (size, gaps), outcome in zip(product(SIZES, GAPS), cycle(OUTCOMES), strict=False)
 ]
 
 

@@ -105,6 +105,18 @@ def test_a_cluster_level_column_gets_one_value_and_any_that_is_known(settings):
     assert not imputations[0]["x"].equals(imputations[1]["x"])
 
 
+def test_a_cluster_level_column_keeps_its_interactions():
+    rng = np.random.default_rng(10)
+    whole = cohort(rng, 400, 5, "continuous", cluster_level=True)
+    whole["y"] += (0.5 * whole["x"] + (whole["g"] == "yes")) * whole["z"]
+    model = gf.Model("y ~ x * z + g * z", missing=gf.MultipleImputation(5), cluster="site")
+    truth, found = (
+        model.fit(data).coefficients.filter(like=":").tolist()
+        for data in (whole, with_gaps(rng, whole, "cluster-level"))
+    )
+    assert found == pytest.approx(truth, rel=0.1)
+
+
 def test_a_rare_finding_is_not_taken_for_a_trait_of_its_cluster():
     site = np.repeat(np.arange(100), 4)
     data = pd.DataFrame({"site": site, "rare": np.where(site < 2, np.nan, 0.0), "z": site % 3})

@@ -50,6 +50,7 @@ def _by_cluster(values: Vector, clusters: Indices, count: int) -> Vector:
 @dataclass(frozen=True)
 class ClusterLevel(ColumnModel):
     method: ArrayMethod
+    is_proposal: bool = False  # of candidates for a likelihood to choose among, so they must vary
 
     def fit(self, chains: Chains, step: Step) -> Draw:
         assert chains.clusters is not None
@@ -80,7 +81,9 @@ class ClusterLevel(ColumnModel):
         response = np.where(known, (values - variable.centre) / variable.scale, 0.0)
         table = np.concatenate([predictors(chains), np.tile(response, (chains.count, 1, 1))], 1)
         method = self.method
-        if isinstance(method, PredictiveMeanMatching):
+        if isinstance(method, PredictiveMeanMatching) and self.is_proposal:
+            method = PredictiveMeanMatching(max(target.observed.size // 3, 10))
+        elif isinstance(method, PredictiveMeanMatching):
             enough = math.ceil(target.observed.size / _CLUSTERS_PER_DONOR)
             method = PredictiveMeanMatching(min(method.donors, max(enough, 2)))
         model = method.fit(Training(table, target, np.arange(size)), None, step.rng)

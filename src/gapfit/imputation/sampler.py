@@ -19,6 +19,7 @@ from gapfit.imputation.censored import censored_model
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_level import ClusterLevel, is_cluster_level, with_one_per_cluster
 from gapfit.imputation.cluster_means import renumbered
+from gapfit.imputation.compatible_cluster_level import CompatibleClusterLevel, UnderRegression
 from gapfit.imputation.methods import ImputationMethod
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.multilevel import Multilevel, contrasts_of
@@ -107,10 +108,11 @@ class Sampler:
                 continue
             if is_cluster_level(variable, clusters):
                 self.rules[index] = with_one_per_cluster(self.rules.get(index, ()), index)
-                if (
-                    not isinstance(method, ColumnModel)
-                    and not is_censored(self.values[index]).any()
-                ):
+                if isinstance(method, ColumnModel) or is_censored(self.values[index]).any():
+                    continue  # these draw for rows, and one row's draw serves its cluster
+                if isinstance(model, UnderRegression) and index in model.regression.predictors:
+                    self.models[index] = CompatibleClusterLevel(method, model.regression)
+                else:
                     self.models[index] = ClusterLevel(method)
             elif np.ptp(clusters[variable.observed]):  # one cluster cannot say how others differ
                 contrasts = contrasts_of(variable, clusters)

@@ -1,0 +1,71 @@
+"""A column that is constant within clusters, under the regression's own likelihood.
+
+Candidates are drawn without the outcome. One of them, or the present value, is then chosen by the
+likelihood of all the cluster's outcomes. That is given the cluster's intercept, which in a large
+cluster holds the value close to where the plain first pass put it.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from gapfit.arrays import Indices, Matrix
+from gapfit.imputation.chains import Chains
+from gapfit.imputation.cluster_level import ClusterLevel
+from gapfit.imputation.cluster_means import cluster_means
+from gapfit.imputation.methods.protocol import ArrayMethod
+from gapfit.imputation.steps import ColumnModel, Draw, Step
+from gapfit.imputation.variables import with_intercept
+
+_CANDIDATES = 24
+
+
+@runtime_checkable
+class UnderRegression(Protocol):
+    """A column's model that is compatible with a regression."""
+
+    @property
+    def regression(self) -> Any:
+        """As `compatible/regression.py` describes it. That package builds on this one."""
+
+
+@dataclass(frozen=True)
+class CompatibleClusterLevel(ColumnModel):
+    method: ArrayMethod
+    regression: Any
+
+    def fit(self, chains: Chains, step: Step) -> Draw:
+        if not step.iteration:
+            return ClusterLevel(self.method).fit(chains, step)
+        others = sorted({*self.regression.predictors} - {step.target})
+        slots = with_intercept(tuple(chains.variables[other].slots for other in others))
+        slots = np.intersect1d(slots, step.predictors)
+        propose = ClusterLevel(self.method, is_proposal=True).fit(
+            chains, step._replace(predictors=slots)
+        )
+        regression = self.regression.drawn(chains, step)
+
+        def draw(state: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+            assert state.clusters is not None
+            rng = np.random.default_rng(int(uniforms[0, 0] * 2**53))
+            repeated = np.tile(rows, _CANDIDATES)
+            drawn = propose(state, repeated, rng.random((state.count, repeated.size)))
+            candidates = drawn.reshape(state.count, _CANDIDATES, rows.size).swapaxes(0, 1)
+            present = state.current(step.target, rows)
+            candidates[0] = np.where(np.isnan(present), candidates[0], present)
+
+            place_of_cluster = np.full(state.clusters.max() + 1, -1)
+            place_of_cluster[state.clusters[rows]] = np.arange(rows.size)
+            members = np.flatnonzero(place_of_cluster[state.clusters] >= 0)
+            places = place_of_cluster[state.clusters[members]]
+            tried = candidates.take(places, axis=2).reshape(_CANDIDATES, -1)
+            logs = regression.log_chance(state, step.target, members)(
+                np.arange(tried.shape[1]), tried
+            )
+            logs = np.where(np.isnan(logs), -np.inf, logs).reshape(_CANDIDATES, state.count, -1)
+            means, sizes = cluster_means(logs, places, rows.size)
+            chosen = (means * sizes + rng.gumbel(size=means.shape)).argmax(axis=0)
+            return np.take_along_axis(candidates, chosen[None], axis=0)[0]
+
+        return draw
