@@ -18,7 +18,7 @@ from gapfit.imputation.chains import Chains
 from gapfit.imputation.methods.linear import regress
 from gapfit.imputation.methods.protocol import Training
 from gapfit.imputation.steps import ColumnModel, Draw, Step
-from gapfit.numerics.matching import match_donors, rank_donors
+from gapfit.numerics.matching import match_by_rank, rank_donors
 
 _EXACT = 1e-9  # relative to the derived value
 
@@ -169,7 +169,7 @@ class _Matched(NamedTuple):
 
     def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         predictors, beta, means, values, donors = self
-        return match_donors(x, predictors, beta, rows, uniforms, means, values, donors)
+        return match_by_rank(x, predictors, beta, rows, uniforms, means, values, donors)
 
 
 @dataclass(frozen=True)
