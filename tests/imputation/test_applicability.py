@@ -112,6 +112,13 @@ def test_the_parts_of_a_known_total_add_up_within_their_bounds(kind):
     assert frame[:200].mean().tolist() == pytest.approx(truth[:200].mean().tolist(), rel=0.2)
 
 
+def test_a_known_value_binds_the_sources_of_its_sources():
+    air = gf.example("airquality")
+    air["high"] = (air.Ozone / air.Wind > 4).where(air.Ozone.notna(), air.Temp > 80).astype(int)
+    frame = completed(air, derived={"r": "Ozone / Wind", "high": "r > 4"})[0]
+    assert ((frame.r > 4) == frame.high).all()
+
+
 def test_bounds_on_a_derived_column_bind_its_sources():
     air = gf.example("airquality")
     frame = completed(air, derived={"r": "Ozone / Wind"}, bounds={"r": (None, 3)})[0]

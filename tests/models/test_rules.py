@@ -58,6 +58,7 @@ def test_a_derived_column_need_not_be_in_the_data_nor_its_sources_in_the_formula
         found = on_bmi.predict(patient, details=True).iloc[0]
         assert found.prediction == pytest.approx(by_hand)
         assert found.missing == found.measure_next == found.warning == ""
+    assert on_bmi.predict({"w": None, "h": 180}, details=True).measure_next.item() == "w"
     with pytest.raises(gf.DataError, match="no column 'bmi'"):
         on_bmi.predict({"h": 180})
 

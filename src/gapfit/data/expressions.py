@@ -5,7 +5,7 @@ is parsed into a tree, and never run as code.
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -58,17 +58,37 @@ def all_of(conditions: Sequence[Expression], columns: Sequence[Column]) -> Expre
     """The condition that each of these holds."""
     if not conditions[1:]:
         return conditions[0]
-    indices = list(dict.fromkeys(index for each in conditions for index in each.indices))
+    indices: list[int] = []
+    tree = Operation("and", tuple(_grafted(each, {}, indices) for each in conditions))
+    text = " and ".join(f"({each.text})" for each in conditions)
+    return Expression(text, columns, (tree, indices))
 
-    def renumbered(node: Tree, own: Sequence[int]) -> Tree:
+
+def substituted(
+    expression: Expression, formulas: Mapping[int, Expression], columns: Sequence[Column]
+) -> Expression:
+    """With the formulas in place of the columns that they give."""
+    indices: list[int] = []
+    return Expression(expression.text, columns, (_grafted(expression, formulas, indices), indices))
+
+
+def _grafted(
+    expression: Expression, formulas: Mapping[int, Expression], indices: list[int]
+) -> Tree:
+    """Its tree, with variables that count along `indices`, which gains those that it lacks."""
+
+    def renumbered(node: Tree) -> Tree:
         if isinstance(node, Operation):
-            return Operation(node.name, tuple(renumbered(part, own) for part in node.arguments))
-        return node if isinstance(node, Value) else ColumnReference(indices.index(own[node.index]))
+            return Operation(node.name, tuple(map(renumbered, node.arguments)))
+        if isinstance(node, Value):
+            return node
+        if (index := expression.indices[node.index]) in formulas:
+            return _grafted(formulas[index], formulas, indices)
+        if index not in indices:
+            indices.append(index)
+        return ColumnReference(indices.index(index))
 
-    tree = Operation("and", tuple(renumbered(each.tree, each.indices) for each in conditions))
-    return Expression(
-        " and ".join(f"({each.text})" for each in conditions), columns, (tree, indices)
-    )
+    return renumbered(expression.tree)
 
 
 def read_tree(text: str, names: Sequence[str]) -> tuple[Tree, list[str]]:

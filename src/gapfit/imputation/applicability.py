@@ -27,7 +27,7 @@ _CHANCE = 1e-4  # of any coincidence in a whole table
 _MOST_GAPS = 0.5  # as a share of the rows where the column applies
 _PANEL = 3  # measurements that go blank together in a part of a study
 _MEASUREMENT = 20  # distinct values
-_SITE_ROWS = 10  # a cluster's mean size, from which it is no single patient
+SITE_ROWS = 10  # a cluster's mean size, from which it is no single patient
 
 # Names for how data were gathered, and for how patients fared. Stems match a word's start.
 _STEMS = (
@@ -184,7 +184,7 @@ def _is_of_the_patient(
     column = columns[skip.source]
     if _is_of_a_study(column):
         return False
-    if clusters is not None and clusters.size >= _SITE_ROWS * np.unique(clusters).size:
+    if clusters is not None and clusters.size >= SITE_ROWS * np.unique(clusters).size:
         known = ~np.isnan(values[skip.source])
         if not np.intersect1d(clusters[skip.rows], clusters[known & ~skip.rows]).size:
             return False

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.data.expressions import Expression
 from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
 from gapfit.imputation.dependencies import Dependencies
@@ -47,6 +48,10 @@ class Constraints:
     def training_values(self) -> dict[int, Vector]:
         return self.dependencies.training_values(self.informing)
 
+    @cached_property
+    def _formulas(self) -> dict[int, Expression]:
+        return self.dependencies.derived | self.dependencies.expanded
+
     def known(self, index: int) -> Vector:
         """The values that a column's model learns from, with gaps."""
         return self.training_values.get(index, self.informing[index])
@@ -55,7 +60,7 @@ class Constraints:
     def order(self) -> list[int]:
         """The visits, with each column after its sources, and last the source best solved for."""
         order = list(self.visits)
-        for derived, expression in self.dependencies.derived.items():
+        for derived, expression in self._formulas.items():
             places = [p for p, index in enumerate(order) if self._constrains(derived, index)]
             if places[1:] and not expression.is_condition:
                 ranked = sorted((order[p] for p in places), key=partial(self._pull, derived))
@@ -121,7 +126,7 @@ class Constraints:
     def _constrains(self, derived: int, index: int) -> bool:
         """Whether the column is a source, and is missing where the derived value is known."""
         return (
-            index in self.dependencies.derived[derived].column_indices
+            index in self._formulas[derived].column_indices
             and index not in self.dependencies.derived
             and bool((np.isnan(self.values[index]) & ~np.isnan(self.values[derived])).any())
         )
@@ -134,7 +139,7 @@ class Constraints:
         after = self.order[self.order.index(index) + 1 :]
         return [
             Identity(derived, formula, index, [p for p in after if p in formula.column_indices])
-            for derived, formula in self.dependencies.derived.items()
+            for derived, formula in self._formulas.items()
             if not formula.is_condition and self._constrains(derived, index)
         ]
 
@@ -153,7 +158,7 @@ class Constraints:
         column, known = self.columns[index], self.known(index)
         chances = [
             Agrees(index, formula, derived, np.asarray).chance
-            for derived, formula in self.dependencies.derived.items()
+            for derived, formula in self._formulas.items()
             if formula.is_condition and self._constrains(derived, index)
         ]
         chances += [
@@ -163,7 +168,7 @@ class Constraints:
         ]
         chances += [
             KeepsWithin(index, formula, derived, self.dependencies.bounds[derived]).chance
-            for derived, formula in self.dependencies.derived.items()
+            for derived, formula in self._formulas.items()
             if index in formula.column_indices and derived in self.dependencies.bounds
         ]
         rules: list[Rule] = [Rejection(chance, column, known) for chance in chances]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.column_names import column_names, find_name
-from gapfit.data.expressions import Expression
+from gapfit.data.expressions import Expression, substituted
 from gapfit.data.schema import Column
 from gapfit.data.table import Table, as_names
 from gapfit.data.values import Level, level_key, loose
@@ -66,6 +66,8 @@ class Dependencies:
     derived: dict[int, Expression] = field(default_factory=dict)
     applies: dict[int, Applies] = field(default_factory=dict)
     bounds: dict[int, tuple[float, float]] = field(default_factory=dict)
+    # Formulas again, down to the columns that are drawn, where they go through unrecorded ones.
+    expanded: dict[int, Expression] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, settings: RuleSettings, log: Log) -> "Dependencies":
@@ -85,6 +87,15 @@ class Dependencies:
             index = table.column_index(name)
             found.bounds[index] = _bounds(table, index, ends, log)
         found.in_sequence(table.names)
+        steps = {
+            index: formula
+            for index, formula in found.derived.items()
+            if np.isnan(table.values[index]).all()
+            and not (formula.is_condition or index in found.applies)
+        }
+        for index, formula in found.derived.items():
+            if formula.column_indices & steps.keys():
+                found.expanded[index] = substituted(formula, steps, table.columns)
         return found
 
     def in_sequence(self, names: Sequence[str]) -> list[int]:
@@ -132,6 +143,11 @@ class Dependencies:
             message = "{} has values where it does not apply, which inform no model."
             log.add("value-not-applicable", message, [column.name])
         self.applies[index] = Applies(condition, otherwise)
+
+    def fill_derived(self, index: int, values: Matrix) -> None:
+        """Compute a derived column's gaps in place. Those that stay gaps keep any limit."""
+        computed = self.derived[index](values.__getitem__)
+        np.copyto(values[index], computed, where=np.isnan(values[index]) & ~np.isnan(computed))
 
     def training_values(self, values: Matrix) -> dict[int, Vector]:
         """What each dependent column learns from. A derived one needs only a centre and a scale."""

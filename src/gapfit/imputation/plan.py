@@ -50,13 +50,14 @@ def make_plan(
     analysis: Analysis | None = None,
     outcomes: Collection[str] = (),
 ) -> ImputationPlan:
-    """No condition is inferred for any of an analysis's `outcomes`, or from one."""
+    """None of an analysis's `outcomes` is taken for another column's condition."""
     table = with_derived_columns(table, options)
     ignored = _ignored(table, options.ignore)
     clusters = cluster_codes(table.frame, options.cluster)
     dependencies = Dependencies.of(table, options, log)
-    others = [index for index, name in enumerate(table.names) if name not in outcomes]
-    dependencies.add_apparent_conditions(table, options, others, others, clusters, log)
+    targets = range(len(table.columns))
+    sources = [index for index in targets if table.names[index] not in outcomes]
+    dependencies.add_apparent_conditions(table, options, targets, sources, clusters, log)
     informing = np.ascontiguousarray(table.values[:, ~ignored]) if ignored.any() else table.values
     visits = _visit_order(table, options.order)
     choices = _choices(table, options.methods)

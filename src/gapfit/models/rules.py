@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -12,7 +12,7 @@ from gapfit.data.expressions import Expression
 from gapfit.data.fields import Columns, Index, Numbers
 from gapfit.data.records import Context, Record, require, require_shape, require_within
 from gapfit.data.schema import Column
-from gapfit.data.trees import MOST_NODES, Tree, is_small
+from gapfit.data.trees import MOST_NODES, Tree, is_condition, is_small
 from gapfit.imputation.dependencies import Dependencies
 from gapfit.imputation.identities import solve
 from gapfit.imputation.rules import UNBOUNDED, Applies, differs
@@ -26,12 +26,13 @@ class SavedExpression(Record, frozen=True):
     tree: Tree
     columns: Annotated[tuple[Index, ...], Meta(min_length=1, max_length=MOST_NODES)]
 
-    @classmethod
-    def of(cls, expression: Expression) -> Self:
-        return cls(expression.text, expression.tree, tuple(expression.indices))
-
     def tied_to(self, columns: Sequence[Column]) -> Expression:
         return Expression(self.text, columns, (self.tree, self.columns))
+
+    def check_against(self, columns: Sequence[Column]) -> None:
+        require(is_small(self.tree), "a rule is too long")
+        require_within(self.columns, len(columns), "a rule")
+        require(np.ndim(self.tied_to(columns)(lambda _: np.zeros(1))), "a rule names no column")
 
 
 class Derivation(Record, frozen=True):
@@ -114,11 +115,8 @@ class ModelRules(Record, dict=True, frozen=True):
         """With each blank derived value, and `otherwise` wherever a column does not apply."""
         values = values.copy()
         for index in self.sequence:
-            if formula := self.dependencies.derived.get(index):
-                computed = formula(values.__getitem__)
-                np.copyto(
-                    values[index], computed, where=np.isnan(values[index]) & ~np.isnan(computed)
-                )
+            if index in self.dependencies.derived:
+                self.dependencies.fill_derived(index, values)
             if rule := self.dependencies.applies.get(index):
                 values[index][rule.condition(values.__getitem__) == 0] = rule.otherwise
         return values
@@ -183,8 +181,11 @@ class ModelRules(Record, dict=True, frozen=True):
         return wanted & gaps
 
     def measurable(self, coded: Matrix) -> Mask:
-        """Those of them whose columns are known to apply."""
+        """Those of them whose columns are known to apply, and are not one other gap restated."""
         found = self.telling_gaps(coded)
+        for index in self.sequence:
+            if formula := self.dependencies.derived.get(index):
+                found[index] &= np.isnan(coded[list(formula.indices)]).sum(axis=0) > 1
         for index, rule in self.dependencies.applies.items():
             found[index] &= rule.condition(coded.__getitem__) == 1
         return np.where(found.any(axis=0), found, self.telling_gaps(coded))
@@ -231,30 +232,25 @@ class ModelRules(Record, dict=True, frozen=True):
         return said
 
     def check(self, context: Context) -> None:
-        size, columns = len(self.columns), self.columns
+        columns, size = self.columns, len(self.columns)
         require(columns == context.columns, "the rules are for other columns")
         require_shape(self.typical, (size,), "the list of typical values")
-        saved = [r.formula for r in self.derived] + [r.condition for r in self.only_if]
-        require(all(is_small(each.tree) for each in saved), "a rule is too long")
-        named = [rule.column for rule in (*self.derived, *self.only_if, *self.bounds)]  # type: ignore[attr-defined]
-        require_within(
-            [*named, *self.in_terms, *(i for e in saved for i in e.columns)], size, "a rule"
-        )
-        fillers = [*enumerate(self.typical), *((r.column, r.otherwise) for r in self.only_if)]
-        codes = ((value, len(columns[index].levels)) for index, value in fillers)
-        require(all(not n or value in range(n) for value, n in codes), "a rule has no such level")
+        ruled = [rule.column for rule in self.derived] + [rule.column for rule in self.only_if]
+        require_within([*self.in_terms, *ruled, *(b.column for b in self.bounds)], size, "a rule")
+        for expression in [r.formula for r in self.derived] + [r.condition for r in self.only_if]:
+            expression.check_against(columns)
+        for index, value in (
+            *enumerate(self.typical),
+            *((r.column, r.otherwise) for r in self.only_if),
+        ):
+            levels = len(columns[index].levels)
+            require(not levels or value in range(levels), "a rule has no such level")
         for rule in self.derived:
-            formula = self.dependencies.derived[rule.column]
-            solvable = {index for index in formula.indices if not columns[index].levels}
-            levels = len(columns[rule.column].levels)
+            solvable = {index for index in rule.formula.columns if not columns[index].levels}
             require(set(rule.solved_for) <= solvable, "a rule solves for the wrong column")
-            require(
-                not levels or (levels == 2 and formula.is_condition), "a rule has the wrong type"
-            )
+            if levels := len(columns[rule.column].levels):
+                require(
+                    levels == 2 and is_condition(rule.formula.tree), "a rule has the wrong type"
+                )
         require(not any(columns[b.column].levels for b in self.bounds), "a category has bounds")
-        expressions = [*self.dependencies.derived.values()]
-        expressions += [rule.condition for rule in self.dependencies.applies.values()]
-        require(
-            all(np.ndim(each(lambda _: np.zeros(1))) for each in expressions), "a rule is constant"
-        )
-        require(len(self.sequence) <= size, "the rules go in a circle")  # ordering refuses one
+        self.dependencies.in_sequence([column.name for column in columns])  # refuses a circle

@@ -1,15 +1,17 @@
 """From the rules as they were read to those that a model keeps."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from gapfit.arrays import Matrix
+from gapfit.arrays import Matrix, Vector
 from gapfit.data.column_names import column_names
-from gapfit.data.expressions import all_of
+from gapfit.data.expressions import Expression, all_of
 from gapfit.data.fields import Columns
+from gapfit.data.schema import Column
 from gapfit.data.table import Table
 from gapfit.data.trees import is_small
 from gapfit.data.values import loose
@@ -32,10 +34,9 @@ def with_derived(table: Table, dependencies: Dependencies) -> Table:
         return table
     columns, values = list(table.columns), table.values.copy()
     for index in dependencies.in_sequence(table.names):
-        if formula := dependencies.derived.get(index):
+        if index in dependencies.derived:
+            dependencies.fill_derived(index, values)
             row = values[index]
-            computed = formula(values.__getitem__)
-            np.copyto(row, computed, where=np.isnan(row) & ~np.isnan(computed))
             if np.isnan(row).all():
                 raise DataError(f"No row has all that {table.names[index]!r} needs; leave it out.")
             if not columns[index].levels:
@@ -69,25 +70,15 @@ def under_rules(
     applies = {index: rule for index, rule in dependencies.applies.items() if index < size}
     nested = {index: rule.condition for index, rule in applies.items() if rule.is_placeholder}
 
-    derived = []
-    for index, formula in dependencies.derived.items():
-        if index < size:
-            solvable = [
-                i for i in formula.indices if not (columns[i].levels or formula.is_condition)
-            ]
-            pulls = {
-                i: pull(known[index], known[i]) for i in solvable if i not in dependencies.derived
-            }
-            ranked = sorted(pulls, key=pulls.__getitem__, reverse=True)
-            derived.append(Derivation(index, SavedExpression.of(formula), tuple(ranked)))
-    only_if = [
-        Applicability(i, SavedExpression.of(r.condition), float(r.otherwise), r.is_placeholder)
-        for i, r in applies.items()
+    derived = [
+        Derivation(index, _saved(formula), _solved_for(index, dependencies, columns, known))
+        for index, formula in dependencies.derived.items()
+        if index < size
     ]
-    if not all(
-        is_small(e.tree) for e in [*(r.formula for r in derived), *(r.condition for r in only_if)]
-    ):
-        raise FormulaError("A rule is too long; compute it as a new column.")
+    only_if = [
+        Applicability(index, _saved(rule.condition), float(rule.otherwise), rule.is_placeholder)
+        for index, rule in applies.items()
+    ]
     bounds = [
         Bound(index, low if np.isfinite(low) else None, high if np.isfinite(high) else None)
         for index, (low, high) in dependencies.bounds.items()
@@ -100,6 +91,25 @@ def under_rules(
     predictors = replace(predictors, design=design, rules=rules)
     _require_defined(predictors, coded)
     return predictors
+
+
+def _saved(expression: Expression) -> SavedExpression:
+    if not is_small(expression.tree):
+        raise FormulaError("A rule is too long; compute it as a new column.")
+    return SavedExpression(expression.text, expression.tree, tuple(expression.indices))
+
+
+def _solved_for(
+    index: int, dependencies: Dependencies, columns: Sequence[Column], known: Sequence[Vector]
+) -> tuple[int, ...]:
+    """The sources that a derived value can be solved for, the closest to it first."""
+    formula = dependencies.derived[index]
+    if formula.is_condition:
+        return ()
+    numbers = [
+        i for i in formula.indices if not columns[i].levels and i not in dependencies.derived
+    ]
+    return tuple(sorted(numbers, key=lambda source: -pull(known[index], known[source])))
 
 
 def _inherit_conditions(table: Table, dependencies: Dependencies, size: int, log: Log) -> None:

@@ -11,20 +11,18 @@ import numpy as np
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.column_names import find_name
 from gapfit.data.fields import Columns
-from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count
-from gapfit.imputation.constraints import Constraints
 from gapfit.imputation.dependencies import Dependencies, require_rules
 from gapfit.imputation.methods import ImputationMethod, choose_method, describe_method
-from gapfit.imputation.methods.protocol import Constant
 from gapfit.imputation.options import OnlyIf
-from gapfit.imputation.sampler import Analysis, Sampler
+from gapfit.imputation.sampler import Sampler
 from gapfit.models.compatibility import development_analysis
 from gapfit.models.families.outcome import Cases
 from gapfit.models.rules import ModelRules
 from gapfit.models.strategies.averaging import AVERAGES, Average, AveragingFit, Completer
+from gapfit.models.strategies.chained_table import ChainedTable
 from gapfit.models.strategies.complete_case import CompleteFit
 from gapfit.models.strategies.filling import Expected
 from gapfit.models.strategies.indicators import LEVEL, Indicators, informative_gaps
@@ -172,38 +170,31 @@ class ChainedStrategy(Strategy):
         offsets = blueprint.design.offset_values(values)
         outcomes = blueprint.outcome.auxiliary_values(cases.y, offsets)
         known = np.concatenate([values, cases.extra, outcomes])
-
-        # Indicators go between the extra columns and the outcome, so that the rules' indices hold.
-        first_added, final_design, indicators = size + len(cases.extra), design, None
+        dependencies = Dependencies() if self.reruns_chains else blueprint.dependencies
+        table = ChainedTable(columns, methods, known, dependencies, {})
+        final_design, indicators = design, None
         if self.indicators and (marked := informative_gaps(design, values, outcomes, cases)):
-            indicators = Indicators.of(marked, columns)
+            indicators, first = Indicators.of(marked, columns), size + len(cases.extra)
             names = [column.name for column in indicators.added]
             log.add("indicators-added", "Added {}, since those gaps tell of the outcome.", names)
-            final_design = indicators.extend(design, columns[:size])
-            design = indicators.extend(design, columns[:first_added])
-            columns = [*columns[:first_added], *indicators.added, *columns[first_added:]]
-            methods = [*methods[:first_added], *[Constant(0)] * len(marked), *methods[first_added:]]
-            known = np.concatenate([known[:first_added], indicators.values(values), outcomes])
-        added = range(first_added, len(columns) - len(outcomes))
-        own_indicators = (
-            dict(zip(indicators.marked.tolist(), added, strict=True)) if indicators else {}
-        )
-
+            table = table.with_indicators(indicators, first)
+            final_design = indicators.extend(design, columns[:size])  # a new patient has no extras
+            design = indicators.extend(design, columns[:first])
         analysis = None
         if self.compatible:
-            analysis = development_analysis(columns, design, blueprint.learner, cases, known)
-        dependencies = Dependencies() if self.reruns_chains else blueprint.dependencies
-        sampler = _sampler(
-            columns, methods, known, dependencies, own_indicators, analysis, cases, log
-        )
+            analysis = development_analysis(
+                table.columns, design, blueprint.learner, cases, table.values
+            )
+        sampler = table.sampler(log, analysis, cases.clusters, cases.groups)
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1
-        width = added.stop if added else size
+        stored = [*range(size), *table.indicator_of.values()]
+        width = stored[-1] + 1
         kept: list[Cube] = []
 
         def tables() -> Iterator[Cube]:
             batches = sampler.complete(m, self.iterations, rng)
-            for batch in batches if sampler.incomplete else [known[:, None]]:
+            for batch in batches if sampler.incomplete else [table.values[:, None]]:
                 if rules:
                     require_defined(rules, batch)
                 if sum(earlier[0].size for earlier in kept) < _ROWS_WORTH_KEEPING:
@@ -217,9 +208,7 @@ class ChainedStrategy(Strategy):
             next(batches)
         completed = np.concatenate(kept, axis=1)
         if rules or indicators:
-            imputer = self._imputer_of(
-                [*range(size), *added], rules, sampler, completed, cases, rng
-            )
+            imputer = self._imputer_of(stored, rules, sampler, completed, cases, rng)
         else:
             imputer = self.imputer(size, sampler, completed, cases.seed, cases.fewest_rows)
         equation = Equation(Terms(final_design), predictor, has_errors=self.m > 1 or not imputing)
@@ -243,28 +232,3 @@ class ChainedStrategy(Strategy):
         methods = [sampler.methods[index] for index in indices]
         theirs = Sampler(columns, methods, observed, Log(), groups=cases.groups)
         return self.imputer(len(columns), theirs, completed, cases.seed, cases.fewest_rows)
-
-
-def _sampler(
-    columns: Sequence[Column],
-    methods: Sequence[ImputationMethod],
-    known: Matrix,
-    dependencies: Dependencies,
-    own_indicators: Mapping[int, int],
-    analysis: Analysis | None,
-    cases: Cases,
-    log: Log,
-) -> Sampler:
-    """No column is predicted by its own indicator, which is 0 in every row that it learns from."""
-    make = partial(Sampler, analysis=analysis, clusters=cases.clusters, groups=cases.groups)
-    if not (dependencies.dependent or dependencies.bounds or own_indicators):
-        return make(columns, methods, known, log)
-    visits = np.flatnonzero(incomplete_columns(known)).tolist()
-    constraints = Constraints(columns, dependencies, known, known, visits)
-    everything = set(range(len(columns)))
-    chosen = {i: everything - {own_indicators.get(i, i)} for i in constraints.drawn}
-    methods = [Constant(np.nan) if i in dependencies.derived else m for i, m in enumerate(methods)]
-    predictors, training = constraints.predictors(chosen), constraints.training_values
-    sampler = make(columns, methods, known, log, predictors, training, constraints.rules())
-    constraints.arrange(sampler)
-    return sampler

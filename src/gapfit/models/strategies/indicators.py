@@ -15,6 +15,7 @@ from gapfit.data.fields import Columns, Integers
 from gapfit.data.limits import is_plain_gap
 from gapfit.data.records import Context, Record, require, require_within
 from gapfit.data.schema import Column
+from gapfit.imputation.applicability import SITE_ROWS
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases
 from gapfit.models.terms import Factor
@@ -22,7 +23,6 @@ from gapfit.models.terms import Factor
 LEVEL = 0.01  # stricter than AIC, since a term for a gap fails if the causes of gaps change
 _EVENTS_EACH = 20
 _FEWEST_ROWS = 10
-_SITE_ROWS = 10  # a cluster's mean size, from which it can have a mean of its own
 
 
 class Indicators(Record, frozen=True):
@@ -93,7 +93,7 @@ def _centred(table: Matrix, clusters: Indices | None) -> tuple[Matrix, Indices |
     """Within sites, so that no indicator stands for one. Small clusters are returned instead."""
     if clusters is not None:
         _, codes, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-        if sizes.mean() >= _SITE_ROWS:
+        if sizes.mean() >= SITE_ROWS:
             return table - np.array([np.bincount(codes, r) / sizes for r in table])[:, codes], None
     return table - table.mean(axis=1, keepdims=True), clusters
 

@@ -12,16 +12,15 @@ from typing import ClassVar
 import numpy as np
 from msgspec.structs import replace
 
-from gapfit.arrays import Cube, Matrix
-from gapfit.data.patterns import incomplete_columns
+from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.schema import Column
 from gapfit.errors import DataError
-from gapfit.imputation.constraints import Constraints
 from gapfit.imputation.methods import choose_method
 from gapfit.imputation.rules import differs
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import StoredImputer, fit_stored, stratified_normals
 from gapfit.models.rules import ModelRules
+from gapfit.models.strategies.chained_table import ChainedTable
 from gapfit.notices import Log
 from gapfit.seeds import generator
 
@@ -53,13 +52,8 @@ def as_if_applicable(
 def joint_under(rules: ModelRules, coded: Matrix, fewest_rows: int) -> StoredImputer:
     """A joint model for the ranges of a strategy that has none of its own."""
     columns, rng = list(rules.columns), generator(0)
-    visits = np.flatnonzero(incomplete_columns(coded)).tolist()
-    constraints = Constraints(columns, rules.dependencies, coded, coded, visits)
-    predictors = constraints.predictors(dict.fromkeys(visits, range(len(columns))))
     methods = [choose_method(column, None, _DONORS) for column in columns]
-    training = constraints.training_values
-    sampler = Sampler(columns, methods, coded, Log(), predictors, training, constraints.rules())
-    constraints.arrange(sampler)
+    sampler = ChainedTable(columns, methods, coded, rules.dependencies, {}).sampler(Log())
     completed = np.concatenate(list(sampler.complete(_TABLES, _ITERATIONS, rng)), axis=1)
     completed = as_if_applicable(rules, columns, completed, rng)
     return fit_stored(columns, completed, _DRAWS, rules.blanked(coded), fewest_rows)
@@ -95,7 +89,7 @@ class RuledImputer:
         require_defined(self.rules, completed)
         return completed
 
-    def _spread(self, completed: Cube, faults: Matrix) -> np.ndarray:
+    def _spread(self, completed: Cube, faults: Matrix) -> Indices:
         """For each row, evenly spaced draws from low to high among those with fewest faults."""
         widths = [c.high - c.low or 1.0 for c in self.rules.columns]
         size = np.zeros(faults.shape)
