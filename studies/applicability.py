@@ -19,7 +19,7 @@ def notices_of(frame):
     log = Log()
     table = Table.of(frame.drop(columns="rownames", errors="ignore"), None, Log(), checked=False)
     everything = range(len(table.columns))
-    find_conditions(table.columns, table.values, everything, everything, {}, None, log)
+    find_conditions(table, everything, everything, {}, None, log)
     return {notice.code for notice in log.notices()}
 
 

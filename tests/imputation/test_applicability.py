@@ -58,6 +58,25 @@ def test_a_value_that_was_not_measured_is_imputed_with_a_notice(data):
     assert "x" in said["not-measured"].subjects
 
 
+def test_an_analysis_keeps_those_rows_only_if_it_has_the_condition():
+    data = skipped().assign(y=np.random.default_rng(4).standard_normal(ROWS))
+    data = data[data.x.notna() | (data.smoker == "no")]
+    imputations, smokes = gf.impute(data, 2, 1, jobs=1), data.smoker == "yes"
+
+    def slope(rows, *terms):
+        x = np.array([np.ones(len(data)), data.age, *terms, data.x.fillna(0)], float).T
+        return np.linalg.lstsq(x[rows], data.y[rows])[0][[1, -1]]
+
+    for formula, expected in [
+        ("y ~ age + smoker + x", slope(data.age.notna(), smokes)),
+        ("y ~ age + x", slope(smokes)),
+    ]:
+        found = imputations.analyse(formula).summary().estimate[["age", "x"]]
+        assert found.tolist() == pytest.approx(expected)
+    with pytest.raises(gf.FormulaError, match="needs a twin"):
+        imputations.analyse("y ~ smoker + age * x")
+
+
 def test_a_property_of_whole_clusters_is_no_condition():
     data = skipped("teaching")
     data["place"] = data.teaching + (np.arange(ROWS) % 3).astype(str)

@@ -157,6 +157,12 @@ def test_it_can_be_overruled_and_is_never_taken_from_outside_the_formula():
     assert "parous == 'yes'" in notices(outside)["condition-outside"].message
 
 
+def test_patients_outside_a_trial_have_values_that_nobody_measured():
+    data = gf.example("pbc").assign(early=np.arange(418) < 312)
+    said = notices(gf.Model("dead_4y ~ early + copper", missing="mean").fit(data))
+    assert said["not-measured"].subjects == ("copper",)
+
+
 def test_a_condition_on_a_conditional_column_is_not_met_by_its_placeholder():
     data = mothers()
     data["weeks"] = data.weeks.where(data.preterm == "no")

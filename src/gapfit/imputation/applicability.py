@@ -15,9 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.data.column_names import column_names
 from gapfit.data.expressions import Expression, all_of
 from gapfit.data.limits import is_plain_gap
 from gapfit.data.schema import Column
+from gapfit.data.table import Table
 from gapfit.data.trees import ColumnReference, Operation, Value
 from gapfit.data.values import level_key
 from gapfit.notices import Log
@@ -60,8 +62,7 @@ class Skip(NamedTuple):
 
 
 def find_conditions(
-    columns: Sequence[Column],
-    values: Matrix,
+    table: Table,
     targets: Collection[int],
     sources: Collection[int],
     earlier: Mapping[int, Collection[int]],
@@ -72,6 +73,7 @@ def find_conditions(
 
     `earlier` has the columns that any column already follows from.
     """
+    columns, values = table.columns, table.values
     blank = is_plain_gap(values)
     targets = [index for index in targets if np.count_nonzero(blank[index]) >= FEWEST_ROWS]
     if not targets:
@@ -84,7 +86,7 @@ def find_conditions(
         limit = math.log(_CHANCE / (len(levels) * len(targets)))
         skips = _skips(columns, values, blank[target], skipped, limit)
         trusted = [skip for skip in skips if _is_of_the_patient(columns, values, skip, clusters)]
-        sound = [skip for skip in trusted if not _is_a_panel(columns, values, blank, skip)]
+        sound = [skip for skip in trusted if not _is_a_panel(table, blank, skip)]
         sound = [skip for skip in sound if not _leads_to(target, skip.source, follows)]
         if sound and _mostly_known(blank[target], sound):
             found[target] = _condition(columns, sound)
@@ -194,11 +196,17 @@ def _is_of_the_patient(
     return key == 0 or (isinstance(key, str) and bool(_NEGATIVE.fullmatch(key)))
 
 
-def _is_a_panel(columns: Sequence[Column], values: Matrix, blank: Mask, skip: Skip) -> bool:
-    """Whether many measurements go blank together, as for those outside a trial."""
-    together = np.flatnonzero(blank[:, skip.rows].all(axis=1))
-    measured = (values[index][~np.isnan(values[index])] for index in together)
-    return sum(np.unique(known).size > _MEASUREMENT for known in measured) >= _PANEL
+def _is_a_panel(table: Table, blank: Mask, skip: Skip) -> bool:
+    """Whether many measurements go blank together, as for those outside a trial.
+
+    A model may read only one of them, so the rest of the data count too.
+    """
+    together = table.values[blank[:, skip.rows].all(axis=1)]
+    distinct = [np.unique(row[~np.isnan(row)]).size for row in together]
+    unread = table.frame.loc[:, [name not in table.names for name in column_names(table.frame)]]
+    numbers = unread.select_dtypes("number")
+    distinct += numbers.loc[:, numbers[skip.rows].isna().all().to_numpy()].nunique().tolist()
+    return sum(count > _MEASUREMENT for count in distinct) >= _PANEL
 
 
 def _leads_to(target: int, index: int, follows: Mapping[int, Collection[int]]) -> bool:

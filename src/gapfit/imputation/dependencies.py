@@ -121,8 +121,7 @@ class Dependencies:
         targets = [index for index in targets if loose(table.names[index]) not in spoken_for]
         sources = [index for index in sources if index not in self.derived]
         earlier = {index: self.sources(index) for index in self.dependent}
-        columns, values = table.columns, table.values
-        found = find_conditions(columns, values, targets, sources, earlier, clusters, log)
+        found = find_conditions(table, targets, sources, earlier, clusters, log)
         for index, condition in found.items():
             self.add_condition(table, index, condition, None, log)
 

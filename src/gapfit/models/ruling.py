@@ -181,7 +181,8 @@ def note_outside_conditions(
         return
     columns, values = table.columns + outside.columns, np.vstack([table.values, outside.values])
     sources = range(len(table.columns), len(columns))
-    found = find_conditions(columns, values, targets, sources, {}, cohort.model_clusters, Log())
+    widened = Table(table.frame, columns, values)
+    found = find_conditions(widened, targets, sources, {}, cohort.model_clusters, Log())
     for index, condition in found.items():
         message = (
             f"There is no value of {{}} unless {condition.text}, which the model does not read, so "
