@@ -70,7 +70,7 @@ def test_a_hazard_is_imputed_for_whatever_the_shape_of_the_times(rng):
     best = estimate(gf.impute(data, 2), formula, "x")
     imputations = gf.impute(blanked(data, rng, "x", share=0.5), 5, 3)
     assert estimate(imputations, formula, "x") == pytest.approx(best, abs=0.05)
-    assert estimate(imputations, formula, "x", reimpute=False) < 0.85
+    assert "imputed-again" in codes(imputations.analyse(formula))
 
 
 @pytest.mark.parametrize("shape", [np.inf, 1.5])

@@ -102,15 +102,13 @@ def _plan_of_group(
                 None if np.isnan(rule.otherwise) else column.labels(np.array([rule.otherwise]))[0]
             )
             conditions[column.name] = OnlyIf(rule.condition.text, otherwise=otherwise)
-    has_gaps = dict(zip(table.names, is_plain_gap(table.values).any(axis=1), strict=True))
+    has_gaps = [is_plain_gap(row).any() for row in table.values]
     options = replace(
         plan.options,
         seed=int(generator(plan.options.seed, 4, number).integers(2**63)),
         ignore=plan.ignored[members],
         only_if=conditions,
-        delta=[
-            d for d in plan.options.delta if has_gaps[table.names[table.column_index(d.column)]]
-        ],
+        delta=[d for d in plan.options.delta if has_gaps[table.column_index(d.column)]],
     )
     return make_plan(table, options, Log(), analysis)
 

@@ -8,7 +8,7 @@ _RIDGE = 0.1  # so that a term which repeats others gains nothing
 
 
 def select_forward(x: Matrix, options: Matrix, y: Vector, least: float, most: int) -> list[int]:
-    """The rows of `options` to add to those of x, best first. Each has a chi-square over `least`."""
+    """The rows of `options` to add to x, best first. Each has a chi-square over `least`."""
     table = np.vstack([options, y])
     across = x @ table.T
     solved = np.linalg.solve(x @ x.T + _RIDGE * np.eye(len(x)), across)

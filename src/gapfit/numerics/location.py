@@ -70,8 +70,8 @@ def _weigh(known: Vector, imputed: Vector, copies: int, weights: Vector) -> None
     count_below(midpoints, imputed, nearest)
     find_ties(known, starts, stops)
     fill(weights, 0.0)
-    for i in nearest:
-        weights[starts[i]] += 1.0
+    for k in range(nearest.size):
+        weights[starts[nearest[k]]] += 1.0
     for i in range(known.size - 1, -1, -1):
         weights[i] = copies + weights[starts[i]] / (stops[i] - starts[i])
 

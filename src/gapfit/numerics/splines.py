@@ -77,7 +77,7 @@ def _quantiles(ordered: Vector, levels: Vector) -> Vector:
 
 def restricted_cubic(x: Vector, knots: Vector) -> Matrix:
     """x itself, then one curved column for each knot but the last two."""
-    return _restricted_cubic(np.require(x, float, "CW"), knots) if knots.size else x[None]
+    return _restricted_cubic(np.require(x, float, ["C", "W"]), knots) if knots.size else x[None]
 
 
 @kernel

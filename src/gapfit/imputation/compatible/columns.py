@@ -8,6 +8,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.expressions import Expression
+from gapfit.data.patterns import complete_rows
 from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.auxiliary import auxiliary_evidence
@@ -43,20 +44,21 @@ def compatible_models(
     for index in drawn & (inside | outcome) - following.derived.keys():
         variable, plain = variables[index], models[index]
         method = plain.method if isinstance(plain, ByMethod) else None
+        if isinstance(method, Constant):
+            continue
         barred = {index} | following.downstream(index) | _unlearnable(sampler, index, inside)
         others = [variables[other] for other in sorted(inside - barred)]
         of_outcome = [variables[other] for other in sorted(outcome - barred)]
-        is_method = method is not None and not isinstance(method, Constant)
         # A column that applies only under a condition on a category would give its level away.
         is_condition = bool((barred - {index}) & following.conditions.keys())
-        covariate = None
+        covariate: CovariateModel | None = None
         if isinstance(plain, CensoredNormal):
             covariate = CensoredCovariate(variable, (), plain, sampler.values[index])
         elif isinstance(method, PredictiveMeanMatching) and np.ptp(variable.values):
             covariate = CovariateModel(variable, [v for v in others if not v.column.levels])
 
         if index in outcome:
-            if is_method:
+            if method:
                 models[index] = _Outcome(regression, method, _slots(others + of_outcome))
         elif covariate:
             used = {*sampler.predictors.get(index, range(len(variables)))}
@@ -65,7 +67,7 @@ def compatible_models(
             models[index] = _Number(
                 regression, plain, covariate, *slots, following.conditions.get(index)
             )
-        elif variable.column.levels and is_method and not is_condition:
+        elif variable.column.levels and method and not is_condition:
             if isinstance(method, ProportionalOdds) and len(variable.column.levels) <= _FEW_LEVELS:
                 method = Multinomial()
             models[index] = _Category(regression, method, _slots(others + of_outcome))
@@ -107,7 +109,7 @@ class _Number(ColumnModel):
         spare = step.predictors[step.predictors >= chains.variables[-1].slots.stop]
         step = step._replace(predictors=np.concatenate([[0], self.others, spare]))
         scores = self.covariate.scores(chains)
-        rows = (~np.isnan(scores).any(axis=0)).nonzero()[0]
+        rows = complete_rows(scores).nonzero()[0]
         if self.condition:
             rows = rows[(chains.evaluate(self.condition, rows) == 1).all(axis=0)]
         scores = scores.take(rows, axis=1)

@@ -67,7 +67,8 @@ def regress_last(x: Cube, rng: np.random.Generator) -> tuple[Matrix, Matrix, Vec
     """
     chains, size, rows = x.shape
     df = max(rows - size + 1, 1)
-    normals, chi_squares = rng.standard_normal((chains, size - 1)), rng.chisquare(df, chains)
+    normals = rng.standard_normal((chains, size - 1))
+    chi_squares = rng.chisquare(df, size=(chains,))
     products, no_rows = x @ x.transpose(0, 2, 1), np.empty(0, np.int64)
     estimate, drawn, spreads = draw_regression(
         x, products, np.arange(size - 1), size - 1, no_rows, PRIOR_PRECISION, normals, chi_squares

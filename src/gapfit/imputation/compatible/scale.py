@@ -84,9 +84,10 @@ class NormalScale:
         if self.counts[end] >= _FLOOR or self.distinct.size <= _FEW_VALUES or not value:
             return [], []
         near, far = np.interp([score - outward, score - 2 * outward], self.scores, self.distinct)
-        growth = np.clip(abs(value - near) / max(abs(near - far), 1e-300), 0.5, _MOST_GROWTH)
-        step, limit = abs(value - near), self._natural_limit(value, outward)
-        values, scores = [], []
+        growth = min(max(float(abs(value - near) / (abs(near - far) or 1e-300)), 0.5), _MOST_GROWTH)
+        step, limit = float(abs(value - near)), self._natural_limit(value, outward)
+        values: list[float] = []
+        scores: list[float] = []
         while abs(score) < REACH and outward * (limit - value) > 0:
             step *= _MOST_GROWTH if values else growth
             score += outward

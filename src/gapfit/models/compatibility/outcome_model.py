@@ -81,7 +81,7 @@ class OutcomeModel:
             rows = self._rows_to_start_from(chains, y, usable)
         progress.iteration = step.iteration
         tables = self._tables(matrix, progress.scaling)
-        if progress.intercepts is not None:
+        if progress.intercepts is not None and chains.clusters is not None:
             tables.offsets[:] += progress.intercepts.take(chains.clusters, axis=1)
         fits, beta = self._fit(tables, y, rows.nonzero()[0], progress.beta, step.rng)
         coefficients = self._in_original_units(beta, progress.scaling)
