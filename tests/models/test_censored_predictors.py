@@ -127,3 +127,10 @@ def test_a_description_counts_censored_values_apart_and_bounds_their_quartile(tm
     assert "(≤0.9 to " in page
     assert "fewer than 5 in age" in page
     assert "Read 1 value" not in page
+
+
+def test_a_trial_refuses_a_censored_variable():
+    data, design = gf.simulate_trial(100)
+    data["age"] = data["age"].astype(object).mask(data["age"] > 50, ">50")
+    with pytest.raises(gf.DataError, match="'age' holds '>50', a censored value"):
+        gf.trial(data, design)
