@@ -13,7 +13,7 @@ from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.compatible.weighing import LogChance
 from gapfit.models.design import Design
-from gapfit.models.families.likelihood import Evidence, Likelihood, Parameters
+from gapfit.models.families.likelihood import Evidence, Likelihood, Parameters, Tables
 from gapfit.models.nesting import with_placeholders
 
 
@@ -21,7 +21,12 @@ class Fit(NamedTuple):
     """To some of the chains."""
 
     likelihood: Likelihood
+    tables: Tables
     parameters: Parameters
+
+    def of_chain(self, chain: int) -> "Fit":
+        tables = Tables(*(part[chain, None] for part in self.tables))
+        return Fit(self.likelihood, tables, Parameters(*(p[chain, None] for p in self.parameters)))
 
 
 class _Part(NamedTuple):
@@ -95,7 +100,7 @@ class Drawn:
         rest = view.linear.take(rows, axis=1).ravel() - effect(np.arange(present.size), present)[0]
         unanalysed = np.isnan(rest)
         any_unanalysed = unanalysed.any()
-        formula, constants = view.evidence
+        formula, constants, _ = view.evidence
         by_cell = [constant.take(rows, axis=1).ravel() for constant in constants]
 
         def log_chance(cells: Indices, tried: Matrix) -> Matrix:
@@ -161,11 +166,10 @@ class Drawn:
     def _evidence(self, y: Outcomes) -> Evidence:
         fits = self.fits
         if len(y) > len(fits):  # only the followers' outcomes are imputed
-            likelihood, (beta, nuisance) = fits[0]
-            fits = [Fit(likelihood, Parameters(beta[[c]], nuisance[[c]])) for c in range(len(y))]
+            fits = [fits[0].of_chain(chain) for chain in range(len(y))]
         found = []
-        for (likelihood, parameters), own in zip(fits, itertools.cycle(y)):
-            formula, constants = likelihood.evidence(parameters, own)
+        for (likelihood, tables, parameters), own in zip(fits, itertools.cycle(y)):
+            evidence = likelihood.evidence(tables, parameters, own)
             shape = len(parameters.beta), own.size
-            found.append([np.broadcast_to(constant, shape) for constant in constants])
-        return Evidence(formula, tuple(np.concatenate(parts) for parts in zip(*found, strict=True)))
+            found.append([np.broadcast_to(constant, shape) for constant in evidence.constants])
+        return evidence._replace(constants=tuple(map(np.concatenate, zip(*found, strict=True))))

@@ -8,8 +8,6 @@ import numpy as np
 from gapfit.arrays import Indices, Matrix
 from gapfit.models.compatibility.drawn import View
 
-_NUDGE = 1e-3
-
 
 def draw_intercepts(
     view: View, clusters: Indices, previous: Matrix | None, rng: np.random.Generator
@@ -20,8 +18,8 @@ def draw_intercepts(
     """
     chains, count = len(view.linear), int(clusters.max()) + 1
     previous = np.zeros((chains, count)) if previous is None else previous
-    formula, constants = view.evidence
-    nudge = _NUDGE * (np.nanstd(view.linear) or 1.0)
+    formula, constants, unit = view.evidence
+    nudge = unit / 2
     cells = (clusters + count * np.arange(chains)[:, None]).ravel()
     below, at, above = (
         np.bincount(cells, np.nan_to_num(formula(view.linear + step, *constants)).ravel())

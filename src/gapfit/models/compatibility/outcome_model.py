@@ -156,7 +156,7 @@ class OutcomeModel:
             cases = Cases(own, rows, 0, self.outcome, np.empty((0, rows.size)))
             likelihood = family_of(self.outcome.kind).regression.likelihood(cases)
             estimates = likelihood.resume(part, start[chains])
-            fits.append(Fit(likelihood, likelihood.draw(part, estimates, rng)))
+            fits.append(Fit(likelihood, part, likelihood.draw(part, estimates, rng)))
         return fits, np.concatenate([fit.parameters.beta for fit in fits])
 
     def _in_original_units(self, beta: Matrix, scaling: _Scaling) -> Matrix:

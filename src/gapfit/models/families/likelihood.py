@@ -66,6 +66,7 @@ class Evidence(NamedTuple):
 
     log_chance: Callable[..., Matrix]  # of linear predictors and the constants; never above 0
     constants: tuple[Matrix, ...]  # each broadcasts to (tables, rows)
+    unit: float = 1.0  # a change in the linear predictor that matters
 
 
 class Likelihood:
@@ -86,11 +87,11 @@ class Likelihood:
 
     def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
         """Of each row's outcome in each table, up to what does not depend on its predictors."""
-        log_chance, constants = self.evidence(parameters, self.y)
+        log_chance, constants, _ = self.evidence(tables, parameters, self.y)
         return log_chance(tables.linear(parameters.beta), *constants)
 
-    def evidence(self, parameters: Parameters, y: Outcomes) -> Evidence:
-        """Of any outcomes, which need not be its own."""
+    def evidence(self, tables: Tables, parameters: Parameters, y: Outcomes) -> Evidence:
+        """Of any outcomes, not only its own. The tables are those that it was fitted to."""
         raise NotImplementedError
 
     def resume(self, tables: Tables, beta: Matrix) -> Estimates:

@@ -57,7 +57,7 @@ class BernoulliLikelihood(Likelihood):
         else:
             fit_logistic(x, offsets, events, weights, penalty.strength, tolerance, beta)
 
-    def evidence(self, parameters: Parameters, y: Vector) -> Evidence:
+    def evidence(self, tables: Tables, parameters: Parameters, y: Vector) -> Evidence:
         return Evidence(_log_chance, (1.0 - 2.0 * y,))
 
     def resume(self, tables: Tables, beta: Matrix) -> Estimates:

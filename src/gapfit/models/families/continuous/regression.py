@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
+from gapfit.models.families.continuous.errors import ErrorShape
 from gapfit.models.families.likelihood import (
     Contributions,
     Estimates,
@@ -44,8 +45,14 @@ class NormalLikelihood(Likelihood):
         beta[:, 0] += centre
         return beta, roots, residuals
 
-    def evidence(self, parameters: Parameters, y: Vector) -> Evidence:
-        return Evidence(_log_chance, (y, -0.5 / parameters.nuisance**2))
+    def evidence(self, tables: Tables, parameters: Parameters, y: Vector) -> Evidence:
+        predictions = tables.linear(parameters.beta)
+        shape = ErrorShape.of(predictions, self.y - predictions)
+        constants, spread = (y, -0.5 / parameters.nuisance**2), float(parameters.nuisance.mean())
+        return Evidence(shape.log_chance if shape else _log_chance, constants, spread)
+
+    def log_density(self, tables: Tables, parameters: Parameters) -> Matrix:
+        return _log_chance(tables.linear(parameters.beta), self.y, -0.5 / parameters.nuisance**2)
 
     def resume(self, tables: Tables, beta: Matrix) -> Estimates:
         return self.fit(tables, Penalty("ridge", draw_settings(beta)[0]))

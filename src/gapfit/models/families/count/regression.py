@@ -79,7 +79,7 @@ class PoissonLikelihood(Likelihood):
         with np.errstate(over="ignore"):
             return self.y * linear - np.exp(linear)
 
-    def evidence(self, parameters: Parameters, y: Vector) -> Evidence:
+    def evidence(self, tables: Tables, parameters: Parameters, y: Vector) -> Evidence:
         """Negative binomial, or the predictors would be made to explain all overdispersion."""
         shapes = parameters.nuisance
         peaks = y * np.log(np.maximum(y, 1.0) / shapes) - (y + shapes) * np.log1p(y / shapes)

@@ -84,7 +84,7 @@ class PartialLikelihood(Likelihood):
         beta[:, :1] = log_hazard_by(self._sorted[1], hazards, self.cases.outcome.horizons[0])
         return Estimates(Parameters(beta, hazards), roots, {term + 1 for term in infinite})
 
-    def evidence(self, parameters: Parameters, y: Outcomes) -> Evidence:
+    def evidence(self, tables: Tables, parameters: Parameters, y: Outcomes) -> Evidence:
         """An event before any of its own is taken to be at the time of the first."""
         _, times, events = self._sorted
         first = times[events > 0].min(initial=times[0])
