@@ -88,7 +88,7 @@ def test_a_saved_model_scores_a_censored_patient_without_a_flag(data, tmp_path):
         told = gf.load(saved).predict(PATIENT, details=True).iloc[0]
     low, high = (fitted.predict(PATIENT | {"bili": bili}).item() for bili in (0.3, 0.9))
     assert low < told["risk"] < told["upper"] <= high
-    assert told["warning"] == ""
+    assert told["warning"] == told["missing"] == told["measure_next"] == ""
     (new := tmp_path / "new.csv").write_text("age;bili;chol\n50;<0,9;300\n")
     run(["predict", str(saved), str(new), "-o", str(scored := tmp_path / "scored.csv")])
     assert gf.read(scored)["risk"].item() == pytest.approx(told["risk"], rel=1e-4)

@@ -254,3 +254,15 @@ def test_an_indicator_never_stands_for_a_site():
     for cluster, terms in ((None, 3), ("site", 2)):
         model = gf.Model("y ~ x", missing=multiple(indicators=True), cluster=cluster)
         assert len(model.fit(data).coefficients) == terms
+
+
+def test_indicators_and_compatible_imputation_give_the_true_coefficients():
+    rng = np.random.default_rng(9)
+    x, gap = rng.standard_normal(2000), rng.random(2000) < 0.3
+    y = x + 0.5 * x**2 + gap + rng.standard_normal(2000)
+    data = pd.DataFrame({"y": y, "x": np.where(gap, np.nan, x)})
+    found = (
+        gf.Model("y ~ x + x^2", missing=gf.MultipleImputation(indicators=True)).fit(data).summary()
+    )
+    assert found.estimate.tolist() == pytest.approx([0, 1, 0.5, 1], abs=0.17)
+    assert found.se.max() < 0.12

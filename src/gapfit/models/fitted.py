@@ -14,6 +14,7 @@ from gapfit.arrays import Matrix, Vector
 from gapfit.data.codebook import Declaration
 from gapfit.data.fields import Columns
 from gapfit.data.frames import as_frame, one_row
+from gapfit.data.limits import is_censored
 from gapfit.data.outputs import MODEL
 from gapfit.data.reading import open_source
 from gapfit.data.records import Sharing
@@ -185,6 +186,9 @@ class Fitted:
         if rules:
             gaps, advisable = rules.telling_gaps(coded), rules.measurable(coded)
             doubts |= rules.flags(values)
+        was_measured = is_censored(coded)
+        gaps = gaps & ~was_measured
+        advisable = ~was_measured if advisable is None else advisable & ~was_measured
         measured = partial(OnceMeasured, rules=rules, indicators=indicators_of(self._fit))
         return {
             "missing": listing(dict(zip(names, gaps, strict=True)), ", "),

@@ -48,7 +48,9 @@ def ranges(
         left[(np.isnan(known).sum(axis=0) == 1) & np.isnan(known)] = 0.0
         if advisable is not None:
             left[~advisable[:, rows]] = np.inf
-        best[rows], narrowing[rows] = left.argmin(axis=0), 1 - np.sqrt(left.min(axis=0))
+        has_advice = np.isfinite(left).any(axis=0)
+        best[rows] = np.where(has_advice, left.argmin(axis=0), -1)
+        narrowing[rows] = np.where(has_advice, 1 - np.sqrt(left.min(axis=0)), np.nan)
     return {
         "lower": limits[0],
         "upper": limits[1],

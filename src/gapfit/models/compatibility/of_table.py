@@ -11,7 +11,7 @@ from gapfit.arrays import Outcomes
 from gapfit.data.column_names import find_column
 from gapfit.data.expressions import Expression
 from gapfit.data.inference import Declared, infer_column
-from gapfit.data.limits import at_limits
+from gapfit.data.limits import at_limits, is_censored
 from gapfit.data.schema import Column
 from gapfit.data.table import Table, as_names, encode_columns, write_cells
 from gapfit.errors import DataError, listed
@@ -46,7 +46,8 @@ class TableAnalysis:
         formula, log = Formula(settings.formula), Log()  # the analysis itself gives the notices
         table = with_derived_columns(table, options)
         frame = _with_known_derivations(table, options)
-        outcome = analysed_outcome(formula, settings.family, settings.event, frame)
+        exact = _at_their_limits(table, frame)
+        outcome = analysed_outcome(formula, settings.family, settings.event, exact)
         predictors = choose_predictors(
             formula, frame, outcome.columns, [options.cluster], types, log
         )
@@ -64,7 +65,7 @@ class TableAnalysis:
         indices = [table.names.index(name) for name in outcome.columns]
         response = formula.response if formula.is_transformed else None
         if response:  # so that an observed value is not later blamed on imputation
-            transformed_outcome(response, outcome.name, frame)
+            transformed_outcome(response, outcome.name, exact)
         observed = {table.columns[index]: table.values[index] for index in indices}
         reader = _Reader(outcome, response, indices, observed, frame.attrs)
         return cls(table, WhereNeeded(design, outcome, indices, reader, bool(response)), response)
@@ -116,6 +117,15 @@ def _with_known_derivations(table: Table, options: Options) -> pd.DataFrame:
     rows = {index: np.isnan(table.values[index]).nonzero()[0] for index in expressions}
     cells = ((table.columns[index], gaps, values[index, gaps]) for index, gaps in rows.items())
     return write_cells(table.frame, cells).reset_index(drop=True)
+
+
+def _at_their_limits(table: Table, frame: pd.DataFrame) -> pd.DataFrame:
+    """With numbers for censored cells, so that an outcome can be typed before it is imputed."""
+    cells = []
+    for column, values in zip(table.columns, table.values, strict=True):
+        if (rows := is_censored(values).nonzero()[0]).size:
+            cells.append((column, rows, at_limits(values[rows])))
+    return write_cells(frame, cells) if cells else frame
 
 
 def _with_columns(table: Table, added: list[Column], frame: pd.DataFrame) -> Table:

@@ -79,6 +79,12 @@ class OutcomeModel:
             start = np.zeros((chains.count, 1 + len(self.design.estimated)))
             progress = chains.fits[_KEY] = _Progress(self._scaling(matrix[:, 0, usable]), start)
             rows = self._rows_to_start_from(chains, y, usable)
+            # Complete cases say nothing of a term that they all share, such as a gap's indicator.
+            if (
+                (np.ptp(matrix[:, 0, rows], axis=1) == 0)
+                & np.ptp(matrix[:, 0, usable], axis=1).astype(bool)
+            ).any():
+                rows = usable
         progress.iteration = step.iteration
         tables = self._tables(matrix, progress.scaling)
         if progress.intercepts is not None and chains.clusters is not None:
