@@ -1,6 +1,10 @@
 """Seconds for five tables completed by multilevel imputation, with each program's defaults."""
 
+from functools import partial
+from itertools import product
+
 import numpy as np
+import pandas as pd
 
 import gapfit as gf
 from benchmarks.timing import HERE, medians, r_seconds, seconds
@@ -11,15 +15,25 @@ def time_gapfit(data):
     return seconds(lambda: list(gf.impute(data, 5, cluster="site", jobs=1, progress=False)))
 
 
+def table(clusters, size, pairs):
+    """Each pair is an incomplete number and an incomplete category."""
+    rng = np.random.default_rng(0)
+    parts = [
+        with_gaps(rng, cohort(rng, clusters, size, "continuous"), "scattered, by z")
+        for _ in range(pairs)
+    ]
+    more = (part[["x", "g"]].add_suffix(str(number)) for number, part in enumerate(parts[1:], 2))
+    return pd.concat([parts[0], *more], axis=1)
+
+
 def run():
-    for name, shape in SIZES.items():
-        rng = np.random.default_rng(0)
-        data = with_gaps(rng, cohort(rng, *shape, "continuous"), "scattered, by z")
+    for (name, shape), pairs in product(SIZES.items(), (1, 4)):
+        data = table(*shape, pairs)
         time_gapfit(data)  # loads the kernels
-        (ours,) = medians(5, lambda data=data: time_gapfit(data))
+        (ours,) = medians(5, partial(time_gapfit, data))
         jomo = r_seconds("impute", data, script=HERE / "multilevel.R")
         yield {
-            "Table": name,
+            "Table": f"{name}, {2 * pairs} incomplete columns",
             "gapfit": ours,
             "jomo": jomo,
             "Times jomo": jomo / ours,
