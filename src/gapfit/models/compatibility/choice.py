@@ -1,15 +1,15 @@
 """Whether plain imputation would bias a regression, and if so, what takes its place."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from gapfit.arrays import Matrix
 from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
 from gapfit.imputation.compatible.columns import compatible_models
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.steps import ColumnModel
+from gapfit.models.basis import Basis
 from gapfit.models.compatibility.flexible import with_apparent_terms
 from gapfit.models.compatibility.outcome_model import OutcomeModel, ReadOutcomes
 from gapfit.models.design import Design
@@ -25,7 +25,8 @@ class WhereNeeded:
     outcome: Outcome
     outcome_columns: Collection[int]
     read: ReadOutcomes
-    is_transformed: bool = False  # the outcome, from how its column holds it
+    response: Basis | None = None  # any transformation of the outcome's column
+    has_own_terms: bool = False  # whether the learner finds curves and products for itself
 
     def is_needed(self, sampler: Sampler) -> bool:
         """Not if each term is a column as it stands, and the outcome is as simple to impute from.
@@ -39,24 +40,32 @@ class WhereNeeded:
         is_straight = all(len(term) == 1 and term[0].factor.is_plain for term in self.design.terms)
         return (
             not (is_straight and self.outcome.imputes_plainly)
-            or self.is_transformed
+            or self.response is not None
             or bool(incomplete & {*used} & Following(sampler.rules).derived.keys())
             or any(is_censored(sampler.values[index]).any() for index in incomplete & {*used})
         )
 
     def models_for(self, sampler: Sampler) -> list[ColumnModel]:
-        if not self.is_needed(sampler):
+        needed, regression = self.is_needed(sampler), self
+        if self.has_own_terms or (needed and self.outcome.pins_predictors):
+            regression = replace(self, design=self._enlarged(sampler))
+            needed = regression.is_needed(sampler)
+        if not needed:
             return sampler.models
-        following = Following(sampler.rules)
-        model = OutcomeModel(self.design, self.outcome, self.outcome_columns, self.read, following)
+        design, following = regression.design, Following(sampler.rules)
+        model = OutcomeModel(design, self.outcome, self.outcome_columns, self.read, following)
         return compatible_models(sampler, model, following)
+
+    def _enlarged(self, sampler: Sampler) -> Design:
+        columns, values = [variable.column for variable in sampler.variables], sampler.values
+        y = self.response.numbers(values) if self.response else values[min(self.outcome_columns)]
+        return with_apparent_terms(self.design, columns, values, y)
 
 
 def development_analysis(
-    columns: Sequence[Column], design: Design, learner: Learner, cases: Cases, values: Matrix
+    columns: Sequence[Column], design: Design, learner: Learner, cases: Cases
 ) -> WhereNeeded:
     """The outcome's auxiliaries are the last of the columns."""
-    if not learner.is_regression:
-        design = with_apparent_terms(design, columns, values, cases.y)
     outcome_columns = range(len(columns) - len(cases.outcome.auxiliaries), len(columns))
-    return WhereNeeded(design, cases.outcome, outcome_columns, lambda _: cases.y[None])
+    y, has_own_terms = cases.y[None], not learner.is_regression
+    return WhereNeeded(design, cases.outcome, outcome_columns, lambda _: y, None, has_own_terms)

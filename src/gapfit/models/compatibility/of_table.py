@@ -68,7 +68,11 @@ class TableAnalysis:
             transformed_outcome(response, outcome.name, exact)
         observed = {table.columns[index]: table.values[index] for index in indices}
         reader = _Reader(outcome, response, indices, observed, frame.attrs)
-        return cls(table, WhereNeeded(design, outcome, indices, reader, bool(response)), response)
+        basis = (
+            response
+            and Design.of([(replace(response, column=outcome.name),)], table.columns).bases[0]
+        )
+        return cls(table, WhereNeeded(design, outcome, indices, reader, basis), response)
 
     @property
     def column_names(self) -> list[str]:

@@ -31,6 +31,7 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
     counted: ClassVar[str] = "rows"  # what `effective_events` counts
     in_imputation: ClassVar[str] = "and the outcome"  # follows the predictors in a methods section
     imputes_plainly: ClassVar[bool] = False  # whether a straight formula needs no compatible draws
+    pins_predictors: ClassVar[bool] = False  # whether a wrong formula would mislead those draws
     name: ClassVar[str]
     horizons: ClassVar[tuple[float, ...]] = ()
 

@@ -182,9 +182,7 @@ class ChainedStrategy(Strategy):
             design = indicators.extend(design, columns[:first])
         analysis = None
         if self.compatible:
-            analysis = development_analysis(
-                table.columns, design, blueprint.learner, cases, table.values
-            )
+            analysis = development_analysis(table.columns, design, blueprint.learner, cases)
         sampler = table.sampler(log, analysis, cases.clusters, cases.groups)
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1

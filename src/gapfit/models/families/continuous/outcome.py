@@ -15,6 +15,7 @@ class ContinuousOutcome(Outcome, frozen=True, tag="continuous"):
     kind: ClassVar[str] = "continuous"
     equation: ClassVar[str] = "prediction is that sum"
     imputes_plainly: ClassVar[bool] = True
+    pins_predictors: ClassVar[bool] = True
 
     def link(self, matrix: Matrix, coefficients: Vector) -> Vector:
         return sum_of_terms(matrix, coefficients)
