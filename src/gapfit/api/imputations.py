@@ -74,7 +74,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         self._options = options
         self._analysis, regression = None, None
         if options.analysis:
-            self._analysis = TableAnalysis.of(table, options, options.analysis, types)
+            self._analysis = TableAnalysis.of(table, options, options.analysis, types, log)
             table, options = self._analysis.table, self._analysis.options_for(options)
             regression = self._analysis.regression
         outcomes = (
@@ -171,7 +171,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
 
     def _suited_to(self, settings: AnalysisSettings, log: Log) -> "Imputations":
         """These imputations if they suit an analysis, and otherwise new ones that do."""
-        wanted = TableAnalysis.of(self._table, self._options, settings, self._types)
+        wanted = TableAnalysis.of(self._table, self._options, settings, self._types, Log())
         if (self._analysis and self._analysis.holds(wanted)) or wanted.is_served_by(self._plan):
             return self
         message = (

@@ -88,6 +88,7 @@ def make_plan(
     constraints.arrange(sampler)
 
     names = {index: describe_method(choices[index]) for index in drawn}
+    names |= dict.fromkeys(sampler.compatible, "compatible")
     names |= {index: f"= {formula.text}" for index, formula in dependencies.derived.items()}
     threaded = all(isinstance(choices[index], str) for index in drawn)
     shifts = Shifts(

@@ -29,6 +29,8 @@ from gapfit.imputation.within_limits import WithinLimits
 from gapfit.notices import Log
 
 _CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache
+_COMPATIBLE_COPIES = 3  # of the tables, that compatible chains work on
+_FEWEST_CHAINS = 5  # that start afresh
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,12 @@ class Sampler:
             if censored := censored_model(variable, values[index]):
                 self.models[index] = censored
                 self.rules[index] = [*self.rules.get(index, ()), WithinLimits(censored)]
+        plain = self.models
         if analysis and self.incomplete:
             self.models = analysis.models_for(self)
+        self.compatible = [
+            index for index, own in enumerate(plain) if own is not self.models[index]
+        ]
         self.spare_slots = 0
         if self.clusters is not None:
             self._allow_for_clusters(self.clusters)
@@ -124,17 +130,27 @@ class Sampler:
 
     def batch_sizes(self, m: int) -> list[int]:
         cells = self.variables[-1].slots.stop * self.values.shape[1]
-        size = max(1, _CELLS_PER_BATCH // cells)
+        size = max(1, _CELLS_PER_BATCH // (cells * (_COMPATIBLE_COPIES if self.compatible else 1)))
         return [min(size, m - done) for done in range(0, m, size)]
 
     def complete(self, m: int, iterations: int, rng: np.random.Generator) -> Iterator[Cube]:
-        """m completed tables, in batches shaped (columns, tables, rows)."""
-        for count in self.batch_sizes(m):
-            chains = self.start(count)
-            steps = self.schedule(chains, self.incomplete, iterations, [rng] * len(self.variables))
-            for _ in run_schedule(chains, steps):
+        """m completed tables, in batches shaped (columns, tables, rows).
+
+        Compatible chains that have settled go on to give further batches, where the data are too
+        large for one. Clusters' effects move too slowly for that.
+        """
+        streams, reuses = [rng] * len(self.variables), self.compatible and self.clusters is None
+        batches_per_chain = max(m // _FEWEST_CHAINS, 1) if reuses else 1
+        for number, count in enumerate(self.batch_sizes(m)):
+            if number % batches_per_chain == 0:
+                chains, first, last = self.start(count), 0, iterations
+            else:
+                first, last = last + 1, last + (iterations + 1) // 2
+            for _ in run_schedule(
+                chains, self.schedule(chains, self.incomplete, last, streams, first=first)
+            ):
                 pass
-            yield chains.completed()
+            yield np.ascontiguousarray(chains.completed()[:, :count])
 
     def schedule(
         self,
@@ -143,8 +159,9 @@ class Sampler:
         iterations: int,
         streams: Sequence[np.random.Generator],
         followed: bool = False,
+        first: int = 0,
     ) -> Iterator[Step]:
-        """Each column has its stream.
+        """Each column has its stream. Chains that have run before resume at `first`.
 
         Where the chains are `followed`, by rows that take their models and inform none, the first
         steps give those rows a start and leave the chains alone.
@@ -156,12 +173,13 @@ class Sampler:
                 variable.column_index, no_rows, any_observed(known), streams[variable.column_index]
             )
         slots: dict[int, Indices] = {}
-        unfilled = {variable.column_index for variable in self.incomplete}
-        for iteration in range(iterations + 1):
+        unfilled = set() if first else {variable.column_index for variable in self.incomplete}
+        for iteration in range(first, iterations + 1):
             for variable in visits:
                 index = variable.column_index
                 if iteration <= 1:  # the predictors have changed, so no fit can be resumed
                     chains.fits.pop(index, None)
+                if iteration <= max(first, 1):
                     slots[index] = self._slots(index, unfilled)
                     unfilled.discard(index)
                 gaps, rng, rules = chains.missing[index], streams[index], self.rules.get(index, ())

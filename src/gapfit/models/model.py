@@ -27,6 +27,7 @@ from gapfit.models.families.lookup import choose_outcome
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
+from gapfit.models.imputation_text import refinements
 from gapfit.models.inputs import GivenRules, read_inputs
 from gapfit.models.learners import Learner
 from gapfit.models.learners.choice import as_learner, learner_for
@@ -220,6 +221,10 @@ class _ModelDevelopment:
         )
         if not self.has_gaps:
             gaps = "No predictor had a missing value."
+        elif isinstance(self.strategy, ChainedStrategy):
+            design = self.predictors.design
+            said = refinements(self.strategy, design, self.learner, self.cohort, self.values)
+            gaps = gaps.replace(" For an incomplete", " ".join(["", *said, "For an incomplete"]))
         rules = self.predictors.rules.in_words if self.predictors.rules else []
         fitting = f"The model {self.title} was fitted by {self.learner.methods_text}."
         return " ".join([fitting, *rules, gaps])

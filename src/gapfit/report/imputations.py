@@ -23,6 +23,12 @@ def page(
     }
     if plan.ignored.any():
         facts["Data"] += f", of which {plan.ignored.sum():,} informed no model"
+    if options.analysis:
+        facts["Analysis"] = " ".join(options.analysis.formula.split())
+    if options.by:
+        facts["Apart by"] = ", ".join(map(str, options.by))
+    if options.cluster:
+        facts["Clusters"] = options.cluster
     if options.delta:
         facts["Shifted"] = "; ".join(
             f"{delta.column} by {delta.by:g}" + (f" where {delta.where}" if delta.where else "")

@@ -23,6 +23,7 @@ from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.sampler import ByMethod, Sampler
 from gapfit.imputation.steps import ColumnModel, Draw, Step
 from gapfit.imputation.variables import CodedVariable
+from gapfit.notices import Log
 
 _MOST_CONTRASTS = 4
 _FEW_LEVELS = 6  # up to here, ordered levels get a model that lets their effects go in any order
@@ -30,7 +31,7 @@ _LARGEST_CONTRAST = 30.0
 
 
 def compatible_models(
-    sampler: Sampler, regression: Regression, following: Following
+    sampler: Sampler, regression: Regression, following: Following, log: Log
 ) -> list[ColumnModel]:
     """A column keeps its model if it is outside the regression, or has the user's own method."""
     variables, outcome = sampler.variables, {*regression.outcome_columns}
@@ -71,6 +72,12 @@ def compatible_models(
             if isinstance(method, ProportionalOdds) and len(variable.column.levels) <= _FEW_LEVELS:
                 method = Multinomial()
             models[index] = _Category(regression, method, _slots(others + of_outcome))
+        elif not method or (not variable.column.levels and np.ptp(variable.values)):
+            message = (
+                "The method chosen for {} knows nothing of the formula, and may weaken its curves, "
+                "products or hazards; the default method is compatible with it."
+            )
+            log.add("method-not-compatible", message, [variable.column.name])
     return models
 
 

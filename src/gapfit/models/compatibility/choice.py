@@ -15,6 +15,13 @@ from gapfit.models.compatibility.outcome_model import OutcomeModel, ReadOutcomes
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.learners import Learner
+from gapfit.notices import Log
+
+
+def suits_plain_imputation(design: Design, outcome: Outcome) -> bool:
+    """Whether each term is a column as it stands, and the outcome is as simple to impute from."""
+    is_straight = all(len(term) == 1 and term[0].factor.is_plain for term in design.terms)
+    return is_straight and outcome.imputes_plainly
 
 
 @dataclass(frozen=True)
@@ -25,21 +32,18 @@ class WhereNeeded:
     outcome: Outcome
     outcome_columns: Collection[int]
     read: ReadOutcomes
+    log: Log
     response: Basis | None = None  # any transformation of the outcome's column
     has_own_terms: bool = False  # whether the learner finds curves and products for itself
 
     def is_needed(self, sampler: Sampler) -> bool:
-        """Not if each term is a column as it stands, and the outcome is as simple to impute from.
-
-        A censored column is imputed on a scale of its own, where its term is no longer straight.
-        """
+        """A censored column is imputed on a scale of its own, where no term is straight."""
         used = self.design.column_indices
         incomplete = {variable.column_index for variable in sampler.incomplete}
         if not incomplete & {*used, *self.outcome_columns}:
             return False
-        is_straight = all(len(term) == 1 and term[0].factor.is_plain for term in self.design.terms)
         return (
-            not (is_straight and self.outcome.imputes_plainly)
+            not suits_plain_imputation(self.design, self.outcome)
             or self.response is not None
             or bool(incomplete & {*used} & Following(sampler.rules).derived.keys())
             or any(is_censored(sampler.values[index]).any() for index in incomplete & {*used})
@@ -54,7 +58,7 @@ class WhereNeeded:
             return sampler.models
         design, following = regression.design, Following(sampler.rules)
         model = OutcomeModel(design, self.outcome, self.outcome_columns, self.read, following)
-        return compatible_models(sampler, model, following)
+        return compatible_models(sampler, model, following, self.log)
 
     def _enlarged(self, sampler: Sampler) -> Design:
         columns, values = [variable.column for variable in sampler.variables], sampler.values
@@ -63,9 +67,11 @@ class WhereNeeded:
 
 
 def development_analysis(
-    columns: Sequence[Column], design: Design, learner: Learner, cases: Cases
+    columns: Sequence[Column], design: Design, learner: Learner, cases: Cases, log: Log
 ) -> WhereNeeded:
     """The outcome's auxiliaries are the last of the columns."""
     outcome_columns = range(len(columns) - len(cases.outcome.auxiliaries), len(columns))
     y, has_own_terms = cases.y[None], not learner.is_regression
-    return WhereNeeded(design, cases.outcome, outcome_columns, lambda _: y, None, has_own_terms)
+    return WhereNeeded(
+        design, cases.outcome, outcome_columns, lambda _: y, log, None, has_own_terms
+    )

@@ -42,6 +42,7 @@ class TableAnalysis:
         options: Options,
         settings: AnalysisSettings,
         types: Mapping[Hashable, Declared],
+        imputation_log: Log,
     ) -> "TableAnalysis":
         formula, log = Formula(settings.formula), Log()  # the analysis itself gives the notices
         table = with_derived_columns(table, options)
@@ -72,7 +73,9 @@ class TableAnalysis:
             response
             and Design.of([(replace(response, column=outcome.name),)], table.columns).bases[0]
         )
-        return cls(table, WhereNeeded(design, outcome, indices, reader, basis), response)
+        return cls(
+            table, WhereNeeded(design, outcome, indices, reader, imputation_log, basis), response
+        )
 
     @property
     def column_names(self) -> list[str]:

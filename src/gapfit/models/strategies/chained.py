@@ -182,7 +182,7 @@ class ChainedStrategy(Strategy):
             design = indicators.extend(design, columns[:first])
         analysis = None
         if self.compatible:
-            analysis = development_analysis(table.columns, design, blueprint.learner, cases)
+            analysis = development_analysis(table.columns, design, blueprint.learner, cases, log)
         sampler = table.sampler(log, analysis, cases.clusters, cases.groups)
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1
