@@ -17,6 +17,8 @@ BENCHMARKS = (
     "validation",
     "survival",
     "imputation",
+    "compatible",
+    "multilevel",
     "reporting",
     "prediction",
     "trials",

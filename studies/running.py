@@ -15,6 +15,7 @@ STUDIES = (
     "counts",
     "compatible",
     "compatible_peers",
+    "curved_validation",
     "boys",
     "flexible_learners",
     "clusters",
