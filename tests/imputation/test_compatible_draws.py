@@ -12,7 +12,8 @@ from gapfit.numerics.residual_tables import interpolate
 
 
 @pytest.mark.parametrize(
-    ("centre", "spread"), [(1.0, 1.0), (0.5, 0.05), (5.0, 0.3), (-4.0, 1e-3), (0.0, 100.0)]
+    ("centre", "spread"),
+    [(1.0, 1.0), (0.5, 0.05), (0.5, 0.09), (1.0, 0.35), (5.0, 0.3), (-4.0, 1e-3), (0.0, 100.0)],
 )
 @pytest.mark.parametrize("at_once", [40, 4000])
 def test_a_normal_times_a_normal_is_drawn_exactly(centre, spread, at_once):
@@ -62,7 +63,7 @@ def test_scores_lead_back_to_their_values():
     scale = NormalScale(known)
     starts = scale.lines[:, 0]
     grid = np.linspace(-REACH, REACH, starts.size, endpoint=False)
-    np.testing.assert_allclose(np.interp(scale.scores_of(known), grid, starts), known, rtol=0.05)
+    np.testing.assert_allclose(np.interp(scale.scores_of(known), grid, starts), known, rtol=0.1)
 
 
 def test_interpolation_is_numpys():

@@ -22,7 +22,7 @@ def cohorts(design, rows):
     "design",
     [
         Design("square", "normal", "binary", "predictors"),
-        Design("square", "skewed", "continuous", "outcome"),
+        Design("product", "skewed", "continuous", "outcome"),
         Design("product", "two-humped", "Cox", "outcome"),
         Design("spline", "skewed", "Cox", "predictors"),
     ],

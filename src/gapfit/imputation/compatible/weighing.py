@@ -21,9 +21,9 @@ _CELLS_AT_ONCE = 1 << 14
 _WORTH_A_ROUND = 2000  # candidates, which cost about as much as the calls that handle them
 _MOST_TRIES = 40
 _FIRST_GRID = np.arange(-6.5, 6.5, 0.325)  # normal scores of the quantiles
-_FINER_GRID = np.arange(-2.0, 2.0, 0.2)  # in steps of the grid before
-_MOST_GRIDS = 6
-_RESOLVED = 2.2  # the total weight of a grid, over that of its best point
+_FINER_GRID = np.arange(-5.0, 5.0, 0.25)  # in steps of the grid before
+_MOST_GRIDS = 8
+_RESOLVED = 3.2  # the total weight of a grid, over that of its best point
 _IMPOSSIBLE = -1e9
 
 
