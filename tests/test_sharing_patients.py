@@ -159,8 +159,8 @@ def test_a_file_keeps_only_the_text_codes_that_are_nobodys_own_words(everywhere,
 
 def test_quarters_are_cut_at_nobodys_value():
     data = cohort()
-    _, groups = levels(data, "wt")
+    _, groups = levels(data, "wt", 5)
     cuts = re.findall(r"[\d.]+", " ".join(groups))
     assert not set(cuts) & {f"{value:g}" for value in data.wt}
     assert [rows.size for rows in groups.values()] == pytest.approx([75] * 4, abs=5)
-    assert list(levels(data[:19], "wt")[1]) == ["any value"]
+    assert list(levels(data[:19], "wt", 5)[1]) == ["any value"]

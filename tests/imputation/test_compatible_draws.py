@@ -54,8 +54,9 @@ def test_a_scale_keeps_to_what_its_column_can_hold():
     ceiling = np.minimum(rng.normal(90, 9, 500), 97.5)
     assert every_value(ceiling).max() == 97.5
     assert set(every_value(rng.choice([0.0, 2.5, 10.0], 500))) == {0, 2.5, 10}
-    assert NormalScale(positive.round(1)).steps_per_unit == 10
-    assert NormalScale(positive).steps_per_unit == 0
+    assert np.divide(*NormalScale(positive.round(1)).resolution) == 0.1
+    assert np.divide(*NormalScale(5 * np.ceil(positive)).resolution) == 5
+    assert NormalScale(positive).resolution[0] == 0
 
 
 def test_scores_lead_back_to_their_values():

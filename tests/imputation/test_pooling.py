@@ -6,7 +6,9 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 import gapfit as gf
+from gapfit.imputation.options import AnalysisSettings
 from gapfit.models.analysis import analyse
+from gapfit.notices import Log
 from tests.support import REFERENCE, reference
 
 IN_R = reference("airquality")
@@ -14,7 +16,9 @@ FRAMES = [frame for _, frame in pd.read_csv(REFERENCE / "airquality_imputed.csv"
 FORMULA = "Ozone ~ Solar.R + Wind + Temp"
 FITS = [sm.OLS(f.Ozone, sm.add_constant(f[["Solar.R", "Wind", "Temp"]])).fit() for f in FRAMES]
 WAYS = {
-    "analyse": lambda: analyse(FORMULA, iter(FRAMES), FRAMES[0], None, None, {}, ()),
+    "analyse": lambda: analyse(
+        AnalysisSettings(FORMULA), iter(FRAMES), FRAMES[0], {}, (), None, Log()
+    ),
     "statsmodels": lambda: gf.pool(FITS),
     "estimates": lambda: gf.pool([f.params for f in FITS], [f.cov_params() for f in FITS], df=149),
 }
@@ -65,7 +69,7 @@ def test_with_nothing_missing_the_answer_is_the_ordinary_one():
 
 def test_a_logistic_analysis_matches_statsmodels_and_gives_odds_ratios(pbc):
     imputations = gf.impute(pbc[["dead_4y", "age", "ascites", "chol"]], 5)
-    ours = imputations.analyse("dead_4y ~ ascites + age + log(chol)").summary()
+    ours = imputations.analyse("dead_4y ~ ascites + age + log(chol)", reimpute=False).summary()
     fits = [
         smf.logit("dead_4y ~ ascites + age + np.log(chol)", f).fit(disp=False) for f in imputations
     ]

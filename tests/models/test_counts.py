@@ -96,10 +96,10 @@ def test_imputation_uses_the_rate_where_exposures_differ():
         x[rng.random(500) < 0.4] = np.nan
         data = pd.DataFrame({"y": y, "x": x, "z": z, "t": np.exp(log_t)})
         estimates.append(model.fit(data).coefficients["x"])
-    assert np.mean(estimates) == pytest.approx(0.7, abs=0.06)
+    assert np.mean(estimates) == pytest.approx(0.7, abs=0.015)
 
 
-def test_an_analysis_says_when_its_imputations_ignored_the_exposure():
+def test_an_analysis_imputes_again_for_the_exposure():
     for data, expected in [(GAPPY, True), (DATA, False)]:
         pooled = gf.impute(data, 2).analyse(FORMULA, family="poisson")
-        assert ("offset-ignored" in notices(pooled)) == expected
+        assert ("imputed-again" in notices(pooled)) == expected

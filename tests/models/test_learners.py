@@ -75,10 +75,9 @@ def test_one_wild_value_is_not_taken_for_separation(five_complete):
 
 
 def test_a_classifier_is_averaged_over_the_same_imputations(five):
+    missing = gf.MultipleImputation(5, average="logit", compatible=False)
     ours, theirs = (
-        gf.Model("y ~ .", missing=gf.MultipleImputation(5, average="logit"), learner=learner)
-        .fit(five)
-        .predict(five)
+        gf.Model("y ~ .", missing=missing, learner=learner).fit(five).predict(five)
         for learner in (gf.Logistic(), UNPENALISED)
     )
     assert theirs.tolist() == pytest.approx(ours, abs=1e-6)

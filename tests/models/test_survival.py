@@ -99,7 +99,9 @@ def test_multiple_imputation_recovers_hazard_ratios():
 
 
 def test_analyse_pools_cox_models_as_statsmodels_fits_them():
-    imputations = gf.impute(PBC[["years", "died", "age", "chol"]], 3)
+    imputations = gf.impute(
+        PBC[["years", "died", "age", "chol"]], 3, analysis="Surv(years, died) ~ age + chol"
+    )
     fits = [
         smf.phreg("years ~ age + chol", f, status=f.died, ties="efron").fit() for f in imputations
     ]

@@ -58,12 +58,13 @@ def residual_quantiles(
     uniforms: Matrix,
     lines: Matrix,
     reach: float,
-    steps_per_unit: float,
+    step: float,
+    per: float,
 ) -> Matrix:
     """The values at some quantiles, for rising cells of the (chains, rows) means.
 
     Scores from -reach to reach are cut into equal spans, and each has a start and a rise in
-    `lines`. Values are rounded, unless `steps_per_unit` is 0.
+    `lines`. Values are rounded, to `step / per`, unless that is 0.
     """
     out, flat = np.empty(uniforms.shape), tables.ravel()
     per_score, last = len(lines) / (2 * reach), len(lines) - 1e-9
@@ -99,8 +100,8 @@ def residual_quantiles(
             position = position if position < last else last
             line = np.uintp(np.int64(position))
             out[k, c] = lines[line, 0] + lines[line, 1] * (position - np.int64(position))
-        for c in range(cells.size if steps_per_unit else 0):
-            out[k, c] = np.floor(out[k, c] * steps_per_unit + 0.5) / steps_per_unit
+        for c in range(cells.size if step else 0):
+            out[k, c] = np.floor(out[k, c] * (per / step) + 0.5) * step / per
     return out
 
 

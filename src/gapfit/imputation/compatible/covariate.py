@@ -117,13 +117,13 @@ class CovariateModel:
         tables = tabulate_residuals(scores, means, spreads, edges, _PRIOR_ROWS)
         # An outlying predictor must not carry a row far past every observed value.
         furthest = np.maximum(NormalDist().inv_cdf(1 - 0.5 / rows.size) - spreads[:, None], 0.0)
-        lines, rounding = self.scale.lines, self.scale.steps_per_unit
+        lines, rounding = self.scale.lines, self.scale.resolution
 
         def propose(state: Chains, gaps: Indices) -> Quantiles:
             centres = combined(drawn, _with_bends(select(state.x, step.predictors, gaps), bends))
             centres = np.clip(centres, -furthest, furthest)
             return lambda cells, uniforms: residual_quantiles(
-                tables, edges, centres, drawn_spreads, cells, uniforms, lines, REACH, rounding
+                tables, edges, centres, drawn_spreads, cells, uniforms, lines, REACH, *rounding
             )
 
         return propose

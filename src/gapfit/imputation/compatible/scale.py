@@ -14,7 +14,8 @@ _GRID = np.linspace(-REACH, REACH, _SPANS + 1)
 _SPANS_PER_KNOT = 8
 _FEW_VALUES = 20  # a column with no more has no others
 _FLOOR = 3  # rows that share the lowest or highest value, and so mark the end of its scale
-_MOST_DECIMALS = 4
+_FINEST = 10  # of the rounding, as a part of the smallest step between values
+_DIGITS = 8  # of that step
 _MOST_GROWTH = 2.5
 _SHARE_OF_ROOM = 0.75  # before a natural limit, that one step may take
 
@@ -44,14 +45,21 @@ class NormalScale:
         return values[kept], scores[kept]
 
     @cached_property
-    def steps_per_unit(self) -> float:
-        """How finely its values were recorded, or 0 if they were not rounded."""
-        steps = 10.0 ** np.arange(_MOST_DECIMALS + 1)
-        scaled = steps[:, None] * self.distinct[:: 1 + self.distinct.size // 50]
-        for candidate in steps[(np.abs(scaled - scaled.round()) < 1e-7).all(axis=1)]:
-            if ((self.distinct * candidate).round() / candidate == self.distinct).all():
-                return float(candidate)
-        return 0.0
+    def resolution(self) -> tuple[float, float]:
+        """The step that its values were rounded to, as a fraction, or 0 if they were not.
+
+        Decimals are divided out rather than multiplied in, so that 0.3 is the 0.3 that was typed.
+        """
+        smallest = np.diff(self.distinct).min(initial=np.abs(self.distinct).max())
+        steps = smallest / np.arange(1, _FINEST + 1)
+        multiples = self.distinct[:: 1 + self.distinct.size // 20] / steps[:, None]
+        fits = (np.abs(multiples - multiples.round()) < 1e-5) & (np.abs(multiples) < 1e6)
+        if not smallest or not (found := steps[fits.all(axis=1)]).size:
+            return 0.0, 1.0
+        largest = np.abs(self.distinct).max()
+        step = largest / round(largest / found[0])
+        decimals = 10.0 ** max(_DIGITS - math.floor(math.log10(step)), 0)
+        return float(round(step * decimals)), decimals
 
     @cached_property
     def lines(self) -> Matrix:
@@ -99,7 +107,7 @@ class NormalScale:
     def _natural_limit(self, value: float, outward: float) -> float:
         """Just short of zero, or the 1, 10 or 100 that shares, scores and percentages end at."""
         if value * outward < 0:
-            return math.copysign(self.steps_per_unit and 1 / self.steps_per_unit, value)
+            return math.copysign(self.resolution[0] / self.resolution[1], value)
         is_share = outward > 0 and self.distinct[0] >= 0
         ceilings = (top for top in (1.0, 10.0, 100.0) if is_share and 0.9 * top < value <= top)
         return next(ceilings, outward * math.inf)

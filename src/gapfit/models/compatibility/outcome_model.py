@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Outcomes, Vector
+from gapfit.data.patterns import complete_rows
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.steps import Step
@@ -78,13 +79,7 @@ class OutcomeModel:
         if not progress:
             start = np.zeros((chains.count, 1 + len(self.design.estimated)))
             progress = chains.fits[_KEY] = _Progress(self._scaling(matrix[:, 0, usable]), start)
-            rows = self._rows_to_start_from(chains, y, usable)
-            # Complete cases say nothing of a term that they all share, such as a gap's indicator.
-            if (
-                (np.ptp(matrix[:, 0, rows], axis=1) == 0)
-                & np.ptp(matrix[:, 0, usable], axis=1).astype(bool)
-            ).any():
-                rows = usable
+            rows = self._rows_to_start_from(chains, matrix[:, 0], y[0], usable)
         progress.iteration = step.iteration
         tables = self._tables(matrix, progress.scaling)
         if progress.intercepts is not None and chains.clusters is not None:
@@ -110,33 +105,39 @@ class OutcomeModel:
         found = placeholders_for(self.design, columns, values[:, 0], Log())
         return {index: value for index, value in found.items() if index in self.predictors}
 
-    def _rows_to_start_from(self, chains: Chains, y: Outcomes, usable: Mask) -> Mask:
-        """Complete cases, if they are enough. The first pass flattens curves, and from there the
-        chains would need many iterations."""
-        complete = usable & ~np.isnan(chains.values[[*self.predictors, *self.outcome_columns]]).any(
-            axis=0
-        )
-        events = self.outcome.effective_events(y[0, usable]) * complete.sum() / usable.sum()
-        if (counted := self.outcome.events(y[0, complete])) is not None:
+    def _rows_to_start_from(
+        self, chains: Chains, matrix: Matrix, y: Outcomes, usable: Mask
+    ) -> Mask:
+        """Complete cases, if they will do. The first pass flattens curves, and from there the
+        chains would need many iterations.
+        """
+        complete = usable & complete_rows(chains.values[[*self.predictors, *self.outcome_columns]])
+        events = self.outcome.effective_events(y[usable]) * complete.sum() / usable.sum()
+        if (counted := self.outcome.events(y[complete])) is not None:
             events = min(events, counted)
-        is_enough = events >= _ROWS_PER_COEFFICIENT * len(self.design.estimated)
-        return complete if is_enough else usable
+        if events <= _ROWS_PER_COEFFICIENT * len(self.design.estimated):
+            return usable
+        # They say nothing of a term that they all share, such as a gap's indicator.
+        shared, in_all = (np.ptp(matrix[:, rows], axis=1) == 0 for rows in (complete, usable))
+        return complete if (shared == in_all).all() else usable
 
     def _scaling(self, matrix: Matrix) -> _Scaling:
-        """An indicator is left as it is, and a number is standardised."""
+        """An indicator goes from 0 to 1, and a number is standardised."""
         design = self.design
         curved = {
             index
             for term in design.terms
             for basis in term
-            if basis.first_level is None and (term[1:] or not basis.factor.is_plain)
+            if not basis.column.levels and (term[1:] or not basis.factor.is_plain)
             for index in {i for other in term for i in other.column_indices}
         }
         widths = np.ones(len(design.names))
         for term, span in zip(design.terms, design.spans, strict=True):
             if any(curved.intersection(basis.column_indices) for basis in term):
                 widths[span] = _CURVED
-        spreads = np.where(((matrix == 0) | (matrix == 1)).all(axis=1), 1.0, matrix.std(axis=1))
+        low, high = matrix.min(axis=1, keepdims=True), matrix.max(axis=1, keepdims=True)
+        is_indicator = ((matrix == low) | (matrix == high)).all(axis=1)
+        spreads = np.where(is_indicator, (high - low)[:, 0], matrix.std(axis=1))
         factors = widths / np.where(spreads > 1e-13 * np.abs(matrix[:, 0]), spreads, np.inf)
         return _Scaling(matrix.mean(axis=1)[design.estimated], factors[design.estimated])
 
