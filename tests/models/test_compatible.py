@@ -109,3 +109,17 @@ def test_the_methods_say_when_imputation_was_compatible(formula, said, tmp_path)
     model = gf.Model(f"dead_4y ~ age + {formula}", missing=FEW)
     gf.validate(model, gf.example("pbc"), method="none").report(tmp_path / "report.html")
     assert ("Bartlett JW" in (tmp_path / "report.html").read_text()) == said
+
+
+@pytest.mark.parametrize("relation", [lambda z, w: 0.7 * (z * z - 1), lambda z, w: z * w])
+def test_a_straight_formula_is_right_where_its_predictors_bend(relation):
+    rng = np.random.default_rng(4)
+    z, w, noise = rng.normal(size=(3, 20_000))
+    x = relation(z, w) + 0.5 * noise
+    full = pd.DataFrame({"x": x, "z": z, "w": w, "y": x + z + rng.logistic(size=x.size) > 1})
+    data = full.assign(x=full.x.mask(rng.random(x.size) < 1 / (1 + np.exp(-w))))
+    best, ours, plain = (
+        gf.Model("y ~ x + z + w", missing=missing).fit(rows).coefficients[["x", "z"]]
+        for missing, rows in [(FEW, full), (FEW, data), (PLAIN, data)]
+    )
+    assert (ours / best - 1).abs().max() < 0.05 < 0.08 < (plain / best - 1).abs().max()

@@ -29,5 +29,10 @@ def refinements(
         )
     elif strategy.compatible and (any_censored or strategy.derived or not is_plain):
         yield f"The iterations after a first pass were compatible with the model itself {_HOW}"
+    elif strategy.compatible and not strategy.reruns_chains:
+        yield (
+            "In any fit where a curve or an interaction related a predictor with many gaps to the "
+            "others, imputation was repeated so as to keep it."
+        )
     if cohort.model_cluster is not None:
         yield f"Imputation was multilevel, with a random intercept for each {cohort.model_cluster}."

@@ -117,7 +117,9 @@ class _Number(ColumnModel):
         step = step._replace(predictors=np.concatenate([[0], self.others, spare]))
         scores = self.covariate.scores(chains)
         rows = complete_rows(scores).nonzero()[0]
-        if self.condition:
+        if step.iteration == 1 and chains.clusters is None:  # the first pass flattened any bends
+            rows = self.covariate.variable.observed
+        elif self.condition:
             rows = rows[(chains.evaluate(self.condition, rows) == 1).all(axis=0)]
         scores = scores.take(rows, axis=1)
         propose = self.covariate.proposal(chains, step, rows, scores)

@@ -4,11 +4,13 @@ It is a regression of the column's normal scores, fitted to its present values i
 the observed ones alone may have been selected by the outcome. The residuals keep their own shape.
 """
 
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -45,19 +47,21 @@ _BEND_KNOTS = np.linspace(-2.5, 2.5, 11)
 _BEND_LEVELS = np.array([NormalDist().cdf(score) for score in _BEND_KNOTS])
 _CLEAR_BEND = 11.0  # a chi-square on one degree of freedom, which chance gives once in 1,000
 _MOST_BENDS = 6
+_MOST_IN_PRODUCTS = 8
 _ROWS_TO_FIND_BENDS = 5000
 
 
-class Bend(NamedTuple):
-    """Another column's normal score, or the square of that, as a further predictor."""
+class Score(NamedTuple):
+    """Another column's normal score."""
 
     slot: int
     knots: Vector
-    power: int
 
     def of(self, x: Cube) -> Matrix:
-        scores = interpolate(x[:, self.slot].ravel(), self.knots, _BEND_KNOTS)
-        return scores.reshape(len(x), -1) ** self.power
+        return interpolate(x[:, self.slot].ravel(), self.knots, _BEND_KNOTS).reshape(len(x), -1)
+
+
+Bend: TypeAlias = tuple[Score, ...]  # a further predictor: one score, or the product of two
 
 
 def regress_last(x: Cube, rng: np.random.Generator) -> tuple[Matrix, Matrix, Vector, Vector]:
@@ -131,13 +135,18 @@ class CovariateModel:
     def _find_bends(self, x: Matrix, scores: Vector, step: Step) -> list[Bend]:
         """Those that clearly improve the regression, by forward selection."""
         every = 1 + scores.size // _ROWS_TO_FIND_BENDS
-        x, scores, slots, options = x[:, ::every], scores[::every], step.predictors.tolist(), []
-        for slot in (slots.index(other.slots.start) for other in self.numbers):
-            knots = np.sort(x[slot])[(_BEND_LEVELS * scores.size).astype(int)]
-            options += [Bend(slot, knots, 1), Bend(slot, knots, 2)]
-        if not options or scores.size < 2 * len(x):
+        x, scores, slots = x[:, ::every], scores[::every], step.predictors.tolist()
+        if not self.numbers or scores.size < 2 * len(x):
             return []
-        table = np.vstack([bend.of(x[None]) for bend in options])
+        places = [slots.index(other.slots.start) for other in self.numbers]
+        ranks = (_BEND_LEVELS * scores.size).astype(int)
+        others = [Score(place, np.sort(x[place])[ranks]) for place in places]
+        z = np.vstack([other.of(x[None]) for other in others])
+        strongest = np.argsort(-np.abs(z @ scores))[:_MOST_IN_PRODUCTS].tolist()
+        pairs = [*((a, a) for a in range(len(z))), *itertools.combinations(strongest, 2)]
+        options: list[Bend] = [(other,) for other in others]
+        options += [(others[a], others[b]) for a, b in pairs]
+        table = np.vstack([z, z[np.transpose(pairs)].prod(axis=0)])
         return [options[i] for i in select_forward(x, table, scores, _CLEAR_BEND, _MOST_BENDS)]
 
 
@@ -158,4 +167,5 @@ class CensoredCovariate(CovariateModel):
 
 
 def _with_bends(x: Cube, bends: Sequence[Bend]) -> Cube:
-    return np.concatenate([x, *(bend.of(x)[:, None] for bend in bends)], axis=1) if bends else x
+    products = [math.prod(score.of(x) for score in bend) for bend in bends]
+    return np.concatenate([x, np.stack(products, axis=1)], axis=1) if bends else x

@@ -35,6 +35,7 @@ class WhereNeeded:
     log: Log
     response: Basis | None = None  # any transformation of the outcome's column
     has_own_terms: bool = False  # whether the learner finds curves and products for itself
+    predictors_bend: bool = False  # whether curves or products relate them to each other
 
     def is_needed(self, sampler: Sampler) -> bool:
         """A censored column is imputed on a scale of its own, where no term is straight."""
@@ -44,6 +45,7 @@ class WhereNeeded:
             return False
         return (
             not suits_plain_imputation(self.design, self.outcome)
+            or self.predictors_bend
             or self.response is not None
             or bool(incomplete & {*used} & Following(sampler.rules).derived.keys())
             or any(is_censored(sampler.values[index]).any() for index in incomplete & {*used})
@@ -67,11 +69,23 @@ class WhereNeeded:
 
 
 def development_analysis(
-    columns: Sequence[Column], design: Design, learner: Learner, cases: Cases, log: Log
+    columns: Sequence[Column],
+    design: Design,
+    learner: Learner,
+    cases: Cases,
+    predictors_bend: bool,
+    log: Log,
 ) -> WhereNeeded:
     """The outcome's auxiliaries are the last of the columns."""
     outcome_columns = range(len(columns) - len(cases.outcome.auxiliaries), len(columns))
     y, has_own_terms = cases.y[None], not learner.is_regression
     return WhereNeeded(
-        design, cases.outcome, outcome_columns, lambda _: y, log, None, has_own_terms
+        design,
+        cases.outcome,
+        outcome_columns,
+        lambda _: y,
+        log,
+        None,
+        has_own_terms,
+        predictors_bend,
     )

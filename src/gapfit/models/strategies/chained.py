@@ -18,6 +18,7 @@ from gapfit.imputation.dependencies import Dependencies, require_rules
 from gapfit.imputation.methods import ImputationMethod, choose_method, describe_method
 from gapfit.imputation.options import OnlyIf
 from gapfit.imputation.sampler import Sampler
+from gapfit.imputation.stored import StoredImputer
 from gapfit.models.compatibility import development_analysis
 from gapfit.models.families.outcome import Cases
 from gapfit.models.rules import ModelRules
@@ -31,6 +32,7 @@ from gapfit.models.strategies.ruled import as_if_applicable, require_defined
 from gapfit.notices import Log
 from gapfit.sharing import MIN_CELL
 
+_MANY_GAPS = 0.15  # of a column that bends, from which straight imputation clearly biases the fit
 _ROWS_WORTH_KEEPING = 20_000  # of completed data, for models of the predictors themselves
 
 
@@ -160,6 +162,7 @@ class ChainedStrategy(Strategy):
         cases: Cases,
         rng: np.random.Generator,
         log: Log,
+        predictors_bend: bool = False,
     ) -> Fit:
         size, rows = values.shape
         rules = None if self.reruns_chains else blueprint.rules
@@ -182,7 +185,9 @@ class ChainedStrategy(Strategy):
             design = indicators.extend(design, columns[:first])
         analysis = None
         if self.compatible:
-            analysis = development_analysis(table.columns, design, blueprint.learner, cases, log)
+            analysis = development_analysis(
+                table.columns, design, blueprint.learner, cases, predictors_bend, log
+            )
         sampler = table.sampler(log, analysis, cases.clusters, cases.groups)
         imputing = any(variable.column_index < size for variable in sampler.incomplete)
         m = self.m if imputing else 1
@@ -209,6 +214,9 @@ class ChainedStrategy(Strategy):
             imputer = self._imputer_of(stored, rules, sampler, completed, cases, rng)
         else:
             imputer = self.imputer(size, sampler, completed, cases.seed, cases.fewest_rows)
+        could_differ = self.compatible and not (predictors_bend or sampler.compatible)
+        if could_differ and _bends_with_gaps(imputer, values):
+            return self._fit(blueprint, columns, methods, values, cases, rng, log, True)
         equation = Equation(Terms(final_design), predictor, has_errors=self.m > 1 or not imputing)
         return AveragingFit(equation, imputer, self.average, rules, indicators)
 
@@ -230,3 +238,11 @@ class ChainedStrategy(Strategy):
         methods = [sampler.methods[index] for index in indices]
         theirs = Sampler(columns, methods, observed, Log(), groups=cases.groups)
         return self.imputer(len(columns), theirs, completed, cases.seed, cases.fewest_rows)
+
+
+def _bends_with_gaps(imputer: Completer, values: Matrix) -> bool:
+    """Whether a curve or a product relates the predictors, and one of them is often missing."""
+    bent = imputer.bent_columns if isinstance(imputer, StoredImputer) else []
+    return any(
+        np.isnan(values[index]).mean() >= _MANY_GAPS for index in bent if index < len(values)
+    )
