@@ -1,4 +1,6 @@
-# Prints the seconds that jomo takes, at its defaults, for five imputations.
+# Prints the seconds that jomo would take, at its defaults, for five imputations. Those are 1,000
+# iterations for each. Every iteration costs the same, so a tenth of them are run, and the time of a
+# run with next to none is counted only once.
 #
 #   Rscript multilevel.R impute FILE
 library(jomo)
@@ -6,5 +8,12 @@ table <- read.csv(commandArgs(trailingOnly = TRUE)[2], na.strings = "", stringsA
 set.seed(1)
 incomplete <- table[sapply(table, anyNA)]
 complete <- cbind(one = 1, table[c("z", "y")])
-took <- system.time(jomo(incomplete, X = complete, clus = table["site"], output = 0))
-writeLines(paste("", format(took[["elapsed"]])))
+seconds <- function(each) {
+  system.time(
+    jomo(incomplete, X = complete, clus = table["site"], nburn = each, nbetween = each, output = 0)
+  )[["elapsed"]]
+}
+invisible(seconds(2))
+fixed <- seconds(2)
+took <- fixed + (seconds(100) - fixed) * (1000 - 2) / (100 - 2)
+writeLines(paste("", format(took)))

@@ -1,4 +1,7 @@
-"""Seconds for five tables completed by multilevel imputation, with each program's defaults."""
+"""Seconds for five tables completed by multilevel imputation, with each program's defaults.
+
+The time of jomo is scaled up from a tenth of its iterations.
+"""
 
 from functools import partial
 from itertools import product
@@ -35,7 +38,7 @@ def run():
         yield {
             "Table": f"{name}, {2 * pairs} incomplete columns",
             "gapfit": ours,
-            "jomo": jomo,
+            "jomo, scaled up from a tenth of its iterations": jomo,
             "Times jomo": jomo / ours,
             "Target": "100 times jomo",
         }

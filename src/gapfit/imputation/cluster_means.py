@@ -17,11 +17,13 @@ def renumbered(clusters: Indices) -> Indices:
 
 def cluster_means(x: Cube, clusters: Indices, count: int) -> tuple[Cube, Indices]:
     """From (chains, slots, rows) to (chains, slots, count), with the sizes. No rows give 0."""
-    chains, slots, _ = x.shape
     sizes = np.bincount(clusters, minlength=count)
-    cells = np.arange(chains * slots)[:, None] * count + clusters
-    sums = np.bincount(cells.ravel(), x.ravel(), chains * slots * count)
-    return sums.reshape(chains, slots, count) / np.maximum(sizes, 1), sizes
+    if (clusters[1:] < clusters[:-1]).any():
+        x = x.take(clusters.argsort(kind="stable"), axis=2)
+    means, present = np.zeros((*x.shape[:2], count)), sizes.nonzero()[0]
+    starts = (sizes.cumsum() - sizes)[present]
+    means[:, :, present] = np.add.reduceat(x, starts, axis=2) / sizes[present]
+    return means, sizes
 
 
 class VarianceComponents(NamedTuple):
@@ -34,7 +36,8 @@ class VarianceComponents(NamedTuple):
     @classmethod
     def of(cls, x: Cube, means: Cube, sizes: Indices) -> "VarianceComponents":
         rows, count = x.shape[2], sizes.size
-        centre, total = x.mean(axis=2, keepdims=True), x.var(axis=2, keepdims=True)
+        centre = means @ (sizes[:, None] / rows)
+        total = np.maximum(np.einsum("csr,csr->cs", x, x)[..., None] / rows - centre**2, 0.0)
         among = np.square(means - centre) @ sizes[:, None]
         within = np.maximum(rows * total - among, 0.0) / max(rows - count, 1)
         between = (among - (count - 1) * within) / max(rows - sizes @ sizes / rows, 1)

@@ -6,12 +6,12 @@ The intercepts are integrated out while the slopes and the variances are drawn i
 sweeps forget the start, whatever the size of the clusters.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix
-from gapfit.imputation.cluster_means import cluster_means
+from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 
 _SWEEPS = 3
@@ -49,6 +49,12 @@ class RandomIntercepts(NamedTuple):
         noise = np.sqrt(self.variance * self.ratio * unknown) * rng.standard_normal(unknown.shape)
         return contextual + (1 - unknown) * residuals + noise
 
+    def unseen_effects(self, context: Cube, rng: np.random.Generator) -> Matrix:
+        """Those of clusters that have no rows with the response."""
+        contextual = (self.beta[:, None, self.beta.shape[1] - context.shape[1] :] @ context)[:, 0]
+        spread = np.sqrt(self.variance * self.ratio)
+        return np.asarray(contextual + spread * rng.standard_normal(contextual.shape))
+
 
 def draw_random_intercepts(
     data: ClusterData, within: Cube, previous: RandomIntercepts | None, rng: np.random.Generator
@@ -84,23 +90,40 @@ def draw_random_intercepts(
     return RandomIntercepts(beta, variance, ratio, context_precision)
 
 
+class _Grid(NamedTuple):
+    """The parts of the ratio's posterior that depend only on the clusters' sizes."""
+
+    order: Indices  # of the clusters, by size
+    starts: Indices  # of each size, in that order
+    weights: Matrix  # (sizes, ratios): of a cluster's squared mean residual
+    log_posterior: Vector
+
+
+@lru_cache(maxsize=64)
+def _grid_for(packed_sizes: bytes) -> _Grid:
+    """The prior is uniform on how far a typical cluster is shrunk (Daniels 1999). That is proper,
+    and with large clusters the posterior mean of the variance between them is its unbiased
+    estimate. A flatter prior would scatter absent sites too widely.
+    """
+    sizes = np.frombuffer(packed_sizes, np.intp)
+    distinct, counts = np.unique(sizes, return_counts=True)
+    inflation = 1 + distinct[:, None] * _RATIOS
+    prior = _RATIOS / (_RATIOS + np.count_nonzero(sizes) / sizes.sum()) ** 2
+    log_posterior = np.log(prior) - counts @ np.log(inflation) / 2
+    weights = distinct[:, None] / inflation
+    return _Grid(sizes.argsort(), counts.cumsum() - counts, weights, log_posterior)
+
+
 def _draw_variances(
     residuals: Matrix, sizes: Indices, squares_within: Matrix, rng: np.random.Generator
 ) -> tuple[Matrix, Matrix]:
-    """The ratio, on a grid, and then the variance within clusters given it.
-
-    The prior is uniform on how far a typical cluster is shrunk (Daniels 1999). That is proper, and
-    with large clusters the posterior mean of the variance between them is its unbiased
-    estimate. A flatter prior would scatter absent sites too widely.
-    """
-    rows, chains = sizes.sum(), len(residuals)
-    distinct, size_of_cluster = np.unique(sizes, return_inverse=True)
-    by_size, counts = cluster_means(np.square(residuals)[:, None], size_of_cluster, distinct.size)
-    inflation = 1 + distinct[:, None] * _RATIOS
-    squares = by_size[:, 0] @ ((counts * distinct)[:, None] / inflation) + squares_within
-    squares = np.maximum(squares, 1e-6 * rows)  # a column may repeat its predictors exactly
-    prior = _RATIOS / (_RATIOS + np.count_nonzero(sizes) / rows) ** 2
-    log_posterior = np.log(prior) - (counts @ np.log(inflation) + rows * np.log(squares)) / 2
-    chosen = (log_posterior + rng.gumbel(size=squares.shape)).argmax(axis=1, keepdims=True)
-    variance = np.take_along_axis(squares, chosen, axis=1) / rng.chisquare(rows, (chains, 1))
+    """The ratio, on a grid, and then the variance within clusters given it."""
+    rows, chains, grid = sizes.sum(), len(residuals), _grid_for(sizes.tobytes())
+    by_size = np.add.reduceat(np.square(residuals).take(grid.order, axis=1), grid.starts, axis=1)
+    # A column may repeat its predictors exactly.
+    squares = np.maximum(by_size @ grid.weights + squares_within, 1e-6 * rows)
+    log_posterior = grid.log_posterior - rows / 2 * np.log(squares)
+    totals = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True)).cumsum(axis=1)
+    chosen = (totals < rng.random((chains, 1)) * totals[:, -1:]).sum(axis=1, keepdims=True)
+    variance = squares[np.arange(chains)[:, None], chosen] / rng.chisquare(rows, (chains, 1))
     return variance, _RATIOS[chosen]
