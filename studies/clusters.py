@@ -6,6 +6,7 @@ the same cohorts before they had gaps.
 """
 
 from itertools import cycle, product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,15 +17,42 @@ from studies.checks import Check
 SIZES = {"20 sites of 50": (20, 50), "200 clusters of 5": (200, 5)}
 OUTCOMES = {"continuous": "y", "binary": "y", "Cox": "Surv(time, y)"}
 GAPS = ("scattered, by z", "scattered, by outcome", "whole clusters", "cluster-level")
-TERMS = ["x", "g=yes"]
+# What each formula adds to the true linear predictor, and the terms that are judged.
+FORMULAS = {
+    "x + g + z": (lambda x, g, z: 0, ["x", "g=yes"]),
+    "x + I(x^2) + g + z": (lambda x, g, z: 0.4 * (x**2 - 1), ["x", "I(x^2)"]),
+    "x * z + g": (lambda x, g, z: 0.5 * x * z, ["x", "x:z"]),
+    "x + g * z": (lambda x, g, z: 0.6 * g * z, ["g=yes", "g=yes:z"]),
+}
+STRAIGHT, SQUARE, PRODUCT, PRODUCT_OF_CATEGORY = FORMULAS
+FEW, MANY = SIZES
+
+
+class Design(NamedTuple):
+    size: str
+    outcome: str
+    gaps: str
+    terms: str = STRAIGHT
+    sites: str = "alike"  # or "confounded", or "unequal" in the slope and the spread of x
+
+
 # Each size meets each kind of gap, and the outcomes take turns.
 DESIGNS = [
-    (size, outcome, gaps)
+    Design(size, outcome, gaps)
     for (size, gaps), outcome in zip(product(SIZES, GAPS), cycle(OUTCOMES), strict=False)
+]
+HARDER_DESIGNS = [
+    Design(FEW, "Cox", "cluster-level"),
+    Design(FEW, "continuous", "cluster-level", SQUARE),
+    Design(FEW, "continuous", "cluster-level", PRODUCT_OF_CATEGORY),
+    Design(FEW, "continuous", "whole clusters", PRODUCT_OF_CATEGORY),
+    Design(FEW, "continuous", "scattered, by outcome", SQUARE, "confounded"),
+    Design(MANY, "continuous", "scattered, by outcome", PRODUCT, "confounded"),
+    Design(FEW, "continuous", "scattered, by z", SQUARE, "unequal"),
 ]
 
 
-def cohort(rng, clusters, size, outcome, cluster_level=False):
+def cohort(rng, clusters, size, outcome, cluster_level=False, terms=STRAIGHT, sites="alike"):
     site = np.repeat(np.arange(clusters), size)
 
     def clustered(share):
@@ -36,7 +64,13 @@ def cohort(rng, clusters, size, outcome, cluster_level=False):
         x, g = clustered(1), clustered(1) > 0
     else:
         x, g = 0.4 * z + 0.9 * clustered(0.3), 0.3 * z + clustered(0.3) > 0
-    linear = 0.7 * x + 0.8 * g + 0.5 * z - 0.4 + 0.5 * clustered(1)
+    slope, intercept = 0.7, 0.5 * clustered(1)
+    if sites == "confounded":
+        shared = clustered(1)
+        x, intercept = 0.7 * (x + shared), intercept + 0.8 * shared
+    elif sites == "unequal":
+        x, slope = x * np.exp(0.3 * clustered(1)), slope + 0.3 * clustered(1)
+    linear = slope * x + 0.8 * g + 0.5 * z - 0.4 + intercept + FORMULAS[terms][0](x, g, z)
     data = pd.DataFrame({"site": site, "z": z, "x": x, "g": np.where(g, "yes", "no")})
     if outcome == "continuous":
         return data.assign(y=linear + rng.standard_normal(site.size))
@@ -59,13 +93,14 @@ def with_gaps(rng, data, gaps):
     return data
 
 
-def fits(cohorts, size, outcome, gaps, seed=0, peers=True):
+def fits(cohorts, design, seed=0, peers=True):
     """For each method, the estimates and their limits, shaped (cohorts, terms, 3)."""
-    formula, horizon = f"{OUTCOMES[outcome]} ~ x + g + z", 1 if outcome == "Cox" else None
+    size, outcome, gaps, terms, sites = design
+    formula, horizon = f"{OUTCOMES[outcome]} ~ {terms}", 1 if outcome == "Cox" else None
     found = {}
     for number in range(cohorts):
         rng = np.random.default_rng([seed, number])
-        whole = cohort(rng, *SIZES[size], outcome, gaps == "cluster-level")
+        whole = cohort(rng, *SIZES[size], outcome, gaps == "cluster-level", terms, sites)
         gappy = with_gaps(rng, whole, gaps)
         runs = {"no gaps": (whole, "site"), "multilevel": (gappy, "site")}
         if peers:
@@ -73,19 +108,19 @@ def fits(cohorts, size, outcome, gaps, seed=0, peers=True):
             runs["clusters ignored"] = gappy, False
         for method, (data, cluster) in runs.items():
             fitted = gf.Model(formula, horizon=horizon, cluster=cluster).fit(data, seed=number)
-            summary = fitted.summary().loc[TERMS, ["estimate", "lower", "upper"]]
+            summary = fitted.summary().loc[FORMULAS[terms][1], ["estimate", "lower", "upper"]]
             found.setdefault(method, []).append(summary.to_numpy())
     return {method: np.array(rows) for method, rows in found.items()}
 
 
-def coefficients(cohorts, size, outcome, gaps, seed=0, peers=True):
-    found = fits(cohorts, size, outcome, gaps, seed, peers)
+def coefficients(cohorts, design, seed=0, peers=True):
+    found = fits(cohorts, design, seed, peers)
     whole = found["no gaps"][..., 0]
     for method, results in found.items():
         ours = method in ("no gaps", "multilevel")
-        for place, term in enumerate(TERMS):
+        for place, term in enumerate(FORMULAS[design.terms][1]):
             estimate, lower, upper = results[:, place].T
-            truth, name = whole[:, place].mean(), f"{size}, {outcome}, {gaps}; {method}; {term}"
+            truth, name = whole[:, place].mean(), f"{', '.join(design)}; {method}; {term}"
             if method != "no gaps":
                 bias = (estimate - whole[:, place]) / truth
                 yield Check.of_mean(
@@ -110,5 +145,11 @@ def cluster_trial(trials):
 
 def run():
     for seed, design in enumerate(DESIGNS, 2):
-        yield from coefficients(300, *design, seed)
+        yield from coefficients(300, design, seed)
     yield cluster_trial(1000)
+
+
+def run_harder():
+    """Curves, products, and sites that differ in more than their levels."""
+    for seed, design in enumerate(HARDER_DESIGNS, 20):
+        yield from coefficients(300, design, seed, peers=False)

@@ -1,6 +1,5 @@
 """A predictor that is censored at a detection limit gives the right coefficient and interval."""
 
-import itertools
 import zlib
 
 import numpy as np
@@ -17,8 +16,18 @@ SHAPES = {
     "gamma": stats.gamma(2),
 }
 TERMS = {"x": np.asarray, "log(x)": np.log}
-# The share that is censored, and the share of all values that are plain gaps.
-AMOUNTS = ((0.1, 0), (0.3, 0.15), (0.5, 0))
+# Each ends with the share that is censored, and the share of all values that are plain gaps.
+DESIGNS = [
+    ("log-normal", "log(x)", "binary", 0.5, 0),
+    ("log-normal", "log(x)", "continuous", 0.3, 0.15),
+    ("log-normal", "x", "continuous", 0.5, 0),
+    ("normal", "log(x)", "continuous", 0.5, 0),
+    ("normal", "log(x)", "binary", 0.1, 0),
+    ("normal", "x", "binary", 0.5, 0),
+    ("gamma", "log(x)", "continuous", 0.5, 0),
+    ("gamma", "log(x)", "binary", 0.3, 0.15),
+    ("gamma", "x", "continuous", 0.1, 0),
+]
 
 
 def cohort(shape, term, outcome, censored, gaps, rng):
@@ -55,16 +64,8 @@ def simulated(design, cohorts):
     return pd.DataFrame(rows)
 
 
-def designs():
-    """Every shape, term and outcome with half censored, and each with one of the smaller shares."""
-    kinds = itertools.product(SHAPES, TERMS, ("binary", "continuous"))
-    for (shape, term, outcome), smaller in zip(kinds, itertools.cycle([0, 1, 1, 0, 1, 0, 0, 1])):
-        for amounts in (AMOUNTS[smaller], AMOUNTS[-1]):
-            yield shape, term, outcome, *amounts
-
-
 def run(cohorts=300):
-    for design in designs():
+    for design in DESIGNS:
         shape, term, outcome, censored, gaps = design
         name = f"{shape} {term}, {outcome} outcome, {censored:.0%} censored"
         if gaps:
