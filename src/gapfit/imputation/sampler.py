@@ -14,8 +14,9 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.limits import is_censored
+from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
-from gapfit.imputation.censored import censored_model
+from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_level import ClusterLevel, is_cluster_level, with_one_per_cluster
 from gapfit.imputation.cluster_means import renumbered
@@ -79,7 +80,7 @@ class Sampler:
         self.predictors = predictors or {}
         self.rules = dict(rules or {})
         self.variables = lay_out(columns, values, training_values or {})
-        gaps = np.isnan(values).sum(axis=1)
+        gaps = incomplete_columns(values)
         self.incomplete = [variable for variable in self.variables if gaps[variable.column_index]]
         self.methods = list(methods)
         for index, variable in enumerate(self.variables):
@@ -91,11 +92,10 @@ class Sampler:
             elif variable.column.levels and known.min() == known.max():
                 self.methods[index] = Constant(float(known[0]))
         self.models = [m if isinstance(m, ColumnModel) else ByMethod(m) for m in self.methods]
-        for variable in self.incomplete:
-            index = variable.column_index
-            if censored := censored_model(variable, values[index]):
-                self.models[index] = censored
-                self.rules[index] = [*self.rules.get(index, ()), WithinLimits(censored)]
+        self.censored: list[int] = is_censored(values).any(axis=1).nonzero()[0].tolist()
+        for index in self.censored:
+            self.models[index] = censored = CensoredNormal(self.variables[index], values[index])
+            self.rules[index] = [*self.rules.get(index, ()), WithinLimits(censored)]
         plain = self.models
         if analysis and self.incomplete:
             self.models = analysis.models_for(self)
@@ -114,7 +114,7 @@ class Sampler:
                 continue
             if is_cluster_level(variable, clusters):
                 self.rules[index] = with_one_per_cluster(self.rules.get(index, ()), index)
-                if isinstance(method, ColumnModel) or is_censored(self.values[index]).any():
+                if isinstance(method, ColumnModel) or index in self.censored:
                     continue  # these draw for rows, and one row's draw serves its cluster
                 if isinstance(model, UnderRegression) and index in model.regression.predictors:
                     self.models[index] = CompatibleClusterLevel(method, model.regression)

@@ -29,12 +29,17 @@ def lay_out(
     columns: Sequence[Column], values: Matrix, training_values: Mapping[int, Vector]
 ) -> list[CodedVariable]:
     """`training_values` has, for any column, what to learn from in place of its known values."""
+    if training_values:
+        values = np.array([training_values.get(index, row) for index, row in enumerate(values)])
+    gaps = np.isnan(values)
+    every_row, no_rows = np.arange(values.shape[1]), np.empty(0, np.int64)
     variables, first = [], 1
-    for index, column in enumerate(columns):
-        row = training_values.get(index, values[index])
-        unusable = np.isnan(row)
-        observed = (~unusable).nonzero()[0]
-        known, centre, scale = row[observed], 0.0, 0.0
+    for index, (column, has_gaps) in enumerate(zip(columns, gaps.any(axis=1), strict=True)):
+        observed, left_out, known = every_row, no_rows, values[index]
+        if has_gaps:
+            observed, left_out = (~gaps[index]).nonzero()[0], gaps[index].nonzero()[0]
+            known = known[observed]
+        centre = scale = 0.0
         if known.size and not column.levels:
             centre = float(known.sum()) / known.size
             scale = (float(np.square(known - centre).sum()) / known.size) ** 0.5
@@ -42,9 +47,7 @@ def lay_out(
             scale = 1.0
         slots = range(first, first + (len(column.levels) - 1 if column.levels else 1))
         variables.append(
-            CodedVariable(
-                column, index, slots, centre, scale, observed, unusable.nonzero()[0], known
-            )
+            CodedVariable(column, index, slots, centre, scale, observed, left_out, known)
         )
         first = slots.stop
     return variables

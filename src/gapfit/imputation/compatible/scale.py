@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from gapfit.numerics.residual_tables import interpolate
 REACH = 8.0  # of the scores that have a value
 _SPANS = 1024
 _GRID = np.linspace(-REACH, REACH, _SPANS + 1)
+_LOGITS = np.linspace(-20, 20, 161)
+_SCORES_OF_LOGITS = np.array([NormalDist().inv_cdf(1 / (1 + math.exp(-x))) for x in _LOGITS])
 _SPANS_PER_KNOT = 8
 _FEW_VALUES = 20  # a column with no more has no others
 _FLOOR = 3  # rows that share the lowest or highest value, and so mark the end of its scale
@@ -28,10 +31,9 @@ class NormalScale:
     """
 
     def __init__(self, known: Vector) -> None:
-        from scipy.special import ndtri
-
         self.distinct, self.counts = np.unique(known, return_counts=True)
-        self.scores = ndtri((self.counts.cumsum() - self.counts / 2) / known.size)
+        below = self.counts.cumsum() - self.counts / 2
+        self.scores = np.interp(np.log(below / (known.size - below)), _LOGITS, _SCORES_OF_LOGITS)
 
     def scores_of(self, values: Matrix) -> Matrix:
         return interpolate(values.ravel(), *self._knots).reshape(values.shape)

@@ -20,7 +20,7 @@ LogChance: TypeAlias = Callable[[Indices, Matrix], Matrix]  # from values; never
 _CELLS_AT_ONCE = 1 << 14
 _WORTH_A_ROUND = 2000  # candidates, which cost about as much as the calls that handle them
 _MOST_TRIES = 40
-_FIRST_GRID = np.arange(-6.5, 6.5, 0.325)  # normal scores of the quantiles
+_FIRST_GRID = np.arange(-5.6, 5.6, 0.28)  # nearly the normal scores of the quantiles
 _FINER_GRID = np.arange(-5.0, 5.0, 0.25)  # in steps of the grid before
 _MOST_GRIDS = 8
 _RESOLVED = 3.2  # the total weight of a grid, over that of its best point
@@ -52,16 +52,17 @@ def _draw_from_grids(
     draws: Vector,
     rng: np.random.Generator,
 ) -> None:
-    from scipy.special import ndtr
-
     grid, centres = _FIRST_GRID, np.zeros(cells.size)
     for _ in range(_MOST_GRIDS):
         if not cells.size:
             return
         step, (shifts, picks) = grid[1] - grid[0], rng.random((2, cells.size))
         scores = grid[:, None] + (centres + step * shifts)
-        candidates = quantiles(cells, ndtr(scores))
-        log_weights = np.fmax(log_chance(cells, candidates), _IMPOSSIBLE) - 0.5 * scores**2
+        logits = np.clip(scores * (1.6 + 0.07 * scores * scores), -30, 30)
+        uniforms = 1 / (1 + np.exp(-logits))
+        candidates = quantiles(cells, uniforms)
+        widths = uniforms * (1 - uniforms) * (1.6 + 0.21 * scores * scores)
+        log_weights = np.fmax(log_chance(cells, candidates), _IMPOSSIBLE) + np.log(widths)
         totals = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
         chosen = (totals < picks * totals[-1]).sum(axis=0), np.arange(cells.size)
         draws[cells] = candidates[chosen]

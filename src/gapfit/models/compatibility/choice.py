@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
 from gapfit.imputation.compatible.columns import compatible_models
 from gapfit.imputation.compatible.following import Following
@@ -48,7 +47,7 @@ class WhereNeeded:
             or self.predictors_bend
             or self.response is not None
             or bool(incomplete & {*used} & Following(sampler.rules).derived.keys())
-            or any(is_censored(sampler.values[index]).any() for index in incomplete & {*used})
+            or bool({*sampler.censored} & {*used})
         )
 
     def models_for(self, sampler: Sampler) -> list[ColumnModel]:
