@@ -102,6 +102,8 @@ def fits(cohorts, design, seed=0, peers=True):
         rng = np.random.default_rng([seed, number])
         whole = cohort(rng, *SIZES[size], outcome, gaps == "cluster-level", terms, sites)
         gappy = with_gaps(rng, whole, gaps)
+        if gappy.dropna()["g"].nunique() < 2:
+            continue  # the few complete sites all have one level, which leaves no contrast
         runs = {"no gaps": (whole, "site"), "multilevel": (gappy, "site")}
         if peers:
             runs["complete cases"] = gappy.dropna(), "site"
