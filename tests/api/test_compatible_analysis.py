@@ -162,3 +162,55 @@ def test_a_column_may_apply_to_one_group_only(rng):
 def test_groups_that_cannot_be_imputed_apart_are_refused(rng, change, message):
     with pytest.raises(gf.DataError, match=message):
         gf.impute(change(blanked(arms(rng), rng, "x")), 2, 1, by="arm")
+
+
+def test_a_group_outside_the_formula_is_no_evidence_within_itself(rng):
+    data = blanked(curved(rng), rng, "x").assign(arm=np.arange(ROWS) % 2)
+    imputations = gf.impute(data, 2, 3, by="arm")
+    assert estimate(imputations, "y ~ x + I(x^2) + z", "I(x^2)") == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("family", ["poisson", "linear"])
+def test_outcomes_past_every_donor_follow_the_regression(rng, family):
+    x, log_t = rng.normal(size=(2, ROWS))
+    data = pd.DataFrame({"x": x, "t": np.exp(log_t), "y": rng.poisson(np.exp(log_t + 0.6 * x))})
+    formula = "y ~ x + offset(log(t))"
+    if family == "linear":
+        data, formula = data.assign(y=np.exp(0.6 * x + 0.3 * log_t)).drop(columns="t"), "log(y) ~ x"
+    data = gf.read(data.assign(y=data.y.mask(rng.random(ROWS) < expit(2 * x))), na={"y": []})
+    imputations = gf.impute(data, 4, 4, analysis=formula, family=family)
+    assert estimate(imputations, formula, "x") == pytest.approx(0.6, abs=0.04)
+
+
+def test_a_slope_between_predictors_may_differ_by_group(rng):
+    z, noise, errors = rng.normal(size=(3, ROWS))
+    g = rng.integers(2, size=ROWS)
+    x = g * z + 0.6 * noise
+    data = pd.DataFrame({"x": x, "z": z, "g": g, "y": 0.5 * x + 0.5 * x * g + z + errors})
+    imputations = gf.impute(blanked(data, rng, "x", share=0.5), 4, 5, analysis="y ~ x * g + z")
+    assert estimate(imputations, "y ~ x * g + z", "x:g") == pytest.approx(0.5, abs=0.11)
+
+
+def test_a_spread_may_differ_by_group(rng):
+    g = rng.integers(2, size=ROWS)
+    x = (1 + 2 * g) * rng.normal(size=ROWS)
+    data = pd.DataFrame({"x": x, "g": g, "y": 0.3 * x**2 + g + rng.normal(size=ROWS)})
+    frame = gf.impute(gappy := blanked(data, rng, "x"), 1, 5, analysis="y ~ I(x^2) + g")[0]
+    assert frame.x[gappy.x.isna() & (g == 0)].std() == pytest.approx(1, abs=0.1)
+
+
+def test_a_square_is_kept_far_from_zero(rng):
+    u = rng.normal(size=600)
+    data = pd.DataFrame({"u": u, "y": rng.binomial(1, expit(u * u - 1))})
+    data, formula = blanked(data, rng, "u"), "y ~ u + I(u^2)"
+    near, far = (
+        estimate(gf.impute(data.assign(u=data.u + origin), 10, 5), formula, "I(u^2)")
+        for origin in (0, 400)
+    )
+    assert far == pytest.approx(near, rel=0.1)
+
+
+def test_an_outcome_that_is_nearly_determined_stays_so(rng):
+    data = curved(rng).assign(y=lambda d: d.x + d.x**2 + d.z + 0.1 * rng.normal(size=ROWS))
+    frame = gf.impute(blanked(data, rng, "x", share=0.6), 1, analysis="y ~ x + I(x^2) + z")[0]
+    assert (frame.y - frame.x - frame.x**2 - frame.z).std() < 0.12

@@ -80,4 +80,4 @@ def test_forward_selection_takes_what_matters_and_no_repeat():
     x, options = np.vstack([np.ones(500), rng.normal(size=500)]), rng.normal(size=(6, 500))
     options[4], options[5] = options[1], x[1]
     y = x[1] + options[1] + 0.4 * options[3] + rng.normal(size=500)
-    assert select_forward(x, options, y, 11, 6) == [1, 3]
+    assert select_forward(x, options, y, 11, 6)[0] == [1, 3]

@@ -7,8 +7,13 @@ from gapfit.arrays import Matrix, Vector
 _RIDGE = 0.1  # so that a term which repeats others gains nothing
 
 
-def select_forward(x: Matrix, options: Matrix, y: Vector, least: float, most: int) -> list[int]:
-    """The rows of `options` to add to x, best first. Each has a chi-square over `least`."""
+def select_forward(
+    x: Matrix, options: Matrix, y: Vector, least: float, most: int
+) -> tuple[list[int], Vector]:
+    """The rows of `options` to add to x, best first, and the residuals of y that are then left.
+
+    Each has a chi-square over `least`.
+    """
     table = np.vstack([options, y])
     across = x @ table.T
     solved = np.linalg.solve(x @ x.T + _RIDGE * np.eye(len(x)), across)
@@ -22,4 +27,4 @@ def select_forward(x: Matrix, options: Matrix, y: Vector, least: float, most: in
             break
         chosen.append(best)
         table = table - np.outer(table @ table[best] / squares[best], table[best])
-    return chosen
+    return chosen, table[-1]

@@ -18,7 +18,7 @@ BAR_WIDTH = 0.2  # in standard deviations of the residuals
 
 @kernel
 def tabulate_residuals(
-    scores: Matrix, means: Matrix, spreads: Vector, edges: Matrix, prior: Vector
+    scores: Matrix, means: Matrix, spreads: Matrix, edges: Matrix, prior: Vector
 ) -> Cube:
     """Cumulative shares, shaped (chains, bands, bars + 1). Each band starts with `prior` rows."""
     chains, rows = scores.shape
@@ -28,12 +28,13 @@ def tabulate_residuals(
         for band in range(bands):
             tables[chain, band, 0] = 0.0
             copy(prior, tables[chain, band][1:])
-        per_bar = 1.0 / (BAR_WIDTH * spreads[chain])
         for i in range(rows):
             band = 0
             for e in range(bands - 1):
                 band += means[chain, i] > edges[chain, e]
-            position = BARS / 2 + (scores[chain, i] - means[chain, i]) * per_bar
+            position = BARS / 2 + (scores[chain, i] - means[chain, i]) / (
+                BAR_WIDTH * spreads[chain, i]
+            )
             position = position if position > 0.0 else 0.0
             tables[
                 chain, band, np.uintp(1 + int(position if position < BARS - 1 else BARS - 1))
@@ -53,7 +54,7 @@ def residual_quantiles(
     tables: Cube,
     edges: Matrix,
     means: Matrix,
-    spreads: Vector,
+    spreads: Matrix,
     cells: Indices,
     uniforms: Matrix,
     lines: Matrix,
@@ -77,7 +78,8 @@ def residual_quantiles(
     for c in range(cells.size):
         while cells[c] >= (chain + 1) * rows:
             chain += 1
-        centres[c], widths[c] = means[chain, cells[c] - chain * rows], BAR_WIDTH * spreads[chain]
+        row = cells[c] - chain * rows
+        centres[c], widths[c] = means[chain, row], BAR_WIDTH * spreads[chain, row]
         band = 0
         for e in range(edges.shape[1]):
             band += centres[c] > edges[chain, e]

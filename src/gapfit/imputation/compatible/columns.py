@@ -14,6 +14,7 @@ from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.auxiliary import auxiliary_evidence
 from gapfit.imputation.compatible.covariate import CensoredCovariate, CovariateModel
 from gapfit.imputation.compatible.following import Following
+from gapfit.imputation.compatible.outcome import NumericOutcome, standard_prediction
 from gapfit.imputation.compatible.regression import DrawnRegression, Regression
 from gapfit.imputation.compatible.weighing import draw_weighted
 from gapfit.imputation.methods.multinomial import Multinomial
@@ -56,17 +57,23 @@ def compatible_models(
         if isinstance(plain, CensoredNormal):
             covariate = CensoredCovariate(variable, (), plain, sampler.values[index])
         elif isinstance(method, PredictiveMeanMatching) and np.ptp(variable.values):
-            covariate = CovariateModel(variable, [v for v in others if not v.column.levels])
+            covariate = CovariateModel(variable, others)
+
+        used = {*sampler.predictors.get(index, range(len(variables)))}
+        outside = (variables[other] for other in sorted(used - inside - outcome - barred))
+        auxiliary = [other for other in outside if other.values.size and np.ptp(other.values)]
 
         if index in outcome:
-            if method:
+            # An auxiliary speaks given the formula's columns. Otherwise they would only add noise.
+            slots = _slots(of_outcome + (others + auxiliary if auxiliary else []))
+            if isinstance(method, PredictiveMeanMatching):
+                models[index] = NumericOutcome(regression, method, variable, slots)
+            elif method:
                 models[index] = _Outcome(regression, method, _slots(others + of_outcome))
         elif covariate:
-            used = {*sampler.predictors.get(index, range(len(variables)))}
-            auxiliary = [variables[other] for other in sorted(used - inside - outcome - barred)]
-            slots = _slots(others), _slots(of_outcome), _slots(auxiliary)
+            spans = _slots(others), _slots(of_outcome), _slots(auxiliary)
             models[index] = _Number(
-                regression, plain, covariate, *slots, following.conditions.get(index)
+                regression, plain, covariate, *spans, following.conditions.get(index)
             )
         elif variable.column.levels and method and not is_condition:
             if isinstance(method, ProportionalOdds) and len(variable.column.levels) <= _FEW_LEVELS:
@@ -184,8 +191,7 @@ class _Outcome(_Informed):
     def further(
         self, regression: DrawnRegression, state: Chains, chains: Chains, target: int
     ) -> Cube:
-        own = regression.linear(chains)
-        return ((regression.linear(state) - np.nanmean(own)) / (np.nanstd(own) or 1.0))[:, None]
+        return standard_prediction(regression, state, chains)
 
 
 class _Category(_Informed):

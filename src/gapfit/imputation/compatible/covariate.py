@@ -4,13 +4,10 @@ It is a regression of the column's normal scores, fitted to its present values i
 the observed ones alone may have been selected by the outcome. The residuals keep their own shape.
 """
 
-import itertools
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,17 +15,16 @@ from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.limits import at_limits
 from gapfit.imputation.censored import CensoredNormal, Propose
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.compatible.bends import Bend, Bends, with_bends
 from gapfit.imputation.compatible.scale import REACH, NormalScale
 from gapfit.imputation.compatible.weighing import Quantiles
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.imputation.steps import Step
 from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import draw_regression, select
-from gapfit.numerics.forward_selection import select_forward
 from gapfit.numerics.residual_tables import (
     BAR_WIDTH,
     BARS,
-    interpolate,
     residual_quantiles,
     tabulate_residuals,
 )
@@ -43,25 +39,8 @@ _MIDDLES = BAR_WIDTH * (np.arange(BARS) + 0.5 - BARS / 2)
 # Each band starts with 20 rows of normal residuals, and a hundredth of a row with long tails.
 _PRIOR_ROWS = BAR_WIDTH * (8.0 * np.exp(-0.5 * _MIDDLES**2) + 0.005 * np.exp(-np.abs(_MIDDLES)))
 
-_BEND_KNOTS = np.linspace(-2.5, 2.5, 11)
-_BEND_LEVELS = np.array([NormalDist().cdf(score) for score in _BEND_KNOTS])
-_CLEAR_BEND = 11.0  # a chi-square on one degree of freedom, which chance gives once in 1,000
-_MOST_BENDS = 6
-_MOST_IN_PRODUCTS = 8
 _ROWS_TO_FIND_BENDS = 5000
-
-
-class Score(NamedTuple):
-    """Another column's normal score."""
-
-    slot: int
-    knots: Vector
-
-    def of(self, x: Cube) -> Matrix:
-        return interpolate(x[:, self.slot].ravel(), self.knots, _BEND_KNOTS).reshape(len(x), -1)
-
-
-Bend: TypeAlias = tuple[Score, ...]  # a further predictor: one score, or the product of two
+_NARROWEST = 0.25  # of a row's spread, beside the mean one
 
 
 def regress_last(x: Cube, rng: np.random.Generator) -> tuple[Matrix, Matrix, Vector, Vector]:
@@ -89,7 +68,7 @@ def combined(beta: Matrix, x: Cube) -> Matrix:
 @dataclass
 class CovariateModel:
     variable: CodedVariable
-    numbers: Sequence[CodedVariable]  # the continuous columns among its predictors
+    others: Sequence[CodedVariable]  # its predictors
 
     @cached_property
     def scale(self) -> NormalScale:
@@ -113,41 +92,52 @@ class CovariateModel:
         straight = select(chains.x, step.predictors, rows)
         if (bends := chains.fits.get(step.target)) is None:
             bends = chains.fits[step.target] = self._find_bends(straight[0], scores[0], step)
-        x = np.concatenate([_with_bends(straight, bends), scores[:, None]], axis=1)
+        x = np.concatenate([with_bends(straight, straight, bends.of_mean), scores[:, None]], axis=1)
         estimate, drawn, spreads, drawn_spreads = regress_last(x, step.rng)
         means = combined(estimate, x)
+        widening = _widening(straight, bends.of_spread, np.abs(scores - means), spreads, step.rng)
         steps = _BAND_EDGES[min(rows.size // _ROWS_PER_BAND, _MOST_BANDS - 1)]
         edges = means.mean(axis=1, keepdims=True) + means.std(axis=1, keepdims=True) * steps
-        tables = tabulate_residuals(scores, means, spreads, edges, _PRIOR_ROWS)
+        own_spreads = spreads[:, None] * widening(straight)
+        tables = tabulate_residuals(scores, means, own_spreads, edges, _PRIOR_ROWS)
         # An outlying predictor must not carry a row far past every observed value.
         furthest = np.maximum(NormalDist().inv_cdf(1 - 0.5 / rows.size) - spreads[:, None], 0.0)
         lines, rounding = self.scale.lines, self.scale.resolution
 
         def propose(state: Chains, gaps: Indices) -> Quantiles:
-            centres = combined(drawn, _with_bends(select(state.x, step.predictors, gaps), bends))
+            theirs = select(state.x, step.predictors, gaps)
+            centres = combined(drawn, with_bends(theirs, theirs, bends.of_mean))
             centres = np.clip(centres, -furthest, furthest)
+            widths = drawn_spreads[:, None] * widening(theirs)
             return lambda cells, uniforms: residual_quantiles(
-                tables, edges, centres, drawn_spreads, cells, uniforms, lines, REACH, *rounding
+                tables, edges, centres, widths, cells, uniforms, lines, REACH, *rounding
             )
 
         return propose
 
-    def _find_bends(self, x: Matrix, scores: Vector, step: Step) -> list[Bend]:
-        """Those that clearly improve the regression, by forward selection."""
-        every = 1 + scores.size // _ROWS_TO_FIND_BENDS
-        x, scores, slots = x[:, ::every], scores[::every], step.predictors.tolist()
-        if not self.numbers or scores.size < 2 * len(x):
-            return []
-        places = [slots.index(other.slots.start) for other in self.numbers]
-        ranks = (_BEND_LEVELS * scores.size).astype(int)
-        others = [Score(place, np.sort(x[place])[ranks]) for place in places]
-        z = np.vstack([other.of(x[None]) for other in others])
-        strongest = np.argsort(-np.abs(z @ scores))[:_MOST_IN_PRODUCTS].tolist()
-        pairs = [*((a, a) for a in range(len(z))), *itertools.combinations(strongest, 2)]
-        options: list[Bend] = [(other,) for other in others]
-        options += [(others[a], others[b]) for a, b in pairs]
-        table = np.vstack([z, z[np.transpose(pairs)].prod(axis=0)])
-        return [options[i] for i in select_forward(x, table, scores, _CLEAR_BEND, _MOST_BENDS)]
+    def _find_bends(self, x: Matrix, scores: Vector, step: Step) -> Bends:
+        every, slots = 1 + scores.size // _ROWS_TO_FIND_BENDS, step.predictors.tolist()
+        numbers = [slots.index(v.slots.start) for v in self.others if not v.column.levels]
+        levels = [slots.index(slot) for v in self.others if v.column.levels for slot in v.slots]
+        return Bends.find(x[:, ::every], scores[::every], numbers, levels)
+
+
+def _widening(
+    x: Cube, bends: list[Bend], sizes: Matrix, spreads: Vector, rng: np.random.Generator
+) -> Callable[[Cube], Matrix]:
+    """From rows' predictors to their spreads, over the whole's. `sizes` are those of residuals."""
+    if not bends:
+        return lambda theirs: theirs[:, 0]  # the intercept's ones
+    table = with_bends(x[:, :1], x, bends)
+    beta = regress_last(np.concatenate([table, (sizes / spreads[:, None])[:, None]], axis=1), rng)[
+        0
+    ]
+    fitted = combined(beta, table)
+    least, most = _NARROWEST * fitted.mean(axis=1, keepdims=True), fitted.max(axis=1, keepdims=True)
+    whole = np.sqrt(np.mean(np.square(fitted), axis=1, keepdims=True))
+    return lambda theirs: (
+        np.clip(combined(beta, with_bends(theirs[:, :1], theirs, bends)), least, most) / whole
+    )
 
 
 @dataclass
@@ -164,8 +154,3 @@ class CensoredCovariate(CovariateModel):
 
     def proposal(self, chains: Chains, step: Step, rows: Indices, scores: Matrix) -> Propose:
         return self.model.proposal(chains, step)
-
-
-def _with_bends(x: Cube, bends: Sequence[Bend]) -> Cube:
-    products = [math.prod(score.of(x) for score in bend) for bend in bends]
-    return np.concatenate([x, np.stack(products, axis=1)], axis=1) if bends else x

@@ -30,13 +30,25 @@ class NormalScale:
     extreme values. It stops at a floor or a ceiling, and never changes its sign there.
     """
 
-    def __init__(self, known: Vector) -> None:
+    def __init__(self, known: Vector, is_open: bool = False) -> None:
+        """An open scale has no ceiling, however few its values."""
         self.distinct, self.counts = np.unique(known, return_counts=True)
+        self._is_open = is_open
+        self._is_listed = self.distinct.size <= _FEW_VALUES and not is_open
         below = self.counts.cumsum() - self.counts / 2
         self.scores = np.interp(np.log(below / (known.size - below)), _LOGITS, _SCORES_OF_LOGITS)
 
     def scores_of(self, values: Matrix) -> Matrix:
         return interpolate(values.ravel(), *self._knots).reshape(values.shape)
+
+    def nearest(self, values: Matrix) -> Matrix:
+        """Those that the column can hold."""
+        if self._is_listed:
+            return self.distinct[
+                np.searchsorted((self.distinct[1:] + self.distinct[:-1]) / 2, values)
+            ]
+        step, per = self.resolution
+        return np.rint(values * (per / step)) * step / per if step else values
 
     @cached_property
     def _knots(self) -> tuple[Vector, Vector]:
@@ -70,7 +82,7 @@ class NormalScale:
         ends = np.interp(_GRID, scores, values)
         middles = (_GRID[1:] + _GRID[:-1]) / 2
         position = np.interp(middles, self.scores, np.arange(self.scores.size))
-        is_shared = (self.counts > 1) | (self.distinct.size <= _FEW_VALUES)
+        is_shared = (self.counts > 1) | self._is_listed
         is_step = is_shared[position.astype(int)] | is_shared[np.ceil(position).astype(int)]
         is_step &= (middles > self.scores[0]) & (middles < self.scores[-1])
         nearest = self.distinct[position.round().astype(int)]
@@ -91,7 +103,8 @@ class NormalScale:
         Later ones grow fast. Hardly any chance lies there, and only a clear outcome leads to it.
         """
         value, score = float(self.distinct[end]), float(self.scores[end])
-        if self.counts[end] >= _FLOOR or self.distinct.size <= _FEW_VALUES or not value:
+        is_end = self.counts[end] >= _FLOOR and not (self._is_open and outward > 0)
+        if is_end or self._is_listed or not value:
             return [], []
         near, far = np.interp([score - outward, score - 2 * outward], self.scores, self.distinct)
         growth = min(max(float(abs(value - near) / (abs(near - far) or 1e-300)), 0.5), _MOST_GROWTH)
@@ -110,6 +123,6 @@ class NormalScale:
         """Just short of zero, or the 1, 10 or 100 that shares, scores and percentages end at."""
         if value * outward < 0:
             return math.copysign(self.resolution[0] / self.resolution[1], value)
-        is_share = outward > 0 and self.distinct[0] >= 0
+        is_share = outward > 0 and not self._is_open and self.distinct[0] >= 0
         ceilings = (top for top in (1.0, 10.0, 100.0) if is_share and 0.9 * top < value <= top)
         return next(ceilings, outward * math.inf)

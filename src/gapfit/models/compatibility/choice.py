@@ -58,7 +58,9 @@ class WhereNeeded:
         if not needed:
             return sampler.models
         design, following = regression.design, Following(sampler.rules)
-        model = OutcomeModel(design, self.outcome, self.outcome_columns, self.read, following)
+        model = OutcomeModel(
+            design, self.outcome, self.outcome_columns, self.read, following, self.response
+        )
         return compatible_models(sampler, model, following, self.log)
 
     def _enlarged(self, sampler: Sampler) -> Design:

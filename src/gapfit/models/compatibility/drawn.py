@@ -90,8 +90,9 @@ class Drawn:
         view = self._views[state] = View(values, dict(state.draws), linear, self._evidence(y))
         return view
 
-    def linear(self, state: Chains) -> Matrix:
-        return self._view(state).linear
+    def prediction(self, state: Chains) -> Matrix:
+        outcome = self.fits[0].likelihood.cases.outcome
+        return outcome.straightened_prediction(self._view(state).linear)
 
     def log_chance(self, state: Chains, target: int, rows: Indices) -> LogChance:
         view, part = self._view(state), self.terms.part(target, True)

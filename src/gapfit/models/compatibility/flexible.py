@@ -44,7 +44,7 @@ def with_apparent_terms(
     if not options:
         return design
     table = _centred(np.array([numbers for _, numbers in options]))
-    chosen = select_forward(own, table, y, _CLEAR, min(y.size // _ROWS_PER_TERM, _MOST_TERMS))
+    chosen, _ = select_forward(own, table, y, _CLEAR, min(y.size // _ROWS_PER_TERM, _MOST_TERMS))
     if not (found := [options[place][0] for place in chosen]):
         return design
     straight = {(replace(term[0], knots=0),) for term in found if term[0].knots}

@@ -12,6 +12,7 @@ from gapfit.data.patterns import complete_rows
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.steps import Step
+from gapfit.models.basis import Basis
 from gapfit.models.compatibility.drawn import Drawn, Fit, Terms
 from gapfit.models.compatibility.intercepts import draw_intercepts
 from gapfit.models.design import Design
@@ -26,14 +27,15 @@ ReadOutcomes: TypeAlias = Callable[[Chains], Outcomes]
 
 _KEY = "regression"  # among the chains' fits
 _ROWS_PER_COEFFICIENT = 5  # that complete cases need, to give the first coefficients
-_CURVED = 20.0  # how much wider the prior is for terms that nearly repeat each other
+_CURVED = 8.0  # how much wider the prior is for terms whose spread a few rows may make
+_REPEATED = 1e-13  # the variance below which a combination of terms is only rounding
 
 
 class _Scaling(NamedTuple):
     """Of the estimated terms, so that one prior suits them all."""
 
     centres: Vector
-    factors: Vector
+    factors: Matrix  # from the centred terms to the scaled ones
 
 
 @dataclass
@@ -54,10 +56,16 @@ class OutcomeModel:
     outcome_columns: Collection[int]
     read: ReadOutcomes
     following: Following
+    response: Basis | None  # any transformation of the outcome
 
     @property
     def predictors(self) -> Collection[int]:
         return self.design.column_indices
+
+    def straightened(self, values: Vector) -> Vector:
+        if self.response:
+            return self.response.numbers(dict.fromkeys(self.outcome_columns, values))
+        return self.outcome.straightened(values)
 
     @cached_property
     def _terms(self) -> Terms:
@@ -122,7 +130,11 @@ class OutcomeModel:
         return complete if (shared == in_all).all() else usable
 
     def _scaling(self, matrix: Matrix) -> _Scaling:
-        """An indicator goes from 0 to 1, and a number is standardised."""
+        """An indicator goes from 0 to 1, and a number is standardised.
+
+        The terms of a curve or a product are made uncorrelated, or the prior would flatten a column
+        that lies far from 0.
+        """
         design = self.design
         curved = {
             index
@@ -131,23 +143,29 @@ class OutcomeModel:
             if not basis.column.levels and (term[1:] or not basis.factor.is_plain)
             for index in {i for other in term for i in other.column_indices}
         }
-        widths = np.ones(len(design.names))
+        is_curved = np.zeros(len(design.names), bool)
         for term, span in zip(design.terms, design.spans, strict=True):
-            if any(curved.intersection(basis.column_indices) for basis in term):
-                widths[span] = _CURVED
+            is_curved[span] = any(curved.intersection(basis.column_indices) for basis in term)
+        matrix, is_curved = matrix[design.estimated], is_curved[design.estimated]
         low, high = matrix.min(axis=1, keepdims=True), matrix.max(axis=1, keepdims=True)
-        is_indicator = ((matrix == low) | (matrix == high)).all(axis=1)
+        is_indicator = ((matrix == low) | (matrix == high)).all(axis=1) & ~is_curved
         spreads = np.where(is_indicator, (high - low)[:, 0], matrix.std(axis=1))
-        factors = widths / np.where(spreads > 1e-13 * np.abs(matrix[:, 0]), spreads, np.inf)
-        return _Scaling(matrix.mean(axis=1)[design.estimated], factors[design.estimated])
+        scales = 1 / np.where(spreads > 1e-13 * np.abs(matrix[:, 0]), spreads, np.inf)
+        centres, factors = matrix.mean(axis=1), np.diag(scales)
+        if is_curved.any():
+            z = (matrix[is_curved] - centres[is_curved, None]) * scales[is_curved, None]
+            variances, axes = np.linalg.eigh(z @ z.T / z.shape[1])
+            stretches = _CURVED / np.sqrt(np.where(variances > _REPEATED, variances, np.inf))
+            factors[np.ix_(is_curved, is_curved)] = (axes * stretches) @ axes.T * scales[is_curved]
+        return _Scaling(centres, factors)
 
     def _tables(self, matrix: Cube, scaling: _Scaling) -> Tables:
         _, chains, rows = matrix.shape
         x = np.empty((chains, 1 + len(self.design.estimated), rows))
         x[:, 0] = 1.0
         estimated = matrix[self.design.estimated] if self.design.offsets else matrix
-        np.subtract(estimated.transpose(1, 0, 2), scaling.centres[:, None], out=x[:, 1:])
-        x[:, 1:] *= scaling.factors[:, None]
+        centred = estimated.transpose(1, 0, 2) - scaling.centres[:, None]
+        np.matmul(scaling.factors, centred, out=x[:, 1:])
         return Tables(x, matrix[self.design.offsets].sum(axis=0))
 
     def _fit(
@@ -168,7 +186,7 @@ class OutcomeModel:
 
     def _in_original_units(self, beta: Matrix, scaling: _Scaling) -> Matrix:
         """(the intercept and the terms, chains). An offset's is 1."""
-        slopes = beta[:, 1:] * scaling.factors
+        slopes = beta[:, 1:] @ scaling.factors
         coefficients = np.ones((1 + len(self.design.names), len(beta)))
         coefficients[0] = beta[:, 0] - slopes @ scaling.centres
         coefficients[1:][self.design.estimated] = slopes.T

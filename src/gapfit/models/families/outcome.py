@@ -103,6 +103,14 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
         """The columns that stand for the outcome when development data are imputed."""
         return (Column(self.name, "continuous"),)
 
+    def straightened(self, values: Vector) -> Vector:
+        """Those of its numeric column, on a scale where a regression's terms about add up."""
+        return values
+
+    def straightened_prediction(self, linear: Matrix) -> Matrix:
+        """From the sum of the terms to what is about proportional to that scale."""
+        return linear
+
     def auxiliary_values(self, y: Outcomes, offsets: Vector) -> Matrix:
         """An offset is NaN where it needs a column that has a gap."""
         return y[None]

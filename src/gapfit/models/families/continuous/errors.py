@@ -17,7 +17,7 @@ _MOST_BANDS = 8
 _MOST_RESIDUALS = 10_000
 # The density is estimated on the asinh scale, so that the smoothing widens in the tails.
 _STEP = 0.0625
-_GRID = np.arange(-64, 65) * _STEP
+_GRID = np.arange(-96, 97) * _STEP
 _KNOTS = np.sinh([-20.0, *_GRID, 20.0])
 _LOG_TAILS = -4.0 * np.log(np.cosh([-20.0, *_GRID, 20.0]))
 _SLACK = 0.2  # in the log of the highest density, since the spread changes near the peak
@@ -82,4 +82,6 @@ def _log_density(errors: Vector, rows: int) -> Vector:
     shares = np.convolve(np.bincount(bars, minlength=_GRID.size), kernel / kernel.sum(), "same")
     density = np.pad(shares / (errors.size * _STEP * np.cosh(_GRID)), 1)
     log_density = np.log(density + np.exp(_LOG_TAILS) / rows)
+    # Past every error it falls as a normal does, or a sharp peak could hide among the tails.
+    log_density -= 0.5 * np.maximum(np.abs(_KNOTS) - np.abs(errors).max(), 0.0) ** 2
     return log_density - log_density.max()

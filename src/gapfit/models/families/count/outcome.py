@@ -52,6 +52,12 @@ class CountOutcome(Outcome, frozen=True, tag="count"):
     def auxiliaries(self) -> tuple[Column, ...]:
         return Column(self.name, "continuous"), Column(f"{self.name} (rate)", "continuous")
 
+    def straightened(self, values: Vector) -> Vector:
+        return np.log(np.maximum(values, 0) + 0.5)
+
+    def straightened_prediction(self, linear: Matrix) -> Matrix:
+        return self.straightened(np.exp(np.minimum(linear, _LARGEST_LOG)))
+
     def auxiliary_values(self, y: Vector, offsets: Vector) -> Matrix:
         """Predictors are linear in the log rate, not in the count.
 
@@ -65,7 +71,7 @@ class CountOutcome(Outcome, frozen=True, tag="count"):
             excess = ((counts - expected) ** 2 - counts).sum() / (expected @ expected)
             shape = 1 / max(excess, _LEAST_VARIANCE)
             rates[known] = np.log((counts + shape) / (expected + shape))
-        return np.array([np.log(y + 0.5), rates])
+        return np.array([self.straightened(y), rates])
 
     def effective_events(self, y: Vector) -> int:
         """Zeros alone say nothing of a rate."""

@@ -25,6 +25,7 @@ from gapfit.notices import Log
 from gapfit.numerics.censoring import censoring_weights
 from gapfit.numerics.logistic import sum_of_terms
 
+_NO_TIME = 1e-6  # of the follow-up, added so that a time of 0 has a log
 TIME_AND_EVENT = np.dtype([("time", float), ("event", float)])
 
 
@@ -101,6 +102,9 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
     @property
     def auxiliaries(self) -> tuple[Column, ...]:
         return Column(self.status, "binary", (0, 1)), Column(self.time, "continuous")
+
+    def straightened(self, values: Vector) -> Vector:
+        return np.log(np.maximum(values, 0) + _NO_TIME * (self.follow_up or 1.0))
 
     def auxiliary_values(self, y: Outcomes, offsets: Vector) -> Matrix:
         """The event, and the Nelson-Aalen cumulative hazard (White and Royston 2009)."""
