@@ -46,10 +46,11 @@ def test_the_posterior_matches_a_mixed_model_from_statsmodels():
 @pytest.mark.parametrize("gaps", ["scattered, by z", "whole clusters"])
 def test_rows_of_a_cluster_stay_as_alike_as_they_were(shape, gaps):
     rng, shares = np.random.default_rng(1), []
-    for _ in range(6):
+    for seed in range(6):
         whole = cohort(rng, *shape, "binary")
         data = with_gaps(rng, whole, gaps)
-        tables = whole, impute(data, 1)[0], impute(data, 1, cluster=False, exclude="site")[0]
+        alone = impute(data, 1, cluster=False, exclude="site", seed=seed)[0]
+        tables = whole, impute(data, 1, seed=seed)[0], alone
         shares.append(
             [[share_between(v, t["site"]) for v in (t["x"], t["g"] == "yes")] for t in tables]
         )
@@ -177,3 +178,44 @@ def test_awkward_clusters_give_sane_values(clusters):
     twice = data.assign(x=(2 * data["z"]).mask(data["x"].isna()))
     for table in impute(twice, methods="linear"):
         np.testing.assert_allclose(table["x"], 2 * data["z"], atol=0.8)
+
+
+@pytest.mark.parametrize("ignore", [None, np.arange(600) % 10 == 4])
+def test_a_shift_leaves_alone_what_the_cluster_is_known_to_have(ignore):
+    rng = np.random.default_rng(11)
+    whole = cohort(rng, 60, 10, "continuous", cluster_level=True)
+    data = whole.assign(x=whole["x"].mask((whole["site"] < 10) | (whole.index % 10 == 4)))
+    plain, moved = (impute(data, 2, ignore=ignore, delta={"x": by})[0] for by in (0.0, 0.5))
+    assert moved.query("site >= 10")["x"].equals(whole.query("site >= 10")["x"])
+    assert (moved["x"] - plain["x"])[whole["site"] < 10].mean() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("gaps", ["cluster-level", "whole clusters"])
+def test_a_category_that_a_few_large_sites_lack_keeps_its_interaction(gaps):
+    rng, ratios = np.random.default_rng(12), []
+    model = gf.Model("y ~ x + g * z", missing=gf.MultipleImputation(5), cluster="site")
+    for _ in range(12):
+        whole = cohort(rng, 20, 100, "continuous", gaps == "cluster-level", "x + g * z")
+        data = whole.assign(g=whole["g"].mask(whole["site"] < 8))
+        truth, found = (model.fit(each).coefficients["g=yes:z"] for each in (whole, data))
+        ratios.append(found / truth)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("gaps", ["cluster-level", "whole clusters"])
+def test_ignored_rows_change_nothing_under_a_formula(gaps):
+    rng = np.random.default_rng(13)
+    data = with_gaps(rng, cohort(rng, 30, 10, "continuous", gaps == "cluster-level"), gaps)
+    ignored = (data["site"] < 8) | (data.index % 5 == 0)
+    completed = impute(data, 2, ignore=ignored, analysis="y ~ x + g * z")[0]
+    assert completed.notna().all(axis=None)
+    assert completed[~ignored].equals(impute(data[~ignored], 2, analysis="y ~ x + g * z")[0])
+
+
+def test_intercepts_settle_when_the_first_hazards_are_far_off():
+    rng = np.random.default_rng([77, 113])
+    whole = cohort(rng, 20, 50, "Cox", cluster_level=True)
+    strategy = gf.MultipleImputation(5)
+    model = gf.Model("Surv(time, y) ~ x + g + z", horizon=1, missing=strategy, cluster="site")
+    fitted = model.fit(with_gaps(rng, whole, "cluster-level"), seed=113)
+    assert fitted.coefficients[["x", "z"]].tolist() == pytest.approx([0.7, 0.5], abs=0.3)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_means import VarianceComponents, cluster_means
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
@@ -121,6 +121,16 @@ class OnePerCluster:
         count = int(chains.clusters.max()) + 1
         known = _by_cluster(chains.values[self.target], chains.clusters, count)[clusters]
         return np.where(np.isnan(known), draws, known).take(place, axis=1)
+
+
+def takes_known_value(rules: Sequence[Rule], chains: Chains, target: int) -> Mask:
+    """For each gap, whether it is filled with the value that another row of its cluster has."""
+    gaps = chains.missing[target]
+    if chains.clusters is None or OnePerCluster(target) not in rules:
+        return np.zeros(gaps.size, bool)
+    states = [chains, chains.leaders] if chains.leaders else [chains]
+    known = [s.clusters[~np.isnan(s.values[target])] for s in states if s.clusters is not None]
+    return np.isin(chains.clusters[gaps], np.concatenate(known))
 
 
 def with_one_per_cluster(rules: Sequence[Rule], target: int) -> list[Rule]:

@@ -20,6 +20,8 @@ def cluster_means(x: Cube, clusters: Indices, count: int) -> tuple[Cube, Indices
     sizes = np.bincount(clusters, minlength=count)
     if (clusters[1:] < clusters[:-1]).any():
         x = x.take(clusters.argsort(kind="stable"), axis=2)
+    if sizes.all():
+        return np.add.reduceat(x, sizes.cumsum() - sizes, axis=2) / sizes, sizes
     means, present = np.zeros((*x.shape[:2], count)), sizes.nonzero()[0]
     starts = (sizes.cumsum() - sizes)[present]
     means[:, :, present] = np.add.reduceat(x, starts, axis=2) / sizes[present]

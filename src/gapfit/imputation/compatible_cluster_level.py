@@ -1,8 +1,7 @@
 """A column that is constant within clusters, under the regression's own likelihood.
 
 Candidates are drawn without the outcome. One of them, or the present value, is then chosen by the
-likelihood of all the cluster's outcomes. That is given the cluster's intercept, which in a large
-cluster holds the value close to where the plain first pass put it.
+likelihood of all the cluster's outcomes. The cluster's intercept is integrated out of that.
 """
 
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ import numpy as np
 from gapfit.arrays import Indices, Matrix
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_level import ClusterLevel
-from gapfit.imputation.cluster_means import cluster_means
 from gapfit.imputation.methods.protocol import ArrayMethod
 from gapfit.imputation.steps import ColumnModel, Draw, Step
 from gapfit.imputation.variables import with_intercept
@@ -55,17 +53,10 @@ class CompatibleClusterLevel(ColumnModel):
             present = state.current(step.target, rows)
             candidates[0] = np.where(np.isnan(present), candidates[0], present)
 
-            place_of_cluster = np.full(state.clusters.max() + 1, -1)
-            place_of_cluster[state.clusters[rows]] = np.arange(rows.size)
-            members = np.flatnonzero(place_of_cluster[state.clusters] >= 0)
-            places = place_of_cluster[state.clusters[members]]
-            tried = candidates.take(places, axis=2).reshape(_CANDIDATES, -1)
-            logs = regression.log_chance(state, step.target, members)(
-                np.arange(tried.shape[1]), tried
-            )
-            logs = np.where(np.isnan(logs), -np.inf, logs).reshape(_CANDIDATES, state.count, -1)
-            means, sizes = cluster_means(logs, places, rows.size)
-            chosen = (means * sizes + rng.gumbel(size=means.shape)).argmax(axis=0)
+            clusters = state.clusters[rows]
+            logs = regression.log_chance_by_cluster(state, step.target, clusters, candidates)
+            logs = np.where(np.isnan(logs), -np.inf, logs)
+            chosen = (logs + rng.gumbel(size=logs.shape)).argmax(axis=0)
             return np.take_along_axis(candidates, chosen[None], axis=0)[0]
 
         return draw

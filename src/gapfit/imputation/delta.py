@@ -19,10 +19,11 @@ from gapfit.data.schema import Column
 from gapfit.data.table import Table
 from gapfit.errors import SettingError
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.cluster_level import takes_known_value
 from gapfit.imputation.dependencies import Dependencies
 from gapfit.imputation.options import Delta
 from gapfit.imputation.rules import PossibleValues
-from gapfit.imputation.steps import Draw
+from gapfit.imputation.steps import Draw, Rule
 
 
 class Shift(NamedTuple):
@@ -84,6 +85,7 @@ class Shifts:
     shifts: Mapping[int, Sequence[Shift]]
     dependencies: Dependencies
     supports: Mapping[int, PossibleValues]
+    rules: Mapping[int, Sequence[Rule]]
 
     def apply(self, chains: Chains, models: Mapping[int, Draw], seed: int) -> None:
         """Shift the draws, and bring up to date whatever follows from the shifted columns."""
@@ -98,6 +100,7 @@ class Shifts:
             gaps = chains.missing[index]
             total = total_shift(self.shifts[index], partial(chains.evaluate, rows=gaps))
             was_missed = is_plain_gap(chains.values[index, gaps])  # a censored value was measured
+            was_missed &= ~takes_known_value(self.rules.get(index, ()), chains, index)
             amounts = self._applies(chains, index) * was_missed * total
             model = partial(models[index], chains, gaps)
             return shifted(draws, amounts, self.supports.get(index), model, uniforms[index])

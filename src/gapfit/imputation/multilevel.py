@@ -16,14 +16,20 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.limits import is_censored
+from gapfit.imputation.absent_category import WeighedLevels
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_means import VarianceComponents, cluster_means
-from gapfit.imputation.random_intercepts import ClusterData, draw_random_intercepts
+from gapfit.imputation.random_intercepts import (
+    ClusterData,
+    RandomIntercepts,
+    draw_random_intercepts,
+)
 from gapfit.imputation.steps import ColumnModel, Draw, Step
 from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import select
 
 _MOST_EFFECTS = 8  # for one column; a multinomial model gains their number times its levels
+_CANDIDATES = 12  # for the effects of a cluster that lacks a category
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,10 @@ class Multilevel(ColumnModel):
         models, effects = [], []
         for number, table in enumerate(self._tables(chains, step.target, slots, rows)):
             means, sizes = cluster_means(table, chains.clusters[rows], count)
-            centred = table - means.take(chains.clusters[rows], axis=2)
             data = ClusterData(sizes, means, context)
             key = "intercepts", step.target, number
             previous = chains.fits.get(key) if step.iteration > 1 else None
-            within = centred @ centred.swapaxes(1, 2)
+            within = table @ table.swapaxes(1, 2) - (means * sizes) @ means.swapaxes(1, 2)
             model = chains.fits[key] = draw_random_intercepts(data, within, previous, step.rng)
             models.append(model)
             effects.append(model.effects(data, step.rng))
@@ -72,6 +77,8 @@ class Multilevel(ColumnModel):
             return found
 
         inner = self.inner.fit(chains, step._replace(predictors=np.append(step.predictors, spare)))
+        if isinstance(inner, WeighedLevels):
+            _choose_absent_effects(chains, step, inner, models, context, known)
 
         def draw(state: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
             assert state.clusters is not None
@@ -100,6 +107,34 @@ class Multilevel(ColumnModel):
         predictors = select(chains.x, slots, rows)
         own = select(chains.x, np.array(chains.variables[target].slots), rows)
         return [np.concatenate([predictors, row[None] @ own], axis=1) for row in self.contrasts]
+
+
+def lacking_clusters(variable: CodedVariable, clusters: Indices) -> Indices:
+    return np.setdiff1d(clusters, clusters[variable.observed])
+
+
+def _choose_absent_effects(
+    chains: Chains,
+    step: Step,
+    levels: WeighedLevels,
+    models: list[RandomIntercepts],
+    context: Cube,
+    effects: Cube,
+) -> None:
+    """In place. The present effects compete with draws from the distribution between clusters."""
+    assert chains.clusters is not None
+    absent = lacking_clusters(chains.variables[step.target], chains.clusters)
+    rows = np.flatnonzero(np.isin(chains.clusters, absent))
+    places = np.searchsorted(absent, chains.clusters[rows])
+    present, context = effects[:, :, absent], context[:, :, absent]
+    candidates = [present] + [
+        np.stack([model.unseen_effects(context, step.rng) for model in models], axis=1)
+        for _ in range(_CANDIDATES - 1)
+    ]
+    changes = [(candidate - present).take(places, axis=2) for candidate in candidates]
+    means, sizes = cluster_means(levels.log_chances(chains, rows, changes), places, absent.size)
+    chosen = (means * sizes + step.rng.gumbel(size=means.shape)).argmax(axis=0)
+    effects[:, :, absent] = np.choose(chosen[:, None], candidates)
 
 
 def contrasts_of(variable: CodedVariable, clusters: Indices) -> Matrix:

@@ -91,9 +91,8 @@ def make_plan(
     names |= dict.fromkeys(sampler.compatible, "compatible")
     names |= {index: f"= {formula.text}" for index, formula in dependencies.derived.items()}
     threaded = all(isinstance(choices[index], str) for index in drawn)
-    shifts = Shifts(
-        read_shifts(table, options.delta, choices, dependencies), dependencies, constraints.supports
-    )
+    asked = read_shifts(table, options.delta, choices, dependencies)
+    shifts = Shifts(asked, dependencies, constraints.supports, sampler.rules)
     return ImputationPlan(
         table, options, ignored, order, names, threaded, dependencies, sampler, shifts, clusters
     )

@@ -16,14 +16,16 @@ from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.limits import is_censored
 from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
+from gapfit.imputation.absent_category import AbsentCategory
 from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_level import ClusterLevel, is_cluster_level, with_one_per_cluster
 from gapfit.imputation.cluster_means import renumbered
 from gapfit.imputation.compatible_cluster_level import CompatibleClusterLevel, UnderRegression
 from gapfit.imputation.methods import ImputationMethod
+from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
-from gapfit.imputation.multilevel import Multilevel, contrasts_of
+from gapfit.imputation.multilevel import Multilevel, contrasts_of, lacking_clusters
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
 from gapfit.imputation.variables import CodedVariable, lay_out, with_intercept
 from gapfit.imputation.within_limits import WithinLimits
@@ -122,8 +124,22 @@ class Sampler:
                     self.models[index] = ClusterLevel(method)
             elif np.ptp(clusters[variable.observed]):  # one cluster cannot say how others differ
                 contrasts = contrasts_of(variable, clusters)
+                if variable.column.levels and lacking_clusters(variable, clusters).size:
+                    model = self._for_absent_category(index, model)
                 self.models[index] = Multilevel(model, contrasts)
                 self.spare_slots = max(self.spare_slots, len(contrasts))
+
+    def _for_absent_category(self, index: int, model: ColumnModel) -> ColumnModel:
+        """The usual model stays where a rule, an auxiliary or the user's method has a say."""
+        is_usual = isinstance(getattr(model, "method", None), Multinomial)
+        if not isinstance(model, UnderRegression) or not is_usual or self.rules.get(index):
+            return model
+        inside, outcome = {*model.regression.predictors}, model.regression.outcome_columns
+        used = {*self.predictors.get(index, range(len(self.variables)))}
+        if index not in inside or {index, *used} != {*inside, *outcome}:
+            return model
+        slots = [slot for other in outcome for slot in self.variables[other].slots]
+        return AbsentCategory(model, model.regression, slots)
 
     def start(self, count: int) -> Chains:
         return Chains(self.variables, self.values, count, self.clusters, self.spare_slots)

@@ -14,7 +14,7 @@ from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.steps import Step
 from gapfit.models.basis import Basis
 from gapfit.models.compatibility.drawn import Drawn, Fit, Terms
-from gapfit.models.compatibility.intercepts import draw_intercepts
+from gapfit.models.compatibility.intercepts import DrawnWithIntercepts
 from gapfit.models.design import Design
 from gapfit.models.families.likelihood import Tables
 from gapfit.models.families.lookup import family_of
@@ -44,7 +44,6 @@ class _Progress:
 
     scaling: _Scaling
     beta: Matrix
-    intercepts: Matrix | None = None  # (chains, clusters)
     iteration: int = 0
     drawn: Drawn = field(init=False)
 
@@ -83,26 +82,29 @@ class OutcomeModel:
             values = with_placeholders(values, placeholders)
         matrix = self._terms.build(values)
         usable = np.isfinite(matrix).all(axis=(0, 1)) & _are_known(y)
-        rows = usable
+        rows, intercepts = usable, None
+        if progress and isinstance(progress.drawn, DrawnWithIntercepts):
+            intercepts = progress.drawn.intercepts(chains)
         if not progress:
             start = np.zeros((chains.count, 1 + len(self.design.estimated)))
             progress = chains.fits[_KEY] = _Progress(self._scaling(matrix[:, 0, usable]), start)
             rows = self._rows_to_start_from(chains, matrix[:, 0], y[0], usable)
         progress.iteration = step.iteration
         tables = self._tables(matrix, progress.scaling)
-        if progress.intercepts is not None and chains.clusters is not None:
-            tables.offsets[:] += progress.intercepts.take(chains.clusters, axis=1)
+        if intercepts is not None and chains.clusters is not None:
+            tables.offsets[:] += intercepts.take(chains.clusters, axis=1)
         fits, beta = self._fit(tables, y, rows.nonzero()[0], progress.beta, step.rng)
         coefficients = self._in_original_units(beta, progress.scaling)
-        drawn = progress.drawn = Drawn(
+        kind = Drawn if chains.clusters is None else DrawnWithIntercepts
+        drawn = progress.drawn = kind(
             self._terms, coefficients, placeholders, fits, self.outcome_columns, self.read
         )
         linear = np.where(usable, tables.linear(beta), np.nan)
-        view = drawn.start(chains, values, y, linear)
-        if chains.clusters is not None:
-            progress.intercepts = draw_intercepts(
-                view, chains.clusters, progress.intercepts, step.rng
-            )
+        drawn.start(chains, values, y, linear)
+        if isinstance(drawn, DrawnWithIntercepts):
+            moves = drawn.draw_intercepts(chains, tables.x, intercepts, step.rng)
+            drawn.coefficients = self._in_original_units(beta + moves, progress.scaling)
+            progress.beta += moves
         return drawn
 
     def _placeholders(self, chains: Chains, values: Cube) -> dict[int, float]:
