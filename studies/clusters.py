@@ -149,9 +149,3 @@ def run():
     for seed, design in enumerate(DESIGNS, 2):
         yield from coefficients(300, design, seed)
     yield cluster_trial(1000)
-
-
-def run_harder():
-    """Curves, products, and sites that differ in more than their levels."""
-    for seed, design in enumerate(HARDER_DESIGNS, 20):
-        yield from coefficients(300, design, seed, peers=False)

@@ -45,5 +45,6 @@ def run():
         }
         for method, rows in pd.DataFrame(found).T.groupby(level=0, sort=False):
             covers = rows.lower.le(TRUTH) & rows.upper.ge(TRUTH)
-            yield Check.of_mean(f"{design}, {method}: estimate", rows.estimate)
-            yield Check.of_share(f"{design}, {method}: coverage", covers)
+            name = f"{design}, {method}"
+            yield Check.of_mean(f"{name}: estimate", rows.estimate, 0.95 * TRUTH, 1.05 * TRUTH)
+            yield Check.of_share(f"{name}: coverage", covers, 0.92)

@@ -19,6 +19,7 @@ STUDIES = (
     "boys",
     "flexible_learners",
     "clusters",
+    "harder_clusters",
     "limits",
     "rules",
     "applicability",

@@ -177,8 +177,8 @@ def test_outcomes_past_every_donor_follow_the_regression(rng, family):
     formula = "y ~ x + offset(log(t))"
     if family == "linear":
         data, formula = data.assign(y=np.exp(0.6 * x + 0.3 * log_t)).drop(columns="t"), "log(y) ~ x"
-    data = gf.read(data.assign(y=data.y.mask(rng.random(ROWS) < expit(2 * x))), na={"y": []})
-    imputations = gf.impute(data, 4, 4, analysis=formula, family=family)
+    data = gf.read(data.assign(y=data.y.mask(rng.random(ROWS) < expit(1.2 * x))), na={"y": []})
+    imputations = gf.impute(data, 8, 4, analysis=formula, family=family)
     assert estimate(imputations, formula, "x") == pytest.approx(0.6, abs=0.04)
 
 

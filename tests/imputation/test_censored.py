@@ -6,7 +6,7 @@ from scipy import optimize, stats
 import gapfit as gf
 from gapfit.data.limits import beyond_limit
 from gapfit.data.schema import Column
-from gapfit.imputation.censored import censored_model
+from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.steps import Step
 from gapfit.imputation.tobit import fit_tobit
@@ -103,13 +103,12 @@ def test_a_resample_with_next_to_no_exact_value_still_draws_within_the_limit(exa
     x = np.array([*exact, *[beyond_limit(5, True)] * 6, np.nan])
     values = np.array([x, np.arange(x.size, dtype=float)])
     variables = lay_out([Column("x", "continuous"), Column("z", "continuous")], values, {})
-    chains, model = Chains(variables, values, 50), censored_model(variables[0], x)
+    chains, model = Chains(variables, values, 50), CensoredNormal(variables[0], x)
     rng, rows = np.random.default_rng(0), chains.missing[0]
     draw = model.fit(chains, Step(0, rows, model, rng, np.array([0, 2])))
     draws = draw(chains, rows, rng.random((50, rows.size)))
     assert ((draws[:, :-1] > 0) & (draws[:, :-1] < 5)).all()
     assert np.isfinite(draws).all()
-    assert censored_model(variables[1], values[1]) is None
 
 
 def test_a_censored_outcome_is_analysed_without_bias():

@@ -219,3 +219,15 @@ def test_intercepts_settle_when_the_first_hazards_are_far_off():
     model = gf.Model("Surv(time, y) ~ x + g + z", horizon=1, missing=strategy, cluster="site")
     fitted = model.fit(with_gaps(rng, whole, "cluster-level"), seed=113)
     assert fitted.coefficients[["x", "z"]].tolist() == pytest.approx([0.7, 0.5], abs=0.3)
+
+
+def test_a_censored_value_of_a_whole_cluster_is_drawn_by_all_its_outcomes():
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(1500), 4)
+    log_x, effect = (each[patient] for each in rng.normal(size=(2, 1500)))
+    x, y = np.exp(1 + log_x), 0.5 * log_x + 0.5 * effect + rng.normal(size=patient.size)
+    full = gf.read(pd.DataFrame({"patient_id": patient, "x": x, "y": y}), na={"x": []})
+    model = gf.Model("y ~ log(x)", missing=gf.MultipleImputation(5))
+    censored = full.assign(x=full.x.astype(object).mask(x < 2, "<2"))
+    best, ours = (model.fit(data).coefficients["log(x)"] for data in (full, censored))
+    assert ours == pytest.approx(best, abs=0.03)

@@ -38,11 +38,6 @@ _NO_LOSS = 1e-3  # of log-likelihood
 _USUAL_POWER, _POWER_SPREAD = 0.5, 1.0  # of the prior, which is halfway from logs to no change
 
 
-def censored_model(variable: CodedVariable, values: Vector) -> "CensoredNormal | None":
-    """None unless some of the column's values are censored."""
-    return CensoredNormal(variable, values) if is_censored(values).any() else None
-
-
 class _Powers(NamedTuple):
     """The posterior of the power, and the fit at each of a few."""
 

@@ -10,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix
+from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.cluster_level import ClusterLevel
 from gapfit.imputation.methods.protocol import ArrayMethod
@@ -30,18 +31,22 @@ class UnderRegression(Protocol):
 
 @dataclass(frozen=True)
 class CompatibleClusterLevel(ColumnModel):
-    method: ArrayMethod
+    method: ArrayMethod | CensoredNormal
     regression: Any
+
+    def _without_likelihood(self, is_proposal: bool) -> ColumnModel:
+        if isinstance(self.method, CensoredNormal):
+            return self.method
+        return ClusterLevel(self.method, is_proposal)
 
     def fit(self, chains: Chains, step: Step) -> Draw:
         if not step.iteration:
-            return ClusterLevel(self.method).fit(chains, step)
+            return self._without_likelihood(is_proposal=False).fit(chains, step)
         others = sorted({*self.regression.predictors} - {step.target})
         slots = with_intercept(tuple(chains.variables[other].slots for other in others))
         slots = np.intersect1d(slots, step.predictors)
-        propose = ClusterLevel(self.method, is_proposal=True).fit(
-            chains, step._replace(predictors=slots)
-        )
+        proposal = self._without_likelihood(is_proposal=True)
+        propose = proposal.fit(chains, step._replace(predictors=slots))
         regression = self.regression.drawn(chains, step)
 
         def draw(state: Chains, rows: Indices, uniforms: Matrix) -> Matrix:

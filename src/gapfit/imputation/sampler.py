@@ -94,9 +94,12 @@ class Sampler:
             elif variable.column.levels and known.min() == known.max():
                 self.methods[index] = Constant(float(known[0]))
         self.models = [m if isinstance(m, ColumnModel) else ByMethod(m) for m in self.methods]
-        self.censored: list[int] = is_censored(values).any(axis=1).nonzero()[0].tolist()
-        for index in self.censored:
-            self.models[index] = censored = CensoredNormal(self.variables[index], values[index])
+        self.censored = {
+            index: CensoredNormal(self.variables[index], values[index])
+            for index in np.flatnonzero(is_censored(values).any(axis=1)).tolist()
+        }
+        for index, censored in self.censored.items():
+            self.models[index] = censored
             self.rules[index] = [*self.rules.get(index, ()), WithinLimits(censored)]
         plain = self.models
         if analysis and self.incomplete:
@@ -116,11 +119,12 @@ class Sampler:
                 continue
             if is_cluster_level(variable, clusters):
                 self.rules[index] = with_one_per_cluster(self.rules.get(index, ()), index)
-                if isinstance(method, ColumnModel) or index in self.censored:
-                    continue  # these draw for rows, and one row's draw serves its cluster
+                if isinstance(method, ColumnModel):
+                    continue  # it draws for rows, and one row's draw serves its cluster
                 if isinstance(model, UnderRegression) and index in model.regression.predictors:
-                    self.models[index] = CompatibleClusterLevel(method, model.regression)
-                else:
+                    own = self.censored.get(index, method)
+                    self.models[index] = CompatibleClusterLevel(own, model.regression)
+                elif index not in self.censored:
                     self.models[index] = ClusterLevel(method)
             elif np.ptp(clusters[variable.observed]):  # one cluster cannot say how others differ
                 contrasts = contrasts_of(variable, clusters)
