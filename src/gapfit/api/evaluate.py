@@ -131,6 +131,7 @@ def evaluate(
         outcome: The outcome's column, or `"Surv(time, event)"`, if its names differ here.
         event: The outcome's value that is the event, if that differs here.
         cluster: A column whose rows are resampled together for the intervals, as for `validate`.
+            By default the model's own, if this cohort has several of its clusters. False for none.
         curve: The calibration curve, as for `validate`.
         scores: More scores, as for `validate`.
         seed: The same seed gives the same intervals.

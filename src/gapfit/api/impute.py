@@ -55,7 +55,7 @@ def impute(
         family: That formula's regression, as for `Imputations.analyse`.
         event: The value of its outcome that is the event, unless that is 1, true or yes.
         cluster: A column of sites, schools or patients. Imputation is then multilevel, and
-            `analyse` allows for the clusters. False for none.
+            `analyse` allows for the clusters. Conditions may name it. False for none.
         by: A column, or several, whose groups are imputed apart, such as a trial's arms.
         methods: For any column, a method's name, a scikit-learn estimator, or your own function.
             Or one of these alone, for every column that it suits.
@@ -110,8 +110,6 @@ def impute(
         by=[] if by is None else as_names(by),
         analysis=None if analysis is None else AnalysisSettings(analysis, family, event),
     )
-    if cluster is not None:
-        exclude = [*as_names(exclude), cluster]
-    table = Table.of(frame, types, log, exclude).detached()
+    table = Table.of(frame, types, log, exclude, cluster=cluster).detached()
     describe_predictors(table.columns, table.values, log)
     return Imputations(table, options, types or {}, workers, log)

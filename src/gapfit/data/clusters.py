@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Hashable
 
+import numpy as np
 import pandas as pd
 
 from gapfit.arrays import Indices
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.patients import clusters_of, repeated_patient
-from gapfit.data.values import distinct_values
+from gapfit.data.schema import Column
+from gapfit.data.values import distinct_values, loose, parse_number, plain
 from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
 
@@ -40,6 +42,39 @@ def cluster_name(frame: pd.DataFrame, cluster: Hashable) -> str:
     if clusters_of(series).max() < 1:
         raise DataError(f"{name!r} holds one cluster only; give a column with several, or none.")
     return name
+
+
+def cluster_in_cohort(frame: pd.DataFrame, own: str | None, outcome: Collection[str]) -> str | None:
+    """A model's own column of clusters, if it groups another cohort's rows too."""
+    names = column_names(frame)
+    if own is None or loose(own) not in map(loose, names):
+        return None
+    name = find_name(names, own)
+    series = find_column(frame, name)
+    codes, _ = distinct_values(series)
+    clusters = clusters_of(series)
+    if np.unique(clusters[codes >= 0]).size < 2 or clusters.max() + 1 == len(frame):
+        return None
+    if name == repeated_patient(frame, outcome):  # which is the default anyway, and may have gaps
+        return None
+    if (codes < 0).any():
+        raise DataError(
+            f"The model's cluster {name!r} is missing in row {codes.argmin() + 1}; "
+            "give every row one, or overrule it with cluster=False (--no-cluster)."
+        )
+    return name
+
+
+def cluster_column(frame: pd.DataFrame, name: str) -> Column:
+    """With a level for each of `cluster_codes`, however many there are."""
+    series = find_column(frame, name)
+    spellings, distinct = distinct_values(series)
+    first_rows = np.unique(clusters_of(series), return_index=True)[1]
+    levels = [distinct[spelling] for spelling in spellings[first_rows]]
+    numbers = [parse_number(level) for level in levels]
+    if None not in numbers and len(set(numbers)) == len(levels):
+        levels = [plain(number) for number in numbers]
+    return Column(name, "unordered", tuple(levels))
 
 
 def cluster_codes(frame: pd.DataFrame, name: str | None) -> Indices | None:

@@ -39,7 +39,7 @@ class Expression:
         self.column_indices = set(self.indices)
         self.is_condition = trees.is_condition(self.tree)
         used = [columns[index] for index in self.indices]
-        self._evaluate = trees.evaluator(self.tree, used, self.indices, text)
+        self._evaluate = trees.evaluator(self.tree, used, self.indices, text, knows_limits=True)
 
     @classmethod
     def condition(cls, text: str, columns: Sequence[Column]) -> "Expression":
@@ -51,7 +51,7 @@ class Expression:
     def __call__(self, lookup: Lookup) -> Matrix:
         with np.errstate(all="ignore"):
             values = self._evaluate(lookup)
-        return np.where(np.isinf(values), np.nan, values)
+        return np.where(np.isfinite(values), values, np.nan)  # arithmetic copies a gap's limit
 
 
 def all_of(conditions: Sequence[Expression], columns: Sequence[Column]) -> Expression:

@@ -58,6 +58,20 @@ def limits_of(values: Matrix) -> tuple[Matrix, Matrix]:
     return low, high
 
 
+def ends_of(
+    values: Matrix, bounds: tuple[float, float] = (-np.inf, np.inf)
+) -> tuple[Matrix | float, Matrix | float]:
+    """The least and the greatest that each gap may be. Bounds yield to a limit that they defy."""
+    if not is_censored(values).any():
+        return bounds
+    low, high = limits_of(values)
+    np.nextafter(low, np.inf, where=np.isfinite(low), out=low)
+    np.nextafter(high, -np.inf, where=np.isfinite(high), out=high)
+    narrow_low, narrow_high = np.maximum(low, bounds[0]), np.minimum(high, bounds[1])
+    narrows = narrow_low <= narrow_high
+    return np.where(narrows, narrow_low, low), np.where(narrows, narrow_high, high)
+
+
 def _limits_in(tags: np.ndarray) -> Vector:
     rough = (tags >> _FLAG_BITS << _DROPPED_BITS).view(np.float64)
     return np.array([float(f"{limit:.{_DIGITS}g}") for limit in rough])

@@ -26,6 +26,8 @@ class Table:
     frame: pd.DataFrame  # as the caller gave it, with the columns that were left out
     columns: tuple[Column, ...]
     values: Matrix
+    excluded: frozenset[str] = frozenset()  # by the caller
+    cluster: str | None = None  # left out too, since imputation allows for it in another way
 
     @classmethod
     def of(
@@ -35,6 +37,7 @@ class Table:
         log: Log,
         exclude: Collection[Hashable] = (),
         checked: bool = True,
+        cluster: str | None = None,
     ) -> "Table":
         """Type every column that can be modelled. If `checked`, doubtful values are refused."""
         frame = as_frame(data)
@@ -49,7 +52,7 @@ class Table:
         columns = []
         for name in names:
             series = find_column(numbered, name)
-            if name in excluded:
+            if name in excluded or name == cluster:
                 continue
             reason = unusable(name, series, named=False)
             if reason is None or (name in declared and reason != "empty"):
@@ -59,7 +62,8 @@ class Table:
                 log.add("column-left-out", f"Left {{}} as it is: {reason}.", [name])
         if not columns:
             raise DataError("The data have no column of numbers or categories to work with.")
-        return cls(frame, tuple(columns), encode_columns(columns, numbered))
+        values = encode_columns(columns, numbered)
+        return cls(frame, tuple(columns), values, frozenset(excluded), cluster)
 
     def detached(self) -> "Table":
         """With a frame of its own, for a result that outlives the caller's changes."""
@@ -71,12 +75,21 @@ class Table:
 
     def column_index(self, name: Hashable) -> int:
         found = find_name(list(dict.fromkeys(self.names + column_names(self.frame))), name)
-        if found not in self.names:
+        if found in self.names:
+            return self.names.index(found)
+        if found == self.cluster:
             raise DataError(
-                f"Column {found!r} is excluded, empty, or looks like an identifier, text or a "
-                "date; to use it, declare its type with types= (--type)."
+                f"Column {found!r} holds the clusters, which only a condition may name; "
+                "for any other use, add a copy of it to the data."
             )
-        return self.names.index(found)
+        if found in self.excluded:
+            raise DataError(
+                f"Column {found!r} is excluded; to use it, take it out of exclude= (--exclude)."
+            )
+        raise DataError(
+            f"Column {found!r} is empty, or looks like an identifier, text or a date; "
+            "to use it, declare its type with types= (--type)."
+        )
 
 
 def as_names(names: Any) -> list[Hashable]:

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from gapfit.arrays import Matrix
+from gapfit.data.limits import ends_of, is_censored
 from gapfit.data.schema import Column
 from gapfit.errors import FormulaError, listed
 
@@ -99,10 +100,15 @@ def is_small(tree: Tree) -> bool:
 
 
 def evaluator(
-    tree: Tree, columns: Sequence[Column], indices: Sequence[int], text: str
+    tree: Tree,
+    columns: Sequence[Column],
+    indices: Sequence[int],
+    text: str,
+    knows_limits: bool = False,
 ) -> Evaluator:
     """Check a tree against its columns, whose values will be looked up at `indices`.
 
+    If it `knows_limits`, `x > 10` is false for a value of `<4`. A formula's terms have no need to.
     The result is made of partial functions, so that it can be pickled for a worker.
     """
     variables = dict(enumerate(zip(columns, indices, strict=True)))
@@ -121,6 +127,10 @@ def evaluator(
                 return partial(_numbers, *variables[index])
             case Operation(name, arguments):
                 parts = _level_comparison(node, variables, text) or [*map(bind, arguments)]
+                if knows_limits and name in _COMPARISONS and len(parts) == 2:
+                    for side, argument in enumerate(arguments):
+                        if isinstance(argument, ColumnReference):
+                            return partial(_compare_within_limits, name, parts, side)
                 return partial(_operate, name, parts)
         raise FormulaError(f"Cannot read {text!r}; only a category can be compared with text.")
 
@@ -165,6 +175,26 @@ def _codes(column_index: int, lookup: Lookup) -> Matrix:
 
 def _numbers(column: Column, column_index: int, lookup: Lookup) -> Matrix:
     return column.numbers(lookup(column_index))
+
+
+def _compare_within_limits(
+    sign: str, parts: Sequence[Evaluator], side: int, lookup: Lookup
+) -> Matrix:
+    """One `side` is a bare column. Its limit settles whatever all the values beyond it agree on."""
+    comparison, sides = _COMPARISONS[sign], [part(lookup) for part in parts]
+    truth = _compare(comparison, *sides)
+    own, other = np.asarray(sides[side], float), sides[1 - side]
+    if not np.isnan(truth).any() or not (censored := is_censored(own)).any():
+        return truth
+    low, high = ends_of(own)
+    at_low, at_high = (
+        comparison(other, end) if side else comparison(end, other) for end in (low, high)
+    )
+    if sign in ("==", "!="):
+        settled = (other < low) | (other > high)
+    else:
+        settled = (at_low == at_high) & ~np.isnan(other)
+    return np.where(censored & settled, at_low, truth)
 
 
 def _operate(name: str, parts: Sequence[Evaluator], lookup: Lookup) -> Any:

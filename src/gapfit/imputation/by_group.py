@@ -30,10 +30,10 @@ def run_by_group(
     values = {index: np.empty((plan.options.m, gaps.size)) for index, gaps in rows.items()}
     traces: dict[int, list[tuple[int, Cube]]] = {index: [] for index in rows}
     for number, (label, members) in enumerate(_groups(plan).items()):
-        table = Table(
-            plan.table.frame[members],
-            plan.table.columns,
-            plan.table.values.compress(members, axis=1),
+        table = replace(
+            plan.table,
+            frame=plan.table.frame[members],
+            values=plan.table.values.compress(members, axis=1),
         )
         if not np.isnan(table.values).any():
             continue
@@ -110,7 +110,7 @@ def _plan_of_group(
         only_if=conditions,
         delta=[d for d in plan.options.delta if has_gaps[table.column_index(d.column)]],
     )
-    return make_plan(table, options, Log(), analysis)
+    return make_plan(table, options, Log(), analysis, modelled=plan.modelled)
 
 
 def _mean(traces: list[tuple[int, Cube]], shape: tuple[int, ...]) -> Cube:

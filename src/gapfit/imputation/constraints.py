@@ -166,10 +166,12 @@ class Constraints:
             for witness, rule in self.dependencies.applies.items()
             if index in rule.condition.column_indices
         ]
+        bounds = self.dependencies.bounds
         chances += [
-            KeepsWithin(index, formula, derived, self.dependencies.bounds[derived]).chance
+            KeepsWithin(index, formula, derived, bounds.get(derived, UNBOUNDED)).chance
             for derived, formula in self._formulas.items()
-            if index in formula.column_indices and derived in self.dependencies.bounds
+            if index in formula.column_indices
+            and (derived in bounds or is_censored(self.values[derived]).any())
         ]
         rules: list[Rule] = [Rejection(chance, column, known) for chance in chances]
         for identity in self._identities(index):

@@ -11,7 +11,8 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.column_names import column_names, find_name
-from gapfit.data.expressions import Expression, substituted
+from gapfit.data.expressions import Expression, read_tree, substituted
+from gapfit.data.limits import ends_of
 from gapfit.data.schema import Column
 from gapfit.data.table import Table, as_names
 from gapfit.data.values import Level, level_key, loose
@@ -43,13 +44,31 @@ def require_rules(setting: str, given: object) -> None:
         )
 
 
+def settle_rules(settings: object, name: str) -> None:
+    """Check one of the rules of a frozen dataclass, in which None stands for no rule."""
+    if getattr(settings, name) is None:
+        object.__setattr__(settings, name, {})
+    require_rules(name, getattr(settings, name))
+
+
 def derived_column(name: str, is_condition: bool) -> Column:
     return Column(name, "binary", (False, True)) if is_condition else Column(name, "continuous")
+
+
+def columns_named(text: str, table: Table, settings: RuleSettings) -> list[str]:
+    """Those of an expression, whether or not they were left out of the table."""
+    names = dict.fromkeys(table.names + column_names(table.frame))
+    spellings = set(map(loose, names))
+    new = [str(name) for name in settings.derived if loose(str(name)) not in spellings]
+    return read_tree(text, [*names, *new])[1]
 
 
 def with_derived_columns(table: Table, settings: RuleSettings) -> Table:
     """Add, as empty, each derived column that the data lack or hold no value of."""
     for name, text in settings.derived.items():
+        for source in columns_named(text, table, settings):
+            if source in table.excluded or source == table.cluster:
+                table.column_index(source)  # which says why it cannot be used
         if loose(str(name)) not in map(loose, table.names):
             spelling = {loose(other): other for other in column_names(table.frame)}
             found = spelling.get(loose(str(name)), str(name))
@@ -144,8 +163,8 @@ class Dependencies:
         self.applies[index] = Applies(condition, otherwise)
 
     def fill_derived(self, index: int, values: Matrix) -> None:
-        """Compute a derived column's gaps in place. Those that stay gaps keep any limit."""
-        computed = self.derived[index](values.__getitem__)
+        """Compute a derived column's gaps in place. A limit was observed, so it always holds."""
+        computed = self.derived[index](values.__getitem__).clip(*ends_of(values[index]))
         np.copyto(values[index], computed, where=np.isnan(values[index]) & ~np.isnan(computed))
 
     def training_values(self, values: Matrix) -> dict[int, Vector]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.expressions import Expression
-from gapfit.data.limits import is_plain_gap, is_whole
+from gapfit.data.limits import ends_of, is_plain_gap, is_whole
 from gapfit.data.schema import Column
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.steps import Draw, State
@@ -144,7 +144,7 @@ class Agrees:
 
 @dataclass(frozen=True)
 class KeepsWithin:
-    """For `Rejection`: a source's draw must leave a derived column's gap within its bounds."""
+    """For `Rejection`: a source's draw must leave a derived gap within its limit and bounds."""
 
     target: int
     expression: Expression
@@ -153,8 +153,9 @@ class KeepsWithin:
 
     def chance(self, chains: Chains, rows: Indices, draws: Matrix) -> Matrix:
         result = self.expression(lambda i: draws if i == self.target else chains.current(i, rows))
-        outside = (result < self.bounds[0]) | (result > self.bounds[1])
-        return ~(outside & np.isnan(chains.values[self.derived, rows]))
+        given = chains.values[self.derived, rows]
+        low, high = ends_of(given, self.bounds)
+        return ~(((result < low) | (result > high)) & np.isnan(given))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.clusters import cluster_codes
+from gapfit.data.codebook import NOTHING, attach, codebook_of
 from gapfit.data.inference import Declared
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
@@ -44,7 +46,15 @@ def analyse(
     text, family, event = settings
     formula, first = Formula(text), next(frames).reset_index(drop=True)
     with_gaps = first.copy()  # which keeps any derived columns
-    with_gaps[original.columns] = original.reset_index(drop=True)
+    original = original.reset_index(drop=True)
+    with_gaps[original.columns] = original
+    # The observed values were checked for codes before imputation, and a draw is never a code.
+    codebook = dict(codebook_of(first))
+    for name, series in first.items():
+        if name not in original or not series.equals(original[name]):
+            declared = codebook.get(str(name), NOTHING)
+            codebook[str(name)] = structs.replace(declared, values_are_real=True)
+    attach(first, codebook)
 
     def read(reader: Callable[[pd.DataFrame], Read], frame: pd.DataFrame) -> Read:
         try:
@@ -72,6 +82,7 @@ def analyse(
     fits, clusters = [], cluster_codes(first, cluster)
     for given in chain([first], frames):
         frame = given.reset_index(drop=True)
+        attach(frame, codebook)
         values, (found, y, known) = read(encode, frame), read(outcome.read, frame)
         if formula.is_transformed:
             y = read(partial(transformed_outcome, formula.response, outcome.name), frame)

@@ -74,6 +74,7 @@ class Fitted:
     _patients: Patients = ONE_ROW_EACH  # at development
     _min_cell: int = MIN_CELL  # the patients behind each of its ranges, quantiles and knots
     _incomplete_rows: int = 0  # at development, which a model file does not record
+    _cluster: str | None = None  # the column that it allowed for at development
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -338,6 +339,7 @@ class Fitted:
             notices=tuple(Note(each.code, each.message, each.subjects) for each in notices),
             outcome_declared=tuple(each.shared(fewest_rows) for each in self._outcome_declared),
             rules=self._predictors.rules,
+            cluster=self._cluster,
         )
 
     def _require_enough_patients(self, min_cell: int, fewest_rows: int) -> None:

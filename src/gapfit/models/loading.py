@@ -94,4 +94,5 @@ def _fitted(file: ModelFile) -> Fitted:
         file.recalibration,
         file.outcome_declared,
         _min_cell=file.min_cell,
+        _cluster=file.cluster,
     )

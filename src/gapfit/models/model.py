@@ -17,7 +17,7 @@ from gapfit.data.schema import Column
 from gapfit.data.table import Table, as_names
 from gapfit.data.values import Level
 from gapfit.errors import DataError
-from gapfit.imputation.dependencies import require_rules
+from gapfit.imputation.dependencies import settle_rules
 from gapfit.imputation.options import OnlyIf
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models import support
@@ -86,7 +86,7 @@ class Model:
     only_if: Mapping[Hashable, str | OnlyIf | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require_rules("only_if", self.only_if)
+        settle_rules(self, "only_if")
         as_strategy(self.missing)
         as_learner(self.learner)
 
@@ -289,6 +289,7 @@ class _ModelDevelopment:
             _patients=self.cohort.patients,
             _min_cell=self.min_cell,
             _incomplete_rows=int(np.isnan(values).any(axis=0).sum()),
+            _cluster=self.cohort.model_cluster,
         )
 
     @property

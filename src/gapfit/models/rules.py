@@ -10,6 +10,7 @@ from msgspec import Meta
 from gapfit.arrays import Mask, Matrix
 from gapfit.data.expressions import Expression
 from gapfit.data.fields import Columns, Index, Numbers
+from gapfit.data.limits import ends_of
 from gapfit.data.records import Context, Record, require, require_shape, require_within
 from gapfit.data.schema import Column
 from gapfit.data.trees import MOST_NODES, Tree, is_condition, is_small
@@ -130,7 +131,7 @@ class ModelRules(Record, dict=True, frozen=True):
         values = self.propagated(values)
         for rule in self.derived:
             gaps = np.isnan(values[list(rule.formula.columns)]).sum(axis=0)
-            self.solve_sources(rule, values, np.isnan(values) & (gaps == 1))
+            self.solve_sources(rule, values, np.isnan(values) & (gaps == 1), values)
         return self.propagated(values) if self.derived else values
 
     def _deduce_condition(self, index: int, values: Matrix) -> None:
@@ -146,8 +147,11 @@ class ModelRules(Record, dict=True, frozen=True):
                 alone = allowed.sum(axis=1) == 1
                 values[source, rows[alone]] = allowed[alone].argmax(axis=1)
 
-    def solve_sources(self, rule: Derivation, values: Matrix, gaps: Mask) -> None:
-        """Where the derived value is no gap, make one source that is agree with it, in place."""
+    def solve_sources(self, rule: Derivation, values: Matrix, gaps: Mask, given: Matrix) -> None:
+        """Where the derived value is no gap, make one source that is agree with it, in place.
+
+        The source stays within any limit that it has in `given`.
+        """
         formula, applies = self.dependencies.derived[rule.column], self.dependencies.applies
         unsolved = ~gaps[rule.column] & ~np.isnan(values[rule.column])
         if rule.column in applies:
@@ -158,7 +162,8 @@ class ModelRules(Record, dict=True, frozen=True):
                 known[source, np.isnan(known[source])] = self.typical[source]
                 scale = (column.high - column.low) / 4 or 1.0
                 root = solve(formula, known.__getitem__, source, known[rule.column], scale)
-                root = root.clip(*self.dependencies.bounds.get(source, UNBOUNDED))
+                bounds = self.dependencies.bounds.get(source, UNBOUNDED)
+                root = root.clip(*ends_of(given[source, mine], bounds))
                 values[source, mine] = np.where(np.isnan(root), values[source, mine], root)
                 unsolved &= ~mine
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.checks import check_numbers
+from gapfit.data.clusters import cluster_in_cohort
 from gapfit.data.codebook import attach, codebook_of
 from gapfit.data.codes import likely_codes
 from gapfit.data.column_names import find_column
@@ -54,7 +55,10 @@ def run_evaluation(
         frame[series.name] = without_codes(wanted, series, declared)
         codebook.setdefault(str(series.name), declared)
     attach(frame, codebook)
-    cohort = gather_cohort(frame, here, request.cluster, log)
+    cluster = request.cluster
+    if cluster is None:
+        cluster = cluster_in_cohort(frame, fitted._cluster, here.columns)
+    cohort = gather_cohort(frame, here, cluster, log)
     values = fitted._predictors.encode(cohort.frame)
     for column, numbers in zip(fitted.columns, values, strict=True):
         # A whole cohort can show a code that no single patient's value would.

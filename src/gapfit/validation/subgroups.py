@@ -32,7 +32,7 @@ _MOST_PATTERNS = 8
 def patterns(table: Table) -> dict[str, Indices]:
     groups: dict[str, Indices] = {}
     others = []
-    found = split_by_pattern(np.isnan(table.values))
+    found = split_by_pattern(is_plain_gap(table.values))
     for pattern, rows in sorted(found.items(), key=lambda item: (any(item[0]), -item[1].size)):
         lacking = list(itertools.compress(table.names, pattern))
         name = f"without {some(lacking)}" if lacking else "complete"

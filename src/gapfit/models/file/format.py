@@ -60,6 +60,7 @@ class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):
         unknowns: What a missing value may turn out to be. It gives the range of a prediction.
         outcome_declared: What was declared about each of the outcome's columns.
         rules: Which predictors are derived, conditional or bounded. They act before the strategy.
+        cluster: The name of development's column of clusters, which an evaluation looks for.
     """
 
     format: Literal["gapfit-model"]
@@ -77,6 +78,7 @@ class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):
     notices: tuple[Note, ...]
     outcome_declared: tuple[Declaration, ...] = ()
     rules: ModelRules | None = None
+    cluster: str | None = None
 
     def check_all(self) -> None:
         outcome = self.outcome.for_prediction()

@@ -13,10 +13,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.data.limits import ends_of
 from gapfit.data.schema import Column
 from gapfit.errors import DataError
 from gapfit.imputation.methods import choose_method
-from gapfit.imputation.rules import differs
+from gapfit.imputation.rules import UNBOUNDED, differs
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import StoredImputer, fit_stored, stratified_normals
 from gapfit.models.rules import ModelRules
@@ -107,16 +108,17 @@ class RuledImputer:
         gaps = np.isnan(given)
         table = np.where(gaps, drawn.reshape(given.shape), given)
         faults = np.zeros(given.shape[1])
-        for index, (low, high) in dependencies.bounds.items():
+        for index, bounds in dependencies.bounds.items():
             if index not in dependencies.derived:
+                low, high = ends_of(given[index], bounds)
                 faults += gaps[index] & ((table[index] < low) | (table[index] > high))
                 np.copyto(table[index], table[index].clip(low, high), where=gaps[index])
         for index in dependencies.derived:
-            table[index, gaps[index]] = np.nan
+            table[index] = given[index]
         unsolved = rules.propagated(table)
         solved = unsolved.copy()
         for rule in rules.derived:
-            rules.solve_sources(rule, solved, gaps)
+            rules.solve_sources(rule, solved, gaps, given)
         for index, column in enumerate(rules.columns):
             moved = gaps[index] & (solved[index] != unsolved[index])
             faults += moved & ((solved[index] < column.low) | (solved[index] > column.high))
@@ -132,7 +134,7 @@ class RuledImputer:
             is_open = np.isnan(rule.condition(values.__getitem__))
             evidence[index, is_open & rule.is_otherwise(values[index])] = np.nan
         for index, formula in self.rules.dependencies.derived.items():
-            evidence[index, ~np.isnan(values[list(formula.indices)]).any(axis=0)] = np.nan
+            evidence[index, ~np.isnan(formula(values.__getitem__))] = np.nan
         return evidence
 
     def _faults(self, table: Matrix, given: Matrix) -> Matrix:
@@ -145,7 +147,6 @@ class RuledImputer:
             was_open = np.isnan(given[list(formula.indices)]).any(axis=0) & ~elsewhere[index]
             result = formula(table.__getitem__)
             faults += was_open & (np.isnan(result) | differs(result, given[index]))
-            if ends := dependencies.bounds.get(index):
-                outside = (result < ends[0]) | (result > ends[1])
-                faults += was_open & np.isnan(given[index]) & outside
+            low, high = ends_of(given[index], dependencies.bounds.get(index, UNBOUNDED))
+            faults += was_open & np.isnan(given[index]) & ((result < low) | (result > high))
         return faults
