@@ -172,3 +172,20 @@ def test_a_completed_count_is_not_taken_for_a_code():
     pooled = imputations.analyse("y ~ visits", reimpute=False)
     slope = np.polyfit(imputations[0].visits, data.y, 1)[0]
     assert pooled.summary().estimate["visits"] == pytest.approx(slope)
+
+
+def test_a_strategy_takes_none_for_no_rules():
+    assert gf.MultipleImputation(bounds=None, only_if=None, derived=None) == gf.MultipleImputation()
+
+
+def test_naming_the_clusters_is_no_reason_to_impute_again():
+    data = with_gaps(cohort())[["site", "age", "y"]]
+    imputations = gf.impute(data, 2, 1, cluster="site", ignore="site == 8", jobs=1)
+    assert "imputed-again" not in {notice.code for notice in imputations.analyse("y ~ age").notices}
+
+
+def test_a_derived_limit_in_ignored_rows_alone_follows_its_formula():
+    full = cohort().drop(columns="site")
+    data = with_gaps(censored(full, "bmi", 36), "wgt")
+    completed = gf.impute(data, 1, 2, derived=BMI, ignore=full.bmi > 36, jobs=1)[0]
+    np.testing.assert_allclose(completed.bmi, completed.wgt / completed.hgt**2)

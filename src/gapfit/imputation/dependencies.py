@@ -37,18 +37,12 @@ class RuleSettings(Protocol):
     def bounds(self) -> Mapping[Hashable, tuple[float | None, float | None]]: ...
 
 
-def require_rules(setting: str, given: object) -> None:
-    if not isinstance(given, Mapping):
-        raise SettingError(
-            f"{setting} cannot be {given!r}; give a dict with a rule for each column."
-        )
-
-
 def settle_rules(settings: object, name: str) -> None:
     """Check one of the rules of a frozen dataclass, in which None stands for no rule."""
-    if getattr(settings, name) is None:
+    if (given := getattr(settings, name)) is None:
         object.__setattr__(settings, name, {})
-    require_rules(name, getattr(settings, name))
+    elif not isinstance(given, Mapping):
+        raise SettingError(f"{name} cannot be {given!r}; give a dict with a rule for each column.")
 
 
 def derived_column(name: str, is_condition: bool) -> Column:

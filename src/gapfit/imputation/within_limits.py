@@ -1,13 +1,15 @@
 """Keeping censored values within their limits, whatever else acts on a column's draws."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
-from gapfit.data.limits import is_censored, limits_of
+from gapfit.data.limits import ends_of, is_censored, limits_of
 from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.rules import Derived
 from gapfit.imputation.steps import Draw, Step
 
 
@@ -24,6 +26,10 @@ class WithinLimits:
         return np.where(is_censored(given), np.clip(draws, low, high), draws)
 
 
+def _clipped(target: int, draw: Draw, state: Chains, rows: Indices, uniforms: Matrix) -> Matrix:
+    return draw(state, rows, uniforms).clip(*ends_of(state.values[target, rows]))
+
+
 def for_followers(
     draw: Draw, chains: Chains, step: Step, followers: Chains, rng: np.random.Generator
 ) -> Draw:
@@ -33,6 +39,8 @@ def for_followers(
     """
     if not is_censored(followers.values[step.target]).any():
         return draw
+    if any(isinstance(rule, Derived) for rule in step.rules):  # its sources keep to the limit
+        return partial(_clipped, step.target, draw)
     own, predictors = chains.values[step.target], step.predictors
     has_above, has_below = (bool(np.isfinite(limits).any()) for limits in limits_of(own))
     if predictors is None:  # a start, which no model gave

@@ -100,7 +100,8 @@ class TableAnalysis:
         names = {*self.column_names}
         if not any(plan.table.names[index] in names for index in plan.order):
             return True
-        is_alike = [c.levels for c in self.table.columns] == [c.levels for c in plan.table.columns]
+        modelled = plan.table.columns[: plan.modelled]
+        is_alike = [c.levels for c in self.table.columns] == [c.levels for c in modelled]
         if not is_alike or self.regression.is_needed(plan.sampler):
             return False
         indices = {self.table.names.index(name) for name in names}

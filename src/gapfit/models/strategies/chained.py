@@ -14,7 +14,7 @@ from gapfit.data.fields import Columns
 from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import SettingError, require_choice, require_count
-from gapfit.imputation.dependencies import Dependencies, require_rules
+from gapfit.imputation.dependencies import Dependencies, settle_rules
 from gapfit.imputation.methods import ImputationMethod, choose_method, describe_method
 from gapfit.imputation.options import OnlyIf
 from gapfit.imputation.sampler import Sampler
@@ -57,7 +57,7 @@ class ChainedStrategy(Strategy):
             require_count(setting, getattr(self, setting))
         require_choice("average", self.average, AVERAGES)
         for setting in ("only_if", "derived", "bounds"):
-            require_rules(setting, getattr(self, setting))
+            settle_rules(self, setting)
         for setting in ("indicators", "derived", "bounds") if self.reruns_chains else ():
             if getattr(self, setting):
                 raise SettingError(f"Stacking cannot follow {setting}=; use missing='multiple'.")
