@@ -6,10 +6,10 @@ from scipy import optimize, stats
 import gapfit as gf
 from gapfit.data.limits import beyond_limit
 from gapfit.data.schema import Column
-from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.limits.censored import CensoredNormal
+from gapfit.imputation.limits.tobit import fit_tobit
 from gapfit.imputation.steps import Step
-from gapfit.imputation.tobit import fit_tobit
 from gapfit.imputation.variables import lay_out
 
 SHAPES = {

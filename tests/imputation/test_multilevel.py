@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import gapfit as gf
-from gapfit.imputation.cluster_means import cluster_means
-from gapfit.imputation.random_intercepts import ClusterData, draw_random_intercepts
+from gapfit.imputation.clusters.means import cluster_means
+from gapfit.imputation.clusters.random_intercepts import ClusterData, draw_random_intercepts
 from studies.clusters import cohort, with_gaps
 from tests.support import notices
 

@@ -71,7 +71,7 @@ def impute(
             None for a column says that it applies to every row, whatever its gaps suggest.
         delta: Shifts of imputed values: a number for any column, or `Delta` objects.
         ignore: Rows that are imputed but inform no model: a mask, or a condition.
-        types: As for `Model`.
+        types: As for `Model`, but a count outcome is declared by `family`.
         seed: The same seed gives the same values, for any `jobs`.
         jobs: Cores to use, or -1 for all. By default all, except for a short run of your code.
         progress: Whether to show a bar. By default, in terminals and notebooks.

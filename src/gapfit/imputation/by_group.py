@@ -39,8 +39,8 @@ def run_by_group(
             continue
         if np.count_nonzero(~plan.ignored[members]) < _FEWEST_ROWS:
             raise DataError(
-                f"Fewer than {_FEWEST_ROWS} rows have {label}, too few to impute them apart; "
-                "merge groups, or give cluster= in place of by=."
+                f"Fewer than {_FEWEST_ROWS} rows that may inform a model have {label}, too few to "
+                "impute them apart; merge groups, loosen any ignore=, or give cluster= for by=."
             )
         unused = _not_applying(plan, table)
         for index in unused:

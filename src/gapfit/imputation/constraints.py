@@ -10,6 +10,7 @@ from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.expressions import Expression
 from gapfit.data.limits import is_censored
 from gapfit.data.schema import Column
+from gapfit.imputation.clusters.multilevel import Multilevel
 from gapfit.imputation.dependencies import Dependencies
 from gapfit.imputation.identities import (
     BootstrapMatching,
@@ -20,7 +21,6 @@ from gapfit.imputation.identities import (
     pull,
 )
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
-from gapfit.imputation.multilevel import Multilevel
 from gapfit.imputation.rules import (
     UNBOUNDED,
     Agrees,

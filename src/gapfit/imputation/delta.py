@@ -19,7 +19,7 @@ from gapfit.data.schema import Column
 from gapfit.data.table import Table
 from gapfit.errors import SettingError
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.cluster_level import takes_known_value
+from gapfit.imputation.clusters.cluster_level import takes_known_value
 from gapfit.imputation.dependencies import Dependencies
 from gapfit.imputation.options import Delta
 from gapfit.imputation.rules import PossibleValues

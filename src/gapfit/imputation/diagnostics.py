@@ -8,8 +8,8 @@ import pandas as pd
 
 from gapfit.arrays import Cube, Matrix, Vector
 from gapfit.data.limits import is_censored
-from gapfit.imputation.censored import METHOD_NAME
 from gapfit.imputation.draws import Draws
+from gapfit.imputation.limits.censored import METHOD_NAME
 from gapfit.imputation.plan import ImputationPlan
 from gapfit.imputation.rules import differs
 from gapfit.notices import Log

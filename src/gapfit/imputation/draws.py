@@ -8,10 +8,10 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.cluster_means import renumbered
+from gapfit.imputation.clusters.means import renumbered
+from gapfit.imputation.limits.within import for_followers
 from gapfit.imputation.plan import ImputationPlan
 from gapfit.imputation.steps import Draw, redraw, run_schedule
-from gapfit.imputation.within_limits import for_followers
 from gapfit.notices import Log
 from gapfit.seeds import generator
 from gapfit.user_code import noting_warnings, seeding_numpy

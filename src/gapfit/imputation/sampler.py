@@ -16,19 +16,23 @@ from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.limits import is_censored
 from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
-from gapfit.imputation.absent_category import AbsentCategory
-from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.cluster_level import ClusterLevel, is_cluster_level, with_one_per_cluster
-from gapfit.imputation.cluster_means import renumbered
-from gapfit.imputation.compatible_cluster_level import CompatibleClusterLevel, UnderRegression
+from gapfit.imputation.clusters.absent_category import AbsentCategory
+from gapfit.imputation.clusters.cluster_level import (
+    ClusterLevel,
+    is_cluster_level,
+    with_one_per_cluster,
+)
+from gapfit.imputation.clusters.compatible_level import CompatibleClusterLevel, UnderRegression
+from gapfit.imputation.clusters.means import renumbered
+from gapfit.imputation.clusters.multilevel import Multilevel, contrasts_of, lacking_clusters
+from gapfit.imputation.limits.censored import CensoredNormal
+from gapfit.imputation.limits.within import WithinLimits
 from gapfit.imputation.methods import ImputationMethod
 from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
-from gapfit.imputation.multilevel import Multilevel, contrasts_of, lacking_clusters
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
 from gapfit.imputation.variables import CodedVariable, lay_out, with_intercept
-from gapfit.imputation.within_limits import WithinLimits
 from gapfit.notices import Log
 
 _CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache

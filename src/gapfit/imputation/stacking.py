@@ -10,9 +10,9 @@ import numpy as np
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.patterns import incomplete_columns
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.limits.within import for_followers
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.steps import run_schedule
-from gapfit.imputation.within_limits import for_followers
 
 
 def impute_stacked(

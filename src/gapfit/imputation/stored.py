@@ -5,6 +5,7 @@ they serve any pattern of gaps. `numerics.completion` gives the model, and
 `numerics.weighted_completion` serves detection limits and bends.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from statistics import NormalDist
@@ -14,14 +15,14 @@ import numpy as np
 from msgspec import field
 from msgspec.structs import replace
 
-from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.fields import Integers, Numbers, Repeats, Rows
 from gapfit.data.limits import is_censored, limits_of
 from gapfit.data.records import Context, Record, Sharing, require, require_shape
 from gapfit.data.schema import Column
-from gapfit.imputation.bend_fitting import ScoreModel, add_bends
-from gapfit.imputation.bend_search import ScoredTables, find_terms
-from gapfit.imputation.bends import Bends
+from gapfit.imputation.bending.bends import Bends
+from gapfit.imputation.bending.fitting import ScoreModel, add_bends
+from gapfit.imputation.bending.search import ScoredTables, find_terms
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.numerics.category_chain import chain_indicators, fit_chain, split_columns
 from gapfit.numerics.completion import draw_completions
@@ -184,7 +185,9 @@ def fit_stored(
     categorical, continuous = split_columns(widths)
     codes, levels = values[categorical], widths[categorical]
     indicators = chain_indicators(codes, levels)
-    logits = fit_chain(codes, levels, indicators, 1 / copies, PRIOR_PRECISION, _TOLERANCE)
+    combinations, counts = _merged(codes, levels)
+    theirs = chain_indicators(combinations, levels)
+    logits = fit_chain(combinations, levels, theirs, counts / copies, PRIOR_PRECISION, _TOLERANCE)
 
     measured = values[continuous]
     observed = np.ascontiguousarray(completed[:, 0] if observed is None else observed)
@@ -215,6 +218,15 @@ def fit_stored(
         stratified_normals(continuous.size, draws),
         bends=model.bends,
     )
+
+
+def _merged(codes: Matrix, levels: Indices) -> tuple[Matrix, Vector]:
+    """The combinations of levels that occur, and their counts, if they are fewer than the rows."""
+    if not 1 < math.prod(levels.tolist()) <= codes.shape[1]:
+        return codes, np.ones(codes.shape[1])
+    counts = np.bincount(np.ravel_multi_index(tuple(codes.astype(np.int64)), tuple(levels)))
+    occurring = counts.nonzero()[0]
+    return np.array(np.unravel_index(occurring, tuple(levels)), float), counts[occurring] + 0.0
 
 
 def _factor_columns(categorical: Indices, levels: Indices, continuous: Indices) -> Indices:

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.data.patterns import incomplete_columns
 from gapfit.data.schema import Column
 
 
@@ -34,7 +35,9 @@ def lay_out(
     gaps = np.isnan(values)
     every_row, no_rows = np.arange(values.shape[1]), np.empty(0, np.int64)
     variables, first = [], 1
-    for index, (column, has_gaps) in enumerate(zip(columns, gaps.any(axis=1), strict=True)):
+    for index, (column, has_gaps) in enumerate(
+        zip(columns, incomplete_columns(values), strict=True)
+    ):
         observed, left_out, known = every_row, no_rows, values[index]
         if has_gaps:
             observed, left_out = (~gaps[index]).nonzero()[0], gaps[index].nonzero()[0]

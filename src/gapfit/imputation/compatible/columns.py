@@ -9,7 +9,6 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.expressions import Expression
 from gapfit.data.patterns import complete_rows
-from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.auxiliary import auxiliary_evidence
 from gapfit.imputation.compatible.covariate import CensoredCovariate, CovariateModel
@@ -17,6 +16,7 @@ from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.compatible.outcome import NumericOutcome, standard_prediction
 from gapfit.imputation.compatible.regression import DrawnRegression, Regression
 from gapfit.imputation.compatible.weighing import draw_weighted
+from gapfit.imputation.limits.censored import CensoredNormal
 from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.proportional_odds import ProportionalOdds

@@ -13,11 +13,11 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.limits import at_limits
-from gapfit.imputation.censored import CensoredNormal, Propose
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.bends import Bend, Bends, with_bends
 from gapfit.imputation.compatible.scale import REACH, NormalScale
 from gapfit.imputation.compatible.weighing import Quantiles
+from gapfit.imputation.limits.censored import CensoredNormal, Propose
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.imputation.steps import Step
 from gapfit.imputation.variables import CodedVariable

@@ -15,7 +15,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.cluster_means import cluster_means
+from gapfit.imputation.clusters.means import cluster_means
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.models.compatibility.drawn import Drawn, View
 

@@ -65,17 +65,14 @@ class TableAnalysis:
         design = design.with_knots(encode_columns(table.columns, frame), log)
         indices = [table.names.index(name) for name in outcome.columns]
         response = formula.response if formula.is_transformed else None
-        if response:  # so that an observed value is not later blamed on imputation
-            transformed_outcome(response, outcome.name, exact)
+        basis = None
+        if response:
+            transformed_outcome(response, outcome.name, exact)  # so that imputation is not blamed
+            basis = Design.of([(replace(response, column=outcome.name),)], table.columns).bases[0]
         observed = {table.columns[index]: table.values[index] for index in indices}
         reader = _Reader(outcome, response, indices, observed, frame.attrs)
-        basis = (
-            response
-            and Design.of([(replace(response, column=outcome.name),)], table.columns).bases[0]
-        )
-        return cls(
-            table, WhereNeeded(design, outcome, indices, reader, imputation_log, basis), response
-        )
+        regression = WhereNeeded(design, outcome, indices, reader, imputation_log, basis)
+        return cls(table, regression, response)
 
     @property
     def column_names(self) -> list[str]:

@@ -20,10 +20,10 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.limits import at_limits, is_censored, is_plain_gap, is_whole, limits_of
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.power_scale import PowerScale
+from gapfit.imputation.limits.power_scale import PowerScale
+from gapfit.imputation.limits.tobit import fit_tobit
 from gapfit.imputation.rules import UNBOUNDED, PossibleValues
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step
-from gapfit.imputation.tobit import fit_tobit
 from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.chains import linear_predictors, select
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.imputation.bend_search import ScoredTables, Term
-from gapfit.imputation.bends import Bends
+from gapfit.imputation.bending.bends import Bends
+from gapfit.imputation.bending.search import ScoredTables, Term
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 
 _MOST_TABLES = 3

@@ -11,7 +11,7 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.cluster_means import VarianceComponents, cluster_means
+from gapfit.imputation.clusters.means import VarianceComponents, cluster_means
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.protocol import ArrayMethod, Training
 from gapfit.imputation.rules import PossibleValues

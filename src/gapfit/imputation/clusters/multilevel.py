@@ -16,10 +16,10 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
 from gapfit.data.limits import is_censored
-from gapfit.imputation.absent_category import WeighedLevels
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.cluster_means import VarianceComponents, cluster_means
-from gapfit.imputation.random_intercepts import (
+from gapfit.imputation.clusters.absent_category import WeighedLevels
+from gapfit.imputation.clusters.means import VarianceComponents, cluster_means
+from gapfit.imputation.clusters.random_intercepts import (
     ClusterData,
     RandomIntercepts,
     draw_random_intercepts,

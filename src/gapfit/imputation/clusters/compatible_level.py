@@ -10,9 +10,9 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix
-from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.cluster_level import ClusterLevel
+from gapfit.imputation.clusters.cluster_level import ClusterLevel
+from gapfit.imputation.limits.censored import CensoredNormal
 from gapfit.imputation.methods.protocol import ArrayMethod
 from gapfit.imputation.steps import ColumnModel, Draw, Step
 from gapfit.imputation.variables import with_intercept

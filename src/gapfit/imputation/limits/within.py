@@ -7,8 +7,8 @@ import numpy as np
 
 from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.limits import ends_of, is_censored, limits_of
-from gapfit.imputation.censored import CensoredNormal
 from gapfit.imputation.chains import Chains
+from gapfit.imputation.limits.censored import CensoredNormal
 from gapfit.imputation.rules import Derived
 from gapfit.imputation.steps import Draw, Step
 

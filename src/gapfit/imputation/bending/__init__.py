@@ -1,0 +1,1 @@
+"""Curves and products among the predictors, in the stored model for new patients."""

@@ -1,0 +1,1 @@
+"""Multilevel imputation, for rows that come in sites, schools or patients."""

@@ -1,0 +1,1 @@
+"""Imputing values that are known only to lie beyond a detection limit."""
