@@ -226,7 +226,9 @@ def _merged(codes: Matrix, levels: Indices) -> tuple[Matrix, Vector]:
         return codes, np.ones(codes.shape[1])
     counts = np.bincount(np.ravel_multi_index(tuple(codes.astype(np.int64)), tuple(levels)))
     occurring = counts.nonzero()[0]
-    return np.array(np.unravel_index(occurring, tuple(levels)), float), counts[occurring] + 0.0
+    return np.array(np.unravel_index(occurring, tuple(levels)), float), counts[occurring].astype(
+        float
+    )
 
 
 def _factor_columns(categorical: Indices, levels: Indices, continuous: Indices) -> Indices:
