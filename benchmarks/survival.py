@@ -9,13 +9,18 @@ from benchmarks.validation import PBC_COLUMNS, RESAMPLES
 
 def run():
     pbc = gf.example("pbc")[["days", "died", *PBC_COLUMNS.split()[1:]]]
-    model = gf.Model("Surv(days, died) ~ .", horizon=1461, missing=gf.MultipleImputation(5, 5))
     options = {"method": "boot_optimism", "resamples": RESAMPLES, "jobs": 1, "progress": False}
-    for job, data, count, target in [("complete", pbc.dropna(), 200, 5), ("mice", pbc, 2, 100)]:
+    for name, job, data, compatible, count, target in [
+        ("Complete data", "complete", pbc.dropna(), True, 200, 5),
+        ("Plain imputation on both sides", "mice", pbc, False, 2, 100),
+        ("Compatible imputation, beside plain in mice", "mice", pbc, True, 2, 100),
+    ]:
+        missing = gf.MultipleImputation(5, 5, compatible=compatible)
+        model = gf.Model("Surv(days, died) ~ .", horizon=1461, missing=missing)
         clock = partial(seconds, gf.validate, model, data, **options)
         clock()  # loads the kernels
         r, ours = medians(
             5, partial(r_seconds, job, data, count, script=HERE / "survival.R"), clock
         )
         r, ours = 1000 * r / count, 1000 * ours / RESAMPLES
-        yield {"Job": job, "R": r, "gapfit": ours, "Times faster": r / ours, "Target": target}
+        yield {"Job": name, "R": r, "gapfit": ours, "Times faster": r / ours, "Target": target}

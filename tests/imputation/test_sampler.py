@@ -108,3 +108,14 @@ def test_more_predictors_than_rows_leave_no_gap():
     values = np.vstack([rng.integers(0, 2, (5, 20)), rng.standard_normal((35, 20))])
     values[rng.random(values.shape) < 0.2] = np.nan
     assert np.isfinite(impute([BINARY] * 5 + [NUMBER] * 35, values)).all()
+
+
+def test_a_column_with_few_gaps_is_still_drawn_given_all_the_others():
+    rng = np.random.default_rng(0)
+    later, other = rng.normal(size=(2, 5000))
+    values = np.array([later + 0.1 * rng.normal(size=5000), later, other])
+    values[0, :100] = values[1, 100:2000] = np.nan
+    columns = [Column(name, "continuous") for name in "abc"]
+    sampler = Sampler(columns, [choose_method(each, None, 5) for each in columns], values, Log())
+    completed = next(sampler.complete(1, 5, rng))[:, 0]
+    assert (completed[0, :100] - later[:100]).std() == pytest.approx(0.1, rel=0.25)

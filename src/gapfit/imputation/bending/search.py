@@ -94,7 +94,8 @@ def find_terms(data: ScoredTables, means: Matrix) -> list[Term]:
         return []
     triples = moments[moments[:, 0] > 0, 1:].astype(np.int64).tolist()
     turns = chain.from_iterable([(a, b, c), (b, a, c), (c, a, b)] for a, b, c in triples)
-    candidates = [Term(t, a, b) for t, a, b in turns if t >= data.known and t not in (a, b)]
+    known = data.known
+    candidates = [Term(t, a, b) for t, a, b in turns if t >= known and t not in (a, b)]
     size = len(factors) - 1
     tests = len(data.z) * size * (size - 1) / 2
     least_deviate = -NormalDist().inv_cdf(_FALSE_ALARMS / tests / 2)

@@ -1,8 +1,8 @@
 """The curves and products of other predictors that a number's own model needs."""
 
 import itertools
-import math
 from collections.abc import Sequence
+from functools import reduce
 from statistics import NormalDist
 from typing import NamedTuple, TypeAlias
 
@@ -67,5 +67,5 @@ class Bends(NamedTuple):
 
 def with_bends(first: Cube, x: Cube, bends: Sequence[Bend]) -> Cube:
     """Those of x, after some first columns."""
-    products = [math.prod(factor.of(x) for factor in bend) for bend in bends]
-    return np.concatenate([first, np.stack(products, axis=1)], axis=1) if bends else first
+    products = (reduce(np.multiply, (factor.of(x) for factor in bend))[:, None] for bend in bends)
+    return np.concatenate([first, *products], axis=1) if bends else first
