@@ -171,7 +171,7 @@ class Sampler:
             if number % batches_per_chain == 0:
                 chains, first, last = self.start(count), 0, iterations
             else:
-                first, last = last + 1, last + (iterations + 1) // 2
+                first, last = last + 1, last + max(iterations // 2, 2)
             steps = self.schedule(chains, self.incomplete, last, streams, first=first)
             wanted = (s for s in steps if s.iteration in (0, last) or s.target not in seldom)
             for _ in run_schedule(chains, wanted):
