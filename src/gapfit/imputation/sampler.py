@@ -37,7 +37,6 @@ from gapfit.notices import Log
 
 _CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache
 _COMPATIBLE_COPIES = 3  # of the tables, that compatible chains work on
-_FEW_GAPS = 0.03  # of the rows
 _FEWEST_CHAINS = 5  # that start afresh
 
 
@@ -166,24 +165,15 @@ class Sampler:
         """
         streams, reuses = [rng] * len(self.variables), self.compatible and self.clusters is None
         batches_per_chain = max(m // _FEWEST_CHAINS, 1) if reuses else 1
-        seldom = self._seldom_missing()
         for number, count in enumerate(self.batch_sizes(m)):
             if number % batches_per_chain == 0:
                 chains, first, last = self.start(count), 0, iterations
             else:
                 first, last = last + 1, last + max(iterations // 2, 2)
             steps = self.schedule(chains, self.incomplete, last, streams, first=first)
-            wanted = (s for s in steps if s.iteration in (0, last) or s.target not in seldom)
-            for _ in run_schedule(chains, wanted):
+            for _ in run_schedule(chains, steps):
                 pass
             yield np.ascontiguousarray(chains.completed()[:, :count])
-
-    def _seldom_missing(self) -> set[int]:
-        """The columns whose gaps are too few to move any model, so that two visits are enough."""
-        if self.rules or self.clusters is not None:
-            return set()
-        most = _FEW_GAPS * self.values.shape[1]
-        return {each.column_index for each in self.incomplete if each.left_out.size <= most}
 
     def schedule(
         self,
