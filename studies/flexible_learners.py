@@ -10,7 +10,7 @@ import gapfit as gf
 from studies.checks import Check
 from studies.curved_designs import Design
 
-COHORTS, NEW_PATIENTS, M = 20, 5000, 5
+COHORTS, NEW_PATIENTS, M = 10, 5000, 5
 DESIGNS = {
     "square": Design("square", "normal", "binary", "predictors"),
     "product": Design("product", "skewed", "binary", "outcome"),
