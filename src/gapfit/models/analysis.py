@@ -76,8 +76,9 @@ def analyse(
     def encode(frame: pd.DataFrame) -> Matrix:
         return predictors.encode(frame) if predictors.columns else np.empty((0, len(frame)))
 
-    design = predictors.design.with_knots(read(encode, first), log)
-    placeholders = placeholders_for(design, predictors.columns, encode(first), log)
+    first_values = read(encode, first)
+    design = predictors.design.with_knots(first_values, log)
+    placeholders = placeholders_for(design, predictors.columns, first_values, log)
 
     fits, clusters = [], cluster_codes(first, cluster)
     for given in chain([first], frames):

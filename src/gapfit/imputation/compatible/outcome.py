@@ -49,7 +49,7 @@ class NumericOutcome(ColumnModel):
         """The values that it may take on the regression's scale, rising, and as they are."""
         values = np.union1d(self._scale.distinct, self._scale.lines[:, 0])
         straight = self.regression.straightened(values)
-        order = np.argsort(straight)[: np.count_nonzero(~np.isnan(straight))]
+        order = np.argsort(straight)
         order = order[np.isfinite(straight[order])]
         return straight[order], values[order]
 

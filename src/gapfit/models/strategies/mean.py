@@ -12,6 +12,7 @@ from gapfit.data.patterns import incomplete_columns
 from gapfit.data.records import Context, Record, require, require_shape, require_within
 from gapfit.data.schema import Column
 from gapfit.models.strategies.filling import FillingStrategy, typical
+from gapfit.models.strategies.indicators import Indicators
 from gapfit.models.strategies.protocol import Filler
 from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.models.support import Support
@@ -67,15 +68,8 @@ class MissingIndicator(FillingStrategy):
     def filler(
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
     ) -> Filler:
-        marked, added = np.flatnonzero(incomplete_columns(values)), []
-        taken = {column.name for column in columns}
-        for index in marked.tolist():
-            name = f"{columns[index].name}_missing"
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            added.append(Column(name, "binary", (0, 1)))
-        return Constants(_typical_values(columns, values, log), marked, Columns(added))
+        indicators = Indicators.of(np.flatnonzero(incomplete_columns(values)).tolist(), columns)
+        return Constants(_typical_values(columns, values, log), indicators.marked, indicators.added)
 
 
 def _typical_values(columns: Sequence[Column], values: Matrix, log: Log) -> Vector:
