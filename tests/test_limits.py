@@ -1,9 +1,11 @@
 """Slips and unusual surroundings give our own errors, or the usual results."""
 
+import ast
 import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
 import matplotlib
@@ -70,13 +72,25 @@ def test_a_truncated_cache_file_is_compiled_again_and_mended(kind, kept, tmp_pat
     assert sum(cached.dispatcher.stats.cache_hits.values()) == 1
 
 
-def test_a_change_to_any_kernels_source_is_compiled_afresh(tmp_path, monkeypatch):
+def test_a_change_to_a_kernels_source_is_compiled_afresh(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     compiler.kernel(double)(2)
-    monkeypatch.setattr(compiler, "_DIGEST", "changed")
+    monkeypatch.setattr(compiler, "_digest", lambda module: "changed")
     changed = compiler.kernel(double)
     assert changed(2) == 4
     assert not changed.dispatcher.stats.cache_hits
+
+
+def test_a_kernels_hash_covers_every_module_of_kernels_that_it_imports():
+    for file in Path(compiler.__file__).parent.glob("*.py"):
+        source = file.read_text()
+        statements = [
+            ast.unparse(node)
+            for node in ast.walk(ast.parse(source))
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
+        imports = [text for text in statements if "numerics" in text or text.startswith("from .")]
+        assert len(compiler._IMPORT.findall(source)) == len(imports), file.name
 
 
 def test_helpers_get_no_entry_point_for_python():

@@ -10,10 +10,12 @@ entry points that nothing calls, and how it names the files of its cache.
 """
 
 import hashlib
+import inspect
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,16 +26,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": {"contract"}}
 
+_IMPORT = re.compile(r"^from (gapfit\.numerics\.\w+) import", re.MULTILINE)
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
-_DIGEST = hashlib.sha256(b"".join(source.read_bytes() for source in _SOURCES)).hexdigest()[:12]
+
+@cache
+def _digest(module: str) -> str:
+    """A hash of a module's source, and of the source of all the kernels' modules that it uses."""
+    source = inspect.getsource(sys.modules[module])
+    imported = map(_digest, _IMPORT.findall(source))
+    return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:12]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that only Python calls. It releases the GIL, and is cached on disk."""
     # Numba checks only a kernel's own file, and would reuse code with a stale helper inside. It
-    # names its cache files after the function, so the name holds a hash of all the source.
-    function.__qualname__ = f"{function.__name__}_{_DIGEST}"
+    # names its cache files after the function, so the name holds a hash of the helpers' files.
+    function.__qualname__ = f"{function.__name__}_{_digest(function.__module__)}"
     compiled = uncached = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written to
         compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
