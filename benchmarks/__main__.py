@@ -1,6 +1,7 @@
 """python -m benchmarks [NAME ...] runs the named benchmarks, or all.
 
-R is timed when Rscript is on the PATH, and pystatistics when it is installed.
+R is timed when Rscript is on the PATH, and pystatistics when it is installed. Release 0.1.0 is
+timed when RELEASE_PYTHON names a Python that has it.
 """
 
 import argparse
@@ -26,6 +27,10 @@ BENCHMARKS = (
     "breadth",
     "commands",
     "growth",
+    "registries",
+    "large",
+    "awkward",
+    "cores",
     "largest",
 )
 

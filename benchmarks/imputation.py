@@ -23,8 +23,9 @@ def correlated_table(rows, columns, categorical=False, seed=0):
     return data.mask((rng.random(data.shape) < 0.2) & (np.arange(columns) < columns // 2))
 
 
-def time_gapfit(data):
-    return seconds(lambda: list(gf.impute(data, 5, 5, predictors="all", jobs=1, progress=False)))
+def time_gapfit(data, methods=None):
+    options = {"methods": methods, "predictors": "all", "jobs": 1, "progress": False}
+    return seconds(lambda: list(gf.impute(data, 5, 5, **options)))
 
 
 def time_pystatistics(data):

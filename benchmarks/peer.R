@@ -71,6 +71,7 @@ jobs <- list(
     mice(rbind(table, table[1, ]), m = 5, maxit = 5, ignore = hidden, printFlag = FALSE)
   },
   "impute" = function() mice(table, m = 5, maxit = 5, printFlag = FALSE),
+  "impute-cart" = function() mice(table, m = 5, maxit = 5, method = "cart", printFlag = FALSE),
   "validate-mi" = function() optimism(with_mice),
   "validate-pattern" = function() optimism(with_patterns),
   "validate-complete" = function() {

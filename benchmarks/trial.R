@@ -1,11 +1,13 @@
 # The steps of time-ordered imputation, done with mice and pan on the simulated trial.
 #
-#   Rscript trial.R impute FILE M
+#   Rscript trial.R impute FILE M ITERATIONS
 #
 # One forward pass for each imputation, which is less work than gapfit's sweeps over skipped items.
+# pan is fitted afresh at each of the seven visits, with ITERATIONS each time.
 options(warn = -1)
 suppressPackageStartupMessages({library(mice); library(pan); library(splines)})
 arguments <- commandArgs(trailingOnly = TRUE)
+iterations <- as.integer(arguments[4])
 given <- read.csv(arguments[2], na.strings = "", stringsAsFactors = TRUE)[-1]
 for (name in grep("^sedation", names(given), value = TRUE)) {
   given[[name]] <- ordered(given[[name]], c("none", "mild", "severe"))
@@ -44,7 +46,7 @@ smooth <- function(d, name, month, slope) {
   y <- scale(long$y)
   z <- if (slope && length(visits) > 1) 1:2 else 1
   prior <- list(a = 1, Binv = 0.25, c = length(z), Dinv = diag(0.25 * length(z), length(z)))
-  drawn <- pan(y, long$who, x, sort(decomposed$pivot[seq_len(decomposed$rank)]), z, prior, sample(1e6, 1), 100)$y
+  drawn <- pan(y, long$who, x, sort(decomposed$pivot[seq_len(decomposed$rank)]), z, prior, sample(1e6, 1), iterations)$y
   (drawn * attr(y, "scaled:scale") + attr(y, "scaled:center"))[long$time == month / 18]
 }
 

@@ -24,10 +24,14 @@ def run():
     five = gf.read(REFERENCE / "five_missing.csv")
     complete = gf.read(REFERENCE / "five_complete.csv")
     pbc = gf.example("pbc")[PBC_COLUMNS.split()].dropna(subset="dead_4y")
-    like_mice = gf.MultipleImputation(m=5, iterations=5)
+    stored = gf.MultipleImputation(m=5, iterations=5)
+    # As in peer.R: a second run of the chains completes each patient five times.
+    stacked = gf.StackedImputation(m=5, iterations=5, draws=5, average="logit", compatible=False)
     for name, data, missing, peer, target in [
-        ("multiple, five predictors", five, like_mice, ("validate-mi", 4), 100),
-        ("multiple, PBC", pbc, like_mice, ("validate-mi", 2), 100),
+        ("stacked on both sides, five predictors", five, stacked, ("validate-mi", 4), 100),
+        ("stacked on both sides, PBC", pbc, stacked, ("validate-mi", 2), 100),
+        ("multiple beside stacking, five predictors", five, stored, ("validate-mi", 4), 100),
+        ("multiple beside stacking, PBC", pbc, stored, ("validate-mi", 2), 100),
         ("pattern, five predictors", five, "pattern", ("validate-pattern", 30), 40),
         ("complete data", complete, "multiple", ("validate-complete", 200), 5),
         ("multiple, five predictors, default m = 20", five, "multiple", (None, 0), "-"),
