@@ -55,7 +55,9 @@ class Measure(NamedTuple):
     aligned: bool = False  # with folds of clusters, risks are pooled once their intercepts agree
     lower_is_better: bool = False
     sentence: str = ""  # for a report's opening, with {} for the value
-    function: Callable[[Outcomes, Vector], float] | None = None  # for one that is added on request
+    # One that is added on request has a function of outcomes and risks: ours take weights too.
+    weighted: Callable[[Outcomes, Vector, Vector], float] | None = None
+    function: Callable[[Outcomes, Vector], float] | None = None
 
 
 CONCORDANCE = Measure(
@@ -112,10 +114,20 @@ class Predictions(NamedTuple):
     def of(cls, y: Outcomes, risks: Vector) -> "Predictions":
         return cls(y, risks, np.argsort(risks))
 
+    def weighted(self, counts: Vector) -> tuple[Indices, Vector]:
+        """The rows that have a risk and a count, from the lowest risk up, with those counts."""
+        rows = self.order[((counts > 0) & (self.risks == self.risks))[self.order]]
+        return rows, counts[rows]
+
     def counted(self, counts: Vector) -> Indices:
         """The rows that have a risk, each as often as it counts, from the lowest risk up."""
         times = counts * (self.risks == self.risks)
         return self.order.repeat(times[self.order].astype(np.int64))
+
+
+def repeated(values: Vector, counts: Vector) -> Vector:
+    """Each value as often as it counts, to the nearest whole number, for placing knots."""
+    return values.repeat(np.rint(counts).astype(np.int64))
 
 
 class Scorer:
@@ -136,6 +148,7 @@ class Scorer:
         self.extra = _choose_extra(extra, core, self.optional)
         self.measures = (*core, *(DISTANCES if self.curved else ()), *self.extra)
         self.names = tuple(measure.name for measure in self.measures)
+        self.runs_users_code = any(measure.function for measure in self.extra)
         self.bounds = bounds  # of a prediction
         self.distances = slice(len(core), len(self.measures) - len(self.extra))
 
@@ -151,7 +164,7 @@ class Scorer:
         return brief
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
-        """The core scores, with each row counted so many times, and if wanted the curve."""
+        """The core scores, and if wanted the curve. The rows' counts may be fractions."""
         raise NotImplementedError
 
     def core_scores(self, predictions: Predictions) -> Vector:
@@ -202,15 +215,29 @@ class Scorer:
         values = np.full(len(self.names), np.nan)
         values[: core.size] = core
         for index, measure in enumerate(self.extra, self.distances.stop):
-            name, function = measure.name, measure.function
-            if function and (pooled_too or not measure.pooled):
-                repeats = counts.astype(np.int64) * ~np.isnan(predictions.risks)
-                y, risks = predictions.y.repeat(repeats), predictions.risks.repeat(repeats)
-                value = call(f"The score {name!r}", function, y, risks) if y.size else np.nan
-                if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
-                    raise UserCodeError(f"The score {name!r} must return one number.")
-                values[index] = value if np.isfinite(value) else np.nan
+            if measure.pooled and not pooled_too:
+                continue
+            if measure.weighted:
+                rows, weights = predictions.weighted(counts)
+                if rows.size:
+                    y, risks = predictions.y[rows], predictions.risks[rows]
+                    values[index] = measure.weighted(y, risks, weights)
+            else:
+                values[index] = _users_score(measure, predictions, counts)
         return values
+
+
+def _users_score(measure: Measure, predictions: Predictions, counts: Vector) -> float:
+    """A user's function takes no weights, so it has no value where the counts are fractions."""
+    assert measure.function is not None
+    repeats = counts.astype(np.int64) * ~np.isnan(predictions.risks)
+    if (counts % 1).any() or not repeats.any():
+        return math.nan
+    y, risks = predictions.y.repeat(repeats), predictions.risks.repeat(repeats)
+    value = call(f"The score {measure.name!r}", measure.function, y, risks)
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
+        raise UserCodeError(f"The score {measure.name!r} must return one number.")
+    return value if np.isfinite(value) else math.nan
 
 
 def _choose_extra(

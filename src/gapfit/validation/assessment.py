@@ -41,7 +41,9 @@ def assess(
     task = ScoringTask(predicted, scorer, rows, np.empty(0), 1e-4 + _SECONDS_PER_ROW * rows.size)
     score = partial(scorer.score, task.paired(task.apparent), np.ones(rows.size))
     scored = score(log or Log())
-    if scorer.extra:  # timed now that any kernel is compiled, since a user's score may be slow
+    if (
+        scorer.runs_users_code
+    ):  # timed now that any kernel is compiled, since a user's score may be slow
         task = replace(task, seconds_each=timeit(partial(score, Log()), number=1))
     if scored.curve:
         task = replace(task, grid=risk_grid(scored.curve))

@@ -67,11 +67,11 @@ class ScoringTask:
     ) -> Generator[Part, None, None]:
         """Scoring stays on this machine, and shares cores only when that repays the trouble."""
         workers = replace(self.predicted.resampling.workers, client=None)
-        if self.scorer.extra and workers.jobs != 1:
+        if self.scorer.runs_users_code and workers.jobs != 1:
             workers = replace(workers, jobs=None)
         elif not self.scorer.curved:
             workers = replace(workers, jobs=1)
-        return workers.run(job, count, self.seconds_each, not self.scorer.extra, label)
+        return workers.run(job, count, self.seconds_each, not self.scorer.runs_users_code, label)
 
 
 def mean_of_known(values: Matrix) -> Vector:

@@ -53,7 +53,7 @@ def two_stage(task: ScoringTask, development: Refittable, outer: int) -> Perform
     inner = replace(resampling, workers=Workers(1, False))
     job = partial(_validate_sample, development, inner, scorer, scored)
     seconds = resampling.seconds_per_fit * resampling.splits.count
-    in_threads = development.runs_in_threads and not scorer.extra
+    in_threads = development.runs_in_threads and not scorer.runs_users_code
     draws = np.empty((outer, len(scorer.names)))
     tally = Tally(outer)
     with closing(resampling.workers.run(job, outer, seconds, in_threads, "Two-stage")) as results:

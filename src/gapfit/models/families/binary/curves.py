@@ -11,6 +11,7 @@ from gapfit.numerics.logistic import logistic_risks, standardize
 from gapfit.numerics.lowess import lowess
 from gapfit.numerics.smoothing import smooth_logistic
 from gapfit.numerics.splines import place_knots, restricted_cubic
+from gapfit.scoring.scorer import repeated
 
 BASIS_SIZE = 10
 _KNOTS = 5
@@ -37,7 +38,7 @@ def _gam(groups: Groups) -> Vector:
 
 def _rcs(groups: Groups) -> Vector:
     logits = groups.x[1]
-    knots = place_knots(np.repeat(logits, groups.trials.astype(np.int64)), _KNOTS)
+    knots = place_knots(repeated(logits, groups.trials), _KNOTS)
     x = standardize(restricted_cubic(logits, knots)[:, None])[0]
     beta, *_ = fit_binary(x, np.zeros((1, logits.size)), groups.events, groups.trials)
     return logistic_risks(x[0, 1:], beta[0])

@@ -26,20 +26,25 @@ from gapfit.scoring.scorer import (
 )
 
 
-def _scaled_brier(y: Vector, risks: Vector) -> float:
-    return 1 - np.mean((y - risks) ** 2) / y.var() if y.var() else math.nan
+def _scaled_brier(y: Vector, risks: Vector, counts: Vector) -> float:
+    if y.min() == y.max():
+        return math.nan
+    return 1 - counts @ (y - risks) ** 2 / (counts @ (y - np.average(y, weights=counts)) ** 2)
 
 
-def _nagelkerke(y: Vector, risks: Vector) -> float:
-    def deviance(chances: Vector) -> float:
-        return -2 * np.log(np.where(y, chances, 1 - chances).clip(NEAREST_TO_CERTAIN)).mean()
+def _nagelkerke(y: Vector, risks: Vector, counts: Vector) -> float:
+    def deviance(chances: Vector | float) -> float:
+        logs = np.log(np.where(y, chances, 1 - chances).clip(NEAREST_TO_CERTAIN))
+        return -2 * np.average(logs, weights=counts)
 
-    null = deviance(np.full(y.size, y.mean()))
-    return math.expm1(deviance(risks) - null) / math.expm1(-null) if null else math.nan
+    if y.min() == y.max():
+        return math.nan
+    null = deviance(np.average(y, weights=counts))
+    return math.expm1(deviance(risks) - null) / math.expm1(-null)
 
 
-def _observed_over_expected(y: Vector, risks: Vector) -> float:
-    return y.sum() / risks.sum() if risks.max() > NEAREST_TO_CERTAIN else math.nan
+def _observed_over_expected(y: Vector, risks: Vector, counts: Vector) -> float:
+    return counts @ y / (counts @ risks) if risks.max() > NEAREST_TO_CERTAIN else math.nan
 
 
 _CORE = (
@@ -55,9 +60,9 @@ class BinaryScorer(Scorer):
     headline = "C", "Brier", "Slope", "CITL"
     loss = 1
     optional = (
-        Measure("Brier_scaled", high=1, function=_scaled_brier),
-        Measure("R2", high=1, function=_nagelkerke),
-        Measure("O/E", 0, fixed_by_fitting=True, linked=True, function=_observed_over_expected),
+        Measure("Brier_scaled", high=1, weighted=_scaled_brier),
+        Measure("R2", high=1, weighted=_nagelkerke),
+        Measure("O/E", 0, fixed_by_fitting=True, linked=True, weighted=_observed_over_expected),
     )
     key = (
         "C and Slope are ideally 1. Brier, the mean squared error, is ideally 0. Intercept and "

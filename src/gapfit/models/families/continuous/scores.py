@@ -14,7 +14,16 @@ from gapfit.numerics.logistic import standardize
 from gapfit.numerics.lowess import lowess
 from gapfit.numerics.splines import place_knots, restricted_cubic
 from gapfit.scoring.sample_size import SampleSize, continuous_criteria
-from gapfit.scoring.scorer import SLOPE, Curve, ExtraScores, Measure, Predictions, Scored, Scorer
+from gapfit.scoring.scorer import (
+    SLOPE,
+    Curve,
+    ExtraScores,
+    Measure,
+    Predictions,
+    Scored,
+    Scorer,
+    repeated,
+)
 
 _R2_SENTENCE = "R-squared, the share of the variation that it explains, is {}."
 _CORE = (
@@ -47,33 +56,35 @@ class ContinuousScorer(Scorer):
         )
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
-        rows = predictions.counted(counts)
+        rows, counts = predictions.weighted(counts)
         if not rows.size:
             return Scored(np.full(len(_CORE), np.nan), None)
-        y, predicted = predictions.y[rows], predictions.risks[rows]
-        errors, centred = y - predicted, predicted - predicted.mean()
+        y, predicted, shares = predictions.y[rows], predictions.risks[rows], counts / counts.sum()
+        mean_y, mean_predicted = shares @ y, shares @ predicted
+        errors, centred = y - predicted, predicted - mean_predicted
         slope = math.nan
         if predicted[0] < predicted[-1]:
-            slope = 1 + (errors * centred).mean() / np.square(centred).mean()
+            slope = 1 + shares @ (errors * centred) / (shares @ centred**2)
         else:
             log.add(
                 "one-risk", "Everyone had the same prediction, so Intercept and Slope had no value."
             )
-        squares, intercept = np.square(errors).mean(), y.mean() - slope * predicted.mean()
-        explained = 1 - squares / y.var() if y.min() < y.max() else math.nan
+        squares, intercept = shares @ errors**2, mean_y - slope * mean_predicted
+        explained = 1 - squares / (shares @ (y - mean_y) ** 2) if y.min() < y.max() else math.nan
         values = np.array(
-            [explained, squares**0.5, np.abs(errors).mean(), intercept, slope, errors.mean()]
+            [explained, squares**0.5, shares @ np.abs(errors), intercept, slope, shares @ errors]
         )
         if not curved:
             return Scored(values, None)
 
         firsts = np.flatnonzero(np.diff(predicted, prepend=-np.inf))
-        distinct, patients = predicted[firsts], np.diff(firsts, append=rows.size).astype(float)
-        sums = np.add.reduceat(errors, firsts)
+        distinct, patients = predicted[firsts], np.add.reduceat(counts, firsts)
+        sums = np.add.reduceat(counts * errors, firsts)
         if self._curve == "lowess" and distinct.size > 2:
             gaps = lowess(distinct, sums, patients)
         else:
-            x = standardize(restricted_cubic(distinct, place_knots(predicted, _KNOTS))[:, None])[0]
+            knots = place_knots(repeated(distinct, patients), _KNOTS)
+            x = standardize(restricted_cubic(distinct, knots)[:, None])[0]
             means = sums / patients
             gaps = means - fit_linear(x, means[None], patients, 0.0)[2][0]
         return Scored(values, Curve(distinct, gaps, patients))

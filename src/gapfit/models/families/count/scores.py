@@ -10,7 +10,16 @@ from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.numerics.logistic import mean_in_original_units, standardize
 from gapfit.numerics.splines import place_knots, restricted_cubic
-from gapfit.scoring.scorer import SLOPE, Curve, ExtraScores, Measure, Predictions, Scored, Scorer
+from gapfit.scoring.scorer import (
+    SLOPE,
+    Curve,
+    ExtraScores,
+    Measure,
+    Predictions,
+    Scored,
+    Scorer,
+    repeated,
+)
 
 _CORE = (
     Measure(
@@ -46,20 +55,22 @@ class CountScorer(Scorer):
         self.outcome = outcome
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
-        rows, values = predictions.counted(counts), np.full(len(_CORE), np.nan)
+        rows, counts = predictions.weighted(counts)
+        values = np.full(len(_CORE), np.nan)
         if not rows.size:
             return Scored(values, None)
         y, expected = predictions.y[rows], predictions.risks[rows]
         linear = self.outcome.linear(expected)
-        values[0] = 2 * np.mean(y * (np.log(np.maximum(y, 1)) - linear) - y + expected)
+        deviances = 2 * (y * (np.log(np.maximum(y, 1)) - linear) - y + expected)
+        values[0] = np.average(deviances, weights=counts)
         if not (y.any() and expected.any()):
             log.add("one-class", "A sample held no event, so most scores had no value.")
             return Scored(values, None)
-        values[1] = y.sum() / expected.sum()
+        values[1] = counts @ y / (counts @ expected)
         values[4] = np.log(values[1])
         firsts = np.flatnonzero(np.append(True, expected[1:] > expected[:-1]))
-        patients = np.diff(firsts, append=rows.size).astype(float)
-        observed = np.add.reduceat(y, firsts) / patients
+        patients = np.add.reduceat(counts, firsts)
+        observed = np.add.reduceat(counts * y, firsts) / patients
         if firsts.size > 1:
             values[2:4] = _regress(linear[None, firsts], observed, patients)
         else:
@@ -67,7 +78,7 @@ class CountScorer(Scorer):
             log.add("one-risk", message)
         if not curved:
             return Scored(values, None)
-        terms = restricted_cubic(linear[firsts], place_knots(linear, _KNOTS))
+        terms = restricted_cubic(linear[firsts], place_knots(repeated(linear, counts), _KNOTS))
         smoothed = self.outcome.link(terms, _regress(terms, observed, patients))
         return Scored(values, Curve(expected[firsts], smoothed - expected[firsts], patients))
 
