@@ -9,7 +9,8 @@ baseline <- survfit(fit, data.frame(age = 0, edema = "none", bili = 1, albumin =
 # Scores of risks that are tied, and are not this model's own.
 pbc$risk <- round(plogis(-2 + 1.2 * log(pbc$bili) + 0.03 * (pbc$age - 50)), 2)
 linear <- log(-log(1 - pbc$risk))
-spline <- data.frame(pbc[c("years", "died")], rcspline.eval(linear, nk = 3, inclx = TRUE))
+early <- data.frame(years = pmin(pbc$years, 4), died = pbc$died * (pbc$years <= 4))
+spline <- data.frame(early, rcspline.eval(linear, nk = 3, inclx = TRUE))
 gaps <- abs(risk_by(coxph(Surv(years, died) ~ ., spline), spline, 4) - pbc$risk)
 concord <- function(...) concordance(Surv(years, died) ~ risk, pbc, reverse = TRUE, ...)$concordance
 ridge <- coxph(Surv(years, died) ~ ridge(age, albumin, theta = 30 * 417 / 418), pbc)
@@ -20,7 +21,7 @@ jsonlite::write_json(list(
   own_c = fit$concordance[["concordance"]], own_brier = brier(fit, times = 4, efron = TRUE)$brier,
   scores = list(
     C = concord(), C_Uno = concord(timewt = "n/G2", ymax = 4),
-    Slope = coef(coxph(Surv(years, died) ~ linear, pbc))[[1]],
+    Slope = coef(coxph(Surv(years, died) ~ linear, early))[[1]],
     `O/E` = (1 - summary(survfit(Surv(years, died) ~ 1, pbc), times = 4)$surv) / mean(pbc$risk),
     Eavg = mean(gaps), E50 = median(gaps), E90 = quantile(gaps, 0.9)[[1]], Emax = max(gaps)
   )

@@ -76,7 +76,7 @@ class Basis:
             undefined &= ~np.isnan(values[place])
         return undefined
 
-    def expand(self, values: Matrix) -> Matrix:
+    def expand(self, values: Rows) -> Matrix:
         x = (
             values[self.column_indices[0]]
             if self._is_column

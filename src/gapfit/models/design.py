@@ -2,20 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Vector
+from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
 from gapfit.data.trees import level_code
 from gapfit.errors import DataError, FormulaError
 from gapfit.imputation.origins import Origin
 from gapfit.imputation.pooling import Pooled
-from gapfit.models.basis import Basis, categories_of
+from gapfit.models.basis import Basis, Rows, categories_of
 from gapfit.models.terms import Factor, Term
 from gapfit.notices import Log
 from gapfit.numerics.splines import place_knots
@@ -154,6 +154,22 @@ class Design:
         """Every resample asks for the same ones."""
         return {}
 
+    def using(self, columns: frozenset[int]) -> tuple["Design", Indices]:
+        """The terms that use any of these columns, and the places of their coefficients."""
+        if columns not in self._parts:
+            kept = [
+                number
+                for number, term in enumerate(self.terms)
+                if any(columns.intersection(basis.column_indices) for basis in term)
+            ]
+            places = np.array([place for number in kept for place in self.spans[number]], np.int64)
+            self._parts[columns] = Design(tuple(self.terms[number] for number in kept)), places
+        return self._parts[columns]
+
+    @cached_property
+    def _parts(self) -> dict[frozenset[int], tuple["Design", Indices]]:
+        return {}
+
     def build(self, values: Matrix) -> Matrix:
         """(columns, rows) to (terms, rows). A term that uses a gap is NaN. It may be no copy."""
         if (bare := self._bare_columns) is not None:
@@ -184,13 +200,16 @@ class Design:
 
     def products(self, values: Matrix) -> Matrix:
         """The same as `build`, with no check that the terms are defined."""
-        blocks = [values[:0]]
+        blocks = [values[:0], *self.blocks(values)]
+        return np.concatenate(blocks, out=np.empty((len(self.names), values.shape[1])))
+
+    def blocks(self, values: Rows) -> Iterator[Matrix]:
+        """Each term's part of `products`."""
         for first, *others in self.terms:
             block = first.expand(values)
             for basis in others:
-                block = (block[:, None] * basis.expand(values)).reshape(-1, values.shape[1])
-            blocks.append(block)
-        return np.concatenate(blocks, out=np.empty((len(self.names), values.shape[1])))
+                block = (block[:, None] * basis.expand(values)).reshape(-1, block.shape[1])
+            yield block
 
 
 def _factors_held(term: Term) -> set[Factor]:

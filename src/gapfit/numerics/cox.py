@@ -1,4 +1,8 @@
-"""Cox regression with Efron's handling of ties. Rows come sorted from the longest time down."""
+"""Cox regression with Efron's handling of ties. Rows come sorted from the longest time down.
+
+Only `_risk_sets` reads the times. It gives each death a column of four places: its row, the last
+row at risk then, and the first and one past the last of the deaths that are tied with it.
+"""
 
 import numpy as np
 
@@ -9,21 +13,59 @@ from gapfit.numerics.linalg import add_scaled, cholesky, copy, cross_products, d
 from gapfit.numerics.logistic import still_drifting
 from gapfit.numerics.newton import MOST_STEPS, newton_step
 
+_ROW, _LAST_AT_RISK, _TIED_FROM, _TIED_TO = range(4)
+
+
+@helper
+def _risk_sets(times: Vector, events: Vector) -> tuple[Indices, Vector]:
+    """The places, and for each death the share of those tied with it that has left by then."""
+    sets, gone = np.empty((4, times.size), np.int64), np.empty(times.size)
+    first = deaths = 0
+    for i in range(times.size):
+        sets[_ROW, deaths] = i
+        deaths += events[i] > 0.0
+        if i + 1 == times.size or times[i + 1] != times[i]:
+            for k in range(first, deaths):
+                sets[_LAST_AT_RISK, k], sets[_TIED_FROM, k], sets[_TIED_TO, k] = i, first, deaths
+                gone[k] = (k - first) / (deaths - first)
+            first = deaths
+    return sets, gone[:deaths]
+
+
+@helper
+def _sum_at_risk(
+    column: Vector, risk: Vector, sets: Indices, gone: Vector, work: Matrix, out: Vector
+) -> None:
+    """Of a column times the risks, over those who are left at each death."""
+    total = 0.0
+    for i in range(risk.size):
+        total += column[i] * risk[i]
+        work[0, i] = total
+    total = work[1, 0] = 0.0
+    for k in range(gone.size):
+        row = np.uintp(sets[_ROW, k])
+        total += column[row] * risk[row]
+        work[1, k + 1] = total
+    for k in range(gone.size):
+        tied = work[1, np.uintp(sets[_TIED_TO, k])] - work[1, np.uintp(sets[_TIED_FROM, k])]
+        out[k] = work[0, np.uintp(sets[_LAST_AT_RISK, k])] - gone[k] * tied
+
 
 @helper
 def _derivatives(
     x: Matrix,
     offset: Vector,
-    times: Vector,
     events: Vector,
+    sets: Indices,
+    gone: Vector,
     beta: Vector,
     gradient: Vector,
     hessian: Matrix,
     hazard: Vector,
 ) -> float:
     """The negative log partial likelihood. `hazard` is the baseline's sum up to each row."""
-    size, rows = x.shape
-    risk, work = np.empty(rows), np.empty(rows)
+    (size, rows), deaths = x.shape, gone.size
+    risk, work, ones = np.empty(rows), np.empty(rows), np.empty(rows)
     copy(offset, work)
     for a in range(size):
         add_scaled(x[a], beta[a], work)
@@ -31,46 +73,39 @@ def _derivatives(
     for i in range(rows):
         risk[i] = exp(work[i])
 
-    # Tied events leave the risk set by equal shares. Each has a mean of x over what is left.
-    means, left, share = np.empty((size, rows)), np.empty(rows), np.empty(rows)
-    at_risk, dying = np.empty(size + 1), np.empty(size + 1)
-    fill(at_risk, 0.0)
-    start = found = 0
-    while start < rows:
-        stop, deaths = start, 0
-        fill(dying, 0.0)
-        while stop < rows and times[stop] == times[start]:
-            at_risk[size] += risk[stop]
-            dying[size] += risk[stop] * events[stop]
-            for a in range(size):
-                at_risk[a] += risk[stop] * x[a, stop]
-                dying[a] += risk[stop] * x[a, stop] * events[stop]
-            deaths += int(events[stop])
-            stop += 1
-        step = spared = 0.0
+    steps, means, sums = np.empty(deaths), np.empty((size, deaths)), np.empty((2, rows + 1))
+    fill(ones, 1.0)
+    _sum_at_risk(ones, risk, sets, gone, sums, steps)
+    for k in range(deaths):
+        work[k] = log(steps[k])
+        steps[k] = 1.0 / steps[k]
+    loss += dot(work[:deaths], ones)
+    for a in range(size):
+        _sum_at_risk(x[a], risk, sets, gone, sums, means[a])
         for k in range(deaths):
-            left[found] = at_risk[size] - k / deaths * dying[size]
-            inverse = 1.0 / left[found]
-            for a in range(size):
-                means[a, found] = (at_risk[a] - k / deaths * dying[a]) * inverse
-            step += inverse
-            spared += k / deaths * inverse
-            found += 1
-        for i in range(start, stop):
-            hazard[i], share[i] = step if i == stop - 1 else 0.0, spared * events[i]
-        start = stop
-    for i in range(rows - 2, -1, -1):
-        hazard[i] += hazard[i + 1]
-    for k in range(found):
-        loss += log(left[k])
-        left[k] = 1.0
+            means[a, k] *= steps[k]
+
+    # Tied deaths leave the risk set by equal shares, and so are spared part of their own step.
+    spared = sums[0]
+    fill(spared, 0.0)
+    fill(hazard, 0.0)
+    for k in range(deaths):
+        hazard[np.uintp(sets[_LAST_AT_RISK, k])] += steps[k]
+        spared[np.uintp(sets[_TIED_FROM, k])] += gone[k] * steps[k]
+    total = 0.0
+    for i in range(rows):
+        row = np.uintp(rows - 1 - i)
+        total += hazard[row]
+        hazard[row] = work[row] = total
+    for k in range(deaths):
+        work[np.uintp(sets[_ROW, k])] -= spared[np.uintp(sets[_TIED_FROM, k])]
 
     for i in range(rows):
-        risk[i] *= hazard[i] - share[i]
+        risk[i] *= work[i]
         work[i] = events[i] - risk[i]
     between = np.empty((size, size))
     cross_products(x, risk, hessian)
-    cross_products(means, left[:found], between)
+    cross_products(means, ones[:deaths], between)
     for a in range(size):
         gradient[a] = dot(x[a], work)
         # What is left of a column that is constant within every risk set is only rounding.
@@ -110,13 +145,14 @@ def fit_cox(
     for a in range(size - 1):
         fill(penalty[a], 0.0)
         penalty[a, a] = ridge
+    sets, gone = _risk_sets(times, events)
     for t in range(tables):
         table, own, step, best = x[t][1:], beta[t][1:], drift[t], np.inf
         fill(step, 0.0)
         length = 0.0 if tolerance == np.inf else np.inf
         for _ in range(MOST_STEPS):
             losses[t] = _derivatives(
-                table, offsets[t], times, events, own, gradient, hessian, hazards[t]
+                table, offsets[t], events, sets, gone, own, gradient, hessian, hazards[t]
             )
             if length < tolerance:  # one pass more, so that the hazard is that of the final beta
                 break

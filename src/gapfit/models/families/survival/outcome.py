@@ -31,7 +31,7 @@ TIME_AND_EVENT = np.dtype([("time", float), ("event", float)])
 
 def longest_first(y: Outcomes) -> tuple[Indices, Vector, Vector]:
     """The order that the kernels want, with the times and events in it."""
-    order = np.argsort(-y["time"], kind="stable")
+    order = (-y["time"]).argsort()
     return order, y["time"][order], y["event"][order]
 
 
@@ -206,7 +206,8 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
         return -np.expm1(-np.exp(np.minimum(sum_of_terms(matrix, coefficients), 10)))
 
     def linear(self, predictions: Vector) -> Vector:
-        return np.log(-np.log1p(-np.clip(predictions, 1e-300, 1 - 2e-16)))
+        held = np.minimum(np.maximum(predictions, 1e-300), 1 - 2e-16)
+        return np.log(-np.log1p(-held))
 
     def strata(self, y: Outcomes) -> Indices:
         return (y["event"] * (1 + (y["time"] <= self.horizon))).astype(np.int64)

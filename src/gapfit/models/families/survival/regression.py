@@ -47,7 +47,7 @@ def fit_finite(
 def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> Matrix:
     """From each table's sum up to each row, for rows from the longest time down."""
     rows = (-times).searchsorted(-np.array(horizons, ndmin=1))
-    found = np.where(rows < times.size, hazards.take(rows, axis=1, mode="clip"), 0.0)
+    found = hazards.take(rows, axis=1, mode="clip") * (rows < times.size)
     return np.log(np.maximum(found, 1e-300))
 
 

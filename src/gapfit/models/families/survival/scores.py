@@ -13,7 +13,7 @@ from gapfit.notices import Log
 from gapfit.numerics.censoring import censoring_weights, score_survival
 from gapfit.numerics.cox import fit_cox
 from gapfit.numerics.logistic import mean_in_original_units, standardize
-from gapfit.numerics.splines import place_knots, restricted_cubic
+from gapfit.numerics.splines import place_knots, restricted_cubic, runs_of
 from gapfit.scoring.sample_size import SampleSize, survival_criteria, survival_r_squared
 from gapfit.scoring.scorer import (
     BRIER,
@@ -38,6 +38,23 @@ _KNOTS = 3  # as Austin, Harrell and van Klaveren (2020) found best
 _SMALLEST_RISK = 1e-8
 
 
+class _Recalibration:
+    """Cox models of some terms, with follow-up censored at the horizon.
+
+    Later events would hide miscalibration at the horizon wherever hazards are not proportional.
+    """
+
+    def __init__(self, terms: Matrix, times: Vector, events: Vector, horizon: float) -> None:
+        self._x, self._means, self._factors = standardize(terms[:, None])
+        self._data = np.zeros((1, times.size)), times, events * (times <= horizon)
+
+    def coefficients(self, terms: int) -> Vector:
+        """Of so many first terms, after the log cumulative hazard when every term is 0."""
+        beta, _, hazards, _ = fit_finite(self._x[:, : 1 + terms], *self._data)
+        beta[0, 0] = math.log(max(hazards[0, 0], 1e-300))
+        return mean_in_original_units(beta, self._means, self._factors)[0]
+
+
 class SurvivalScorer(Scorer):
     headline = "C", "Brier", "Slope", "O/E"
     loss = 3
@@ -45,6 +62,7 @@ class SurvivalScorer(Scorer):
         "C is Harrell's, over all follow-up. Uno's C, the AUC and Brier are at the horizon, "
         "weighted for censoring. "
         "Slope is from a Cox model of the log cumulative hazard that was predicted, "
+        "with follow-up censored at the horizon, "
         "and O/E is the Kaplan-Meier risk over the mean prediction; both are ideally 1."
     )
 
@@ -58,60 +76,56 @@ class SurvivalScorer(Scorer):
             "Kaplan-Meier probability of remaining uncensored (Uno 2011). "
             "The calibration curve was "
             "a Cox model with a three-knot spline of the complementary log-log of risk (Austin "
-            "2020)."
+            "2020). For it and for the calibration slope, follow-up was censored at that time."
         )
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         rows, values = predictions.counted(counts), np.full(len(_CORE), np.nan)
-        order, times, events = longest_first(predictions.y[rows])
-        if not events.any():
+        order, times, events = longest_first(predictions.y.take(rows))
+        if not np.count_nonzero(events):
             log.add("one-class", "A sample held no event, so its scores had no value.")
             return Scored(values, None)
         risks = predictions.risks[rows]
-        is_new = np.append(True, risks[1:] > risks[:-1])
-        ranks, distinct = np.cumsum(is_new) - 1, risks[is_new]
+        edges = runs_of(risks)
+        distinct, patients = risks[edges[:-1]], edges[1:] - edges[:-1]
+        ranks = np.arange(distinct.size).repeat(patients)[order]
         weights = censoring_weights(times, events, np.ones(rows.size), self.horizon)
-        values[:4] = score_survival(times, events, ranks[order], distinct, weights)
+        values[:4] = score_survival(times, events, ranks, distinct, weights)
+        cases, controls, _ = weights.sum(axis=1).tolist()
 
-        linear = self._linear(risks)
-        if linear[0] < linear[-1]:
-            values[4] = self._fit(linear[None, order], times, events)[1]
+        linear = self._linear(distinct)
+        knots = place_knots(linear.repeat(patients), _KNOTS) if curved else linear[:0]
+        terms = restricted_cubic(linear, knots)
+        fit = _Recalibration(terms.take(ranks, axis=1), times, events, self.horizon)
+        if not cases:
+            log.add("no-early-event", "A sample held no event by the horizon, so it had no Slope.")
+        elif linear[0] < linear[-1]:
+            values[4] = fit.coefficients(1)[1]
         else:
             log.add("one-risk", "Everyone had the same risk, so Slope had no value.")
-        if not math.isclose(weights[:2].sum(), rows.size):
+        if not math.isclose(cases + controls, rows.size):
             log.add(
                 "short-follow-up",
                 "In a sample, follow-up ended before the horizon, so some scores had no value.",
             )
             values[3] = np.nan
             return Scored(values, None)
-        values[5] = weights[0].sum() / risks.sum() if risks[-1] > _SMALLEST_RISK else np.nan
+        values[5] = cases / risks.sum() if risks[-1] > _SMALLEST_RISK else np.nan
         if not curved:
             return Scored(values, None)
-        terms = restricted_cubic(linear, place_knots(linear, _KNOTS))
-        observed = self.outcome.link(
-            terms.compress(is_new, axis=1), self._fit(terms.take(order, axis=1), times, events)
-        )
-        return Scored(
-            values, Curve(distinct, observed - distinct, np.bincount(ranks).astype(float))
-        )
+        observed = self.outcome.link(terms, fit.coefficients(len(terms)))
+        return Scored(values, Curve(distinct, observed - distinct, patients.astype(float)))
 
     def _linear(self, risks: Vector) -> Vector:
         return self.outcome.linear(np.maximum(risks, _SMALLEST_RISK))
-
-    def _fit(self, terms: Matrix, times: Vector, events: Vector) -> Vector:
-        """The log cumulative hazard at the horizon when every term is 0, and then the slopes."""
-        x, means, factors = standardize(terms[:, None])
-        beta, _, hazards, _ = fit_finite(x, np.zeros((1, times.size)), times, events)
-        beta[:, :1] = log_hazard_by(times, hazards, self.horizon)
-        return mean_in_original_units(beta, means, factors)[0]
 
     def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
         rows = predictions.counted(np.ones(predictions.y.size))
         order, times, events = longest_first(predictions.y[rows])
         linear = self._linear(predictions.risks[rows][order])
         if slope:
-            return tuple(self._fit(linear[None], times, events).tolist())
+            fit = _Recalibration(linear[None], times, events, self.horizon)
+            return tuple(fit.coefficients(1).tolist())
         only_intercept = np.ones((1, 1, linear.size))
         hazards = fit_cox(
             only_intercept, linear[None], times, events, 0.0, np.inf, np.zeros((1, 1))
