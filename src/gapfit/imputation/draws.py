@@ -13,6 +13,7 @@ from gapfit.imputation.limits.within import for_followers
 from gapfit.imputation.plan import ImputationPlan
 from gapfit.imputation.steps import Draw, redraw, run_schedule
 from gapfit.notices import Log
+from gapfit.numerics.chains import means_and_spreads
 from gapfit.seeds import generator
 from gapfit.user_code import noting_warnings, seeding_numpy
 from gapfit.workers import Workers
@@ -73,7 +74,7 @@ def _run_batch(plan: ImputationPlan, sizes: list[int], number: int) -> tuple[Dra
             redraw(followers, index, followers.missing[index], theirs, their_stream)
         if step.iteration:
             drawn = chains if step.rows.size or not followers else followers
-            trace[index][:, step.iteration - 1] = _mean_and_spread(drawn.draws[index])
+            trace[index][:, step.iteration - 1] = means_and_spreads(drawn.draws[index])
         if step.iteration == options.iterations and plan.shifts.shifts:
             last[index] = draw
 
@@ -98,12 +99,3 @@ def _followers(plan: ImputationPlan, leaders: Chains) -> Chains:
         ignored_last = np.argsort(plan.ignored, kind="stable")
         clusters = renumbered(plan.clusters[ignored_last])[-values.shape[1] :]
     return Chains(leaders.variables, values, leaders.count, clusters, leaders.spare.size, leaders)
-
-
-def _mean_and_spread(draws: Matrix) -> Matrix:
-    with np.errstate(all="ignore"):
-        applies = ~np.isnan(draws)
-        count = applies.sum(axis=1)
-        mean = draws.sum(axis=1, where=applies) / count
-        squares = np.square(draws - mean[:, None]).sum(axis=1, where=applies)
-        return np.stack([mean, np.sqrt(squares / np.where(count > 1, count - 1, np.nan))], axis=1)

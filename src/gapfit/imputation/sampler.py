@@ -35,7 +35,7 @@ from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed,
 from gapfit.imputation.variables import CodedVariable, lay_out, with_intercept
 from gapfit.notices import Log
 
-_CELLS_PER_BATCH = 1 << 19  # chains advance together while their tables fit in the cache
+_CELLS_PER_BATCH = 1 << 20  # chains advance together while their tables fit in the cache
 _COMPATIBLE_COPIES = 3  # of the tables, that compatible chains work on
 _FEWEST_CHAINS = 5  # that start afresh
 
@@ -152,9 +152,9 @@ class Sampler:
     def start(self, count: int) -> Chains:
         return Chains(self.variables, self.values, count, self.clusters, self.spare_slots)
 
-    def batch_sizes(self, m: int) -> list[int]:
+    def batch_sizes(self, m: int, most_cells: int = _CELLS_PER_BATCH) -> list[int]:
         cells = self.variables[-1].slots.stop * self.values.shape[1]
-        size = max(1, _CELLS_PER_BATCH // (cells * (_COMPATIBLE_COPIES if self.compatible else 1)))
+        size = max(1, most_cells // (cells * (_COMPATIBLE_COPIES if self.compatible else 1)))
         return [min(size, m - done) for done in range(0, m, size)]
 
     def complete(self, m: int, iterations: int, rng: np.random.Generator) -> Iterator[Cube]:

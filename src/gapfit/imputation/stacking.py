@@ -14,6 +14,8 @@ from gapfit.imputation.limits.within import for_followers
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.steps import run_schedule
 
+_CELLS_PER_BATCH = 1 << 19  # each batch has its own streams, so stored predictions rest on this
+
 
 def impute_stacked(
     sampler: Sampler, new: Matrix, m: int, iterations: int, copies: int, seed: int
@@ -25,7 +27,7 @@ def impute_stacked(
     shared = _stratified_uniforms(columns * (iterations + 2), m * copies, seed)
     shared = shared.reshape(columns, iterations + 2, m, copies)
     batches, first = [], 0
-    for count in sampler.batch_sizes(m):
+    for count in sampler.batch_sizes(m, _CELLS_PER_BATCH):
         development = Chains(sampler.variables, sampler.values, count)
         followers = Chains(sampler.variables, stacked, count)
         streams = [np.random.default_rng([seed, 1, first, index]) for index in range(columns)]

@@ -10,7 +10,6 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
-from gapfit.numerics.elementary import exp
 from gapfit.numerics.linalg import (
     add_scaled,
     cholesky,
@@ -21,6 +20,9 @@ from gapfit.numerics.linalg import (
     gather,
     solve_upper,
 )
+from gapfit.numerics.products import FIRST_ROW, add_products, every
+
+_ROWS_AT_ONCE = 512
 
 
 @kernel
@@ -36,6 +38,42 @@ def start_chains(table: Matrix, chains: int) -> tuple[Cube, Cube]:
     return x, products
 
 
+@helper
+def _store_levels(
+    x: Matrix, products: Matrix, rows: Indices, codes: Vector, first: int, levels: int
+) -> None:
+    """A row that changes level takes its values from one level's sums to another's."""
+    moved, count = np.empty((3, rows.size), np.int64), 0
+    changed, old, new = moved[0], moved[1], moved[2]
+    for i in range(rows.size):
+        level = 0.0
+        for k in range(1, levels):
+            level += k * x[first + k - 1, rows[i]]
+        changed[count], old[count] = rows[i], int(level)
+        new[count] = int(codes[i]) if codes[i] == codes[i] else 0
+        count += old[count] != new[count]
+    gains = np.empty(levels)
+    for b in range(len(x)):
+        if first <= b < first + levels - 1:
+            continue
+        column = x[b]
+        fill(gains, 0.0)
+        for i in range(count):
+            value = column[np.uintp(changed[i])]
+            gains[np.uintp(old[i])] -= value
+            gains[np.uintp(new[i])] += value
+        for k in range(1, levels):
+            a = first + k - 1
+            products[a, b] = products[b, a] = products[a, b] + gains[k]
+    for i in range(count):
+        if old[i]:
+            x[first + old[i] - 1, changed[i]] = 0.0
+        if new[i]:
+            x[first + new[i] - 1, changed[i]] = 1.0
+    for a in range(first, first + levels - 1):
+        products[a, a] = products[a, 0]
+
+
 @kernel
 def store_draws(
     x: Cube,
@@ -49,17 +87,35 @@ def store_draws(
 ) -> None:
     """Write one variable's draws: as indicators of its levels, or standardised if it has none."""
     for chain in range(x.shape[0]):
-        for a in range(first, first + (levels - 1 if levels else 1)):
-            column = x[chain, a]
-            for i in range(rows.size):
-                if levels:
-                    column[rows[i]] = 1.0 if draws[chain, i] == a - first + 1 else 0.0
-                elif draws[chain, i] == draws[chain, i]:
-                    column[rows[i]] = (draws[chain, i] - centre) / scale
-                else:
-                    column[rows[i]] = 0.0
-            for b in range(x.shape[1]):
-                products[chain, a, b] = products[chain, b, a] = dot(column, x[chain, b])
+        if levels:
+            _store_levels(x[chain], products[chain], rows, draws[chain], first, levels)
+            continue
+        column = x[chain, first]
+        for i in range(rows.size):
+            value = draws[chain, i]
+            column[rows[i]] = (value - centre) / scale if value == value else 0.0
+        fill(products[chain, first], 0.0)
+        own, out = x[chain][first : first + 1], products[chain][first : first + 1]
+        add_products(x[chain], every(x.shape[1]), FIRST_ROW, column.size, own, out)
+        for b in range(x.shape[1]):
+            products[chain, b, first] = products[chain, first, b]
+
+
+@kernel
+def means_and_spreads(draws: Matrix) -> Matrix:
+    """Each chain's mean and standard deviation, of the draws that apply."""
+    out = np.empty((len(draws), 2))
+    applies, values = np.empty(draws.shape[1]), np.empty(draws.shape[1])
+    for chain in range(len(draws)):
+        own = draws[chain]
+        for i in range(own.size):
+            applies[i] = 1.0 if own[i] == own[i] else 0.0
+            values[i] = own[i] if own[i] == own[i] else 0.0
+        count = dot(applies, applies)
+        out[chain, 0] = dot(values, applies) / count
+        add_scaled(applies, -out[chain, 0], values)
+        out[chain, 1] = math.sqrt(dot(values, values) / (count - 1)) if count > 1 else np.nan
+    return out
 
 
 @kernel
@@ -75,10 +131,15 @@ def select(x: Cube, columns: Indices, rows: Indices) -> Cube:
 def combine_rows(x: Matrix, columns: Indices, beta: Vector, rows: Indices, out: Vector) -> None:
     """The linear predictor of some rows."""
     fill(out, 0.0)
-    for a in range(columns.size):
-        column, coefficient = x[columns[a]], beta[a]
+    last = columns.size - 1
+    for a in range(0, columns.size, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        xa, xb, xc, xd = x[columns[a]], x[columns[b]], x[columns[c]], x[columns[d]]
+        on_a, on_b = beta[a], beta[b] if b > a else 0.0
+        on_c, on_d = beta[c] if c > b else 0.0, beta[d] if d > c else 0.0
         for i in range(rows.size):
-            out[i] += coefficient * column[np.uintp(rows[i])]
+            r = np.uintp(rows[i])
+            out[i] = out[i] + on_a * xa[r] + on_b * xb[r] + on_c * xc[r] + on_d * xd[r]
 
 
 @kernel
@@ -115,11 +176,20 @@ def draw_regression(
     """
     chains, size = x.shape[0], predictors.size
     estimate, drawn, spread = np.empty((chains, size)), np.empty((chains, size)), np.empty(chains)
-    part, factor = np.empty((size + 1, left_out.size)), np.empty((size + 1, size + 1))
+    part, factor = np.empty((size + 1, _ROWS_AT_ONCE)), np.empty((size + 1, size + 1))
+    places = every(size + 1)
     for chain in range(chains):
         for a in range(size + 1):
-            gather(x[chain, predictors[a] if a < size else target], left_out, part[a])
-        cross_products(part, part[0], factor)
+            fill(factor[a], 0.0)
+        for start in range(0, left_out.size, _ROWS_AT_ONCE):
+            some = left_out[start : start + _ROWS_AT_ONCE]
+            for a in range(size + 1):
+                gather(x[chain, predictors[a] if a < size else target], some, part[a])
+            for a in range(0, size + 1, 4):  # the lower triangle, in strips
+                stop = a + 4
+                add_products(
+                    part, places[:stop], FIRST_ROW, some.size, part[a:stop], factor[a:stop]
+                )
         for a in range(size + 1):
             whole = products[chain, predictors[a] if a < size else target]
             for b in range(a + 1):
@@ -135,28 +205,3 @@ def draw_regression(
         solve_upper(factor, estimate[chain])
         solve_upper(factor, drawn[chain])
     return estimate, drawn, spread
-
-
-@kernel
-def draw_classes(
-    x: Cube, columns: Indices, beta: Matrix, rows: Indices, uniforms: Matrix, labels: Vector
-) -> Matrix:
-    """Draw from a multinomial logistic model by inverting its distribution function."""
-    out, logits = np.empty(uniforms.shape), np.empty((labels.size, rows.size))
-    odds = np.empty(labels.size)
-    fill(logits[0], 0.0)
-    for chain in range(x.shape[0]):
-        for k in range(1, labels.size):
-            combine_rows(x[chain], columns, beta[chain][(k - 1) * columns.size :], rows, logits[k])
-        for i in range(rows.size):
-            top = total = 0.0
-            for k in range(labels.size):
-                top = logits[k, i] if logits[k, i] > top else top
-            for k in range(labels.size):
-                total += exp(logits[k, i] - top)
-                odds[k] = total
-            chosen = 0
-            for k in range(labels.size - 1):
-                chosen += odds[k] <= uniforms[chain, i] * total
-            out[chain, i] = labels[chosen]
-    return out

@@ -5,7 +5,8 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.chains import combine_rows
 from gapfit.numerics.compiler import kernel
-from gapfit.numerics.linalg import ROWS_IN_CACHE, add_scaled, fill, gather
+from gapfit.numerics.linalg import ROWS_IN_CACHE, copy, gather
+from gapfit.numerics.products import combine
 from gapfit.numerics.sorting import count_below, find_ties, sort_with_order
 
 _VOID = 2.0  # times the span of a row's donors on one side, past their distance on the other
@@ -19,13 +20,13 @@ def rank_donors(
     chains = x.shape[0]
     means, donated = np.empty((chains, rows.size)), np.empty((chains, rows.size))
     every_mean, order = np.empty(x.shape[2]), np.empty(rows.size, np.int64)
+    part = np.empty((1, ROWS_IN_CACHE))
     for chain in range(chains):
         # Most rows are donors, and whole columns run on vector instructions.
-        fill(every_mean, 0.0)
         for start in range(0, every_mean.size, ROWS_IN_CACHE):
-            part = every_mean[start : start + ROWS_IN_CACHE]
-            for a in range(columns.size):
-                add_scaled(x[chain, columns[a]][start : start + part.size], beta[chain, a], part)
+            size = min(ROWS_IN_CACHE, every_mean.size - start)
+            combine(x[chain], columns, start, size, beta[chain : chain + 1], part)
+            copy(part[0][:size], every_mean[start:])
         gather(every_mean, rows, means[chain])
         sort_with_order(means[chain], order)
         gather(values, order, donated[chain])

@@ -9,18 +9,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix
+from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Training
 from gapfit.numerics.category_chain import ObservedLevels
-from gapfit.numerics.chains import draw_classes, perturb, select
+from gapfit.numerics.chains import perturb, select
+from gapfit.numerics.multinomial import draw_classes, draw_multinomial
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
+
+_NO_PRODUCTS = np.empty((0, 0, 0))
+
+
+class _Response(NamedTuple):
+    labels: Vector  # the codes that occur; the first is the reference
+    counts: Vector
+    classes: Vector  # each row's place among the labels, or -1 if it informs nothing
+
+    @classmethod
+    def of(cls, data: Training) -> "_Response":
+        codes = data.target.values.astype(np.int64)
+        counts = np.bincount(codes)
+        classes = np.full(data.x.shape[2], -1.0)
+        classes[data.target.observed] = (np.cumsum(counts > 0) - 1)[codes]
+        return cls(counts.nonzero()[0].astype(float), counts[counts > 0].astype(float), classes)
+
+
+class _Hessian(NamedTuple):
+    """As `draw_multinomial` keeps it."""
+
+    factor: Matrix
+    built_at: Vector
+    spreads: Vector
 
 
 class Classes(NamedTuple):
     predictors: Indices
-    response: ObservedLevels
-    estimate: Matrix
-    drawn: Matrix
+    response: _Response
+    estimate: Cube  # (chains, levels but the first, predictors)
+    drawn: Cube
+    hessian: _Hessian | None = None
 
     def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         labels = self.response.labels
@@ -29,10 +55,35 @@ class Classes(NamedTuple):
 
 @dataclass(frozen=True)
 class Multinomial:
+    exact: bool = False  # for the model files whose predictions rest on each chain's own Hessian
+
     def fit(self, data: Training, previous: Classes | None, rng: np.random.Generator) -> Classes:
-        response = previous.response if previous else ObservedLevels.of(data.target.values)
-        x = select(data.x, data.predictors, data.target.observed)
-        start = previous.estimate if previous else None
-        beta, factors = response.fit(x, PRIOR_PRECISION, ENOUGH_FOR_A_DRAW, start)
-        drawn = perturb(beta, factors, rng.standard_normal(beta.shape))
-        return Classes(data.predictors, response, beta, drawn)
+        x, target, predictors, products = data
+        response = previous.response if previous else _Response.of(data)
+        _, counts, classes = response
+        if previous:
+            beta = previous.estimate.copy()
+        else:
+            beta = np.zeros((len(x), counts.size - 1, predictors.size))
+            beta[:, :, 0] = np.log(counts[1:] / counts[0])
+        if counts.size == 1:
+            return Classes(predictors, response, beta, beta)
+        if self.exact:
+            start = beta.reshape(len(x), -1) if previous else None
+            rows = select(x, predictors, target.observed)
+            levels = ObservedLevels.of(target.values)
+            found, factors = levels.fit(rows, PRIOR_PRECISION, ENOUGH_FOR_A_DRAW, start)
+            drawn = perturb(found, factors, rng.standard_normal(found.shape)).reshape(beta.shape)
+            return Classes(predictors, response, found.reshape(beta.shape), drawn)
+        if previous and previous.hessian:
+            hessian = previous.hessian
+        else:
+            size = beta[0].size
+            never = np.full(size, np.inf), np.full(predictors.size, np.inf)
+            hessian = _Hessian(np.empty((size, size)), *never)
+        products = _NO_PRODUCTS if products is None else products
+        normals = rng.standard_normal(beta.shape)
+        drawn = draw_multinomial(
+            x, products, predictors, classes, counts, PRIOR_PRECISION, beta, *hessian, normals
+        )
+        return Classes(predictors, response, beta, drawn, hessian)

@@ -30,13 +30,14 @@ class _Parts(NamedTuple):
 class TwoPart:
     donors: int
     nearest: bool = False  # as in matching
+    exact: bool = False  # as in the logistic model
 
     def fit(self, data: Training, previous: _Parts | None, rng: np.random.Generator) -> _Parts:
         target = data.target
         is_nonzero = target.values != 0
         whether = replace(target, values=is_nonzero.astype(float))
         start = previous.nonzero if previous else None
-        nonzero = Multinomial().fit(data._replace(target=whether), start, rng)
+        nonzero = Multinomial(self.exact).fit(data._replace(target=whether), start, rng)
         if not is_nonzero.any():
             return _Parts(nonzero, None)
         amounts = replace(

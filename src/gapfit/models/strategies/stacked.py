@@ -20,6 +20,7 @@ from gapfit.data.schema import Column
 from gapfit.errors import SettingError, require_choice
 from gapfit.imputation.methods import choose_method, default_method
 from gapfit.imputation.methods.linear import BayesianLinear
+from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.two_part import TwoPart
 from gapfit.imputation.sampler import Sampler
@@ -94,6 +95,7 @@ class StackedImputation(ChainedStrategy):
             copies=int(-(-self.draws // self.m)),
             seed=str(seed),
             by_rank=True,
+            exact_fits=False,
             censored=tuple(
                 (index, row, spelled(values[index, row]))
                 for index, row in np.argwhere(is_censored(values)).tolist()
@@ -129,6 +131,7 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
         seed: A whole number, as text because JavaScript would round it.
         censored: The gaps that lie beyond a limit: each a column, a row, and text such as `<5`.
         by_rank: Whether matching takes the donors ranked around a patient, or else the nearest.
+        exact_fits: Whether each chain fits its models of categories in full, with its own Hessian.
     """
 
     synthetic: bool
@@ -143,6 +146,7 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
     seed: Annotated[str, Meta(pattern="^[0-9]{1,20}$")]
     censored: tuple[tuple[Index, Index, str], ...] = ()
     by_rank: bool = False
+    exact_fits: bool = True
 
     @cached_property
     def _sampler(self) -> Sampler:
@@ -150,7 +154,10 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
         methods = [choose_method(c, name, self.donors, bounded) for c, name, bounded in chosen]
         for index, method in enumerate(methods):
             if isinstance(method, PredictiveMeanMatching | TwoPart):
-                methods[index] = dataclasses.replace(method, nearest=not self.by_rank)
+                method = dataclasses.replace(method, nearest=not self.by_rank)
+            if isinstance(method, Multinomial | TwoPart):
+                method = dataclasses.replace(method, exact=self.exact_fits)
+            methods[index] = method
         values = self.values.copy()
         for index, row, text in self.censored:
             values[index, row] = parse_limit(text)
