@@ -11,7 +11,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import timing
+from benchmarks import shapes, timing
 from gapfit import GapfitWarning
 
 BENCHMARKS = (
@@ -31,14 +31,17 @@ BENCHMARKS = (
     "large",
     "awkward",
     "cores",
+    "shapes",
     "largest",
 )
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
 parser.add_argument("--peer", type=Path, default=timing.PEER, help="another script like peer.R")
+parser.add_argument("--seed", type=int, default=shapes.SEED, help="which shapes to draw")
 arguments = parser.parse_args()
 timing.PEER = arguments.peer
+shapes.SEED = arguments.seed
 warnings.simplefilter("ignore", GapfitWarning)
 for name in arguments.names or BENCHMARKS:
     benchmark = import_module(f"benchmarks.{name}")
