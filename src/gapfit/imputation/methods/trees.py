@@ -6,41 +6,34 @@
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
-from gapfit.imputation.methods.protocol import Training, features
+from gapfit.imputation.methods.protocol import Training
 from gapfit.imputation.variables import CodedVariable
-
-_LEAF = 5
+from gapfit.numerics.cart import LEAF, draw_from_leaves, grow_tree
 
 
 class _Tree(NamedTuple):
-    tree: Any
-    leaves: Indices  # of the donors, in rising order
-    values: Vector  # rising within each leaf, so that a larger uniform gives a larger value
-
-    def donate(self, x: Matrix, uniforms: Vector) -> Vector:
-        leaf = self.tree.apply(x, check_input=False)
-        first, stop = np.searchsorted(self.leaves, leaf), np.searchsorted(self.leaves, leaf + 1)
-        return self.values[first + (uniforms * (stop - first)).astype(np.int64)]
+    nodes: Indices
+    thresholds: Vector
+    donors: Vector
 
 
 class _Forests(NamedTuple):
-    predictors: Indices
     forests: list[list[_Tree]]  # one for each chain
 
     def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         draws = np.empty(uniforms.shape)
         for chain, forest in enumerate(self.forests):
-            table = features(x[chain], self.predictors, rows).astype(np.float32)
             # Late digits choose the tree, and leave the size of the uniform to choose the donor.
             which = (uniforms[chain] * 2**20 % 1 * len(forest)).astype(np.int64)
             for number, tree in enumerate(forest):
                 mine = which == number
-                draws[chain, mine] = tree.donate(table[mine], uniforms[chain, mine])
+                theirs = uniforms[chain, mine]
+                draws[chain, mine] = draw_from_leaves(*tree, x[chain], rows[mine], theirs)
         return draws
 
 
@@ -50,27 +43,31 @@ class Trees:
     share_of_predictors: float  # tried at each split
 
     def fit(self, data: Training, previous: object, rng: np.random.Generator) -> _Forests:
-        forests = []
-        for table in data.x:
-            x = features(table, data.predictors, data.target.observed).astype(np.float32)
-            forests.append([self._grow(x, data.target, rng) for _ in range(self.trees)])
-        return _Forests(data.predictors, forests)
-
-    def _grow(self, x: Any, target: CodedVariable, rng: np.random.Generator) -> _Tree:
-        from sklearn import config_context
-        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-        kind = DecisionTreeClassifier if target.column.levels else DecisionTreeRegressor
-        tree = kind(
-            min_samples_leaf=_LEAF,
-            # With one candidate, a split would not be chosen at all.
-            max_features=min(x.shape[1], max(2, round(self.share_of_predictors * x.shape[1]))),
-            random_state=int(rng.integers(2**31)),
+        slots, rising = data.predictors[1:], np.argsort(data.target.values, kind="stable")
+        return _Forests(
+            [
+                [self._grow(table, slots, data.target, rising, rng) for _ in range(self.trees)]
+                for table in data.x
+            ]
         )
-        sample = rng.integers(len(x), size=len(x))
-        y = (target.values - target.centre) / target.scale
-        with config_context(skip_parameter_validation=True):
-            tree.fit(x, y, np.bincount(sample, minlength=len(x)), check_input=False)
-        leaves, values = tree.apply(x[sample], check_input=False), target.values[sample]
-        order = np.lexsort([values, leaves])
-        return _Tree(tree, leaves[order], values[order])
+
+    def _grow(
+        self,
+        table: Matrix,
+        slots: Indices,
+        target: CodedVariable,
+        rising: Indices,
+        rng: np.random.Generator,
+    ) -> _Tree:
+        counts = np.bincount(rng.integers(rising.size, size=rising.size))
+        sample, weights = rising[counts.nonzero()], counts[counts > 0].astype(float)
+        rows, values = target.observed[sample], target.values[sample]
+        if target.column.levels:
+            amounts, classes = weights, values.astype(np.int64)
+        else:
+            amounts = weights * (values - target.centre) / target.scale
+            classes = np.zeros_like(sample)
+        # With one candidate, a split would not be chosen at all.
+        tried = min(slots.size, max(2, round(self.share_of_predictors * slots.size)))
+        uniforms = rng.random((sample.size // LEAF, tried))
+        return _Tree(*grow_tree(table, slots, rows, values, weights, amounts, classes, uniforms))
