@@ -25,7 +25,8 @@ class Description(Printable, Overview):
         patterns: A frame of the patterns, commonest first and indexed by their counts.
         monotone: Whether the columns can be ordered so that after a row's first gap, all are gaps.
         little: Little's test of missing completely at random, or None if it could not be run.
-        gap_predictors: A frame of each gap's test on each other column.
+        gap_predictors: A frame of each gap's test on each other column, or of the 10,000 with the
+            smallest p-values.
         codes: By column, the values that may stand for a gap.
         odd_cells: By column, any text among its numbers.
         notices: What was inferred or left out.

@@ -1,14 +1,13 @@
-"""Evidence on whether values are missing completely at random."""
+"""Little's test of whether values are missing completely at random."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc
 
 from gapfit.arrays import Matrix
-from gapfit.data.patterns import incomplete_columns, split_by_pattern
+from gapfit.data.patterns import split_by_pattern
 from gapfit.data.schema import Column
 from gapfit.notices import Log
 from gapfit.numerics.em import LocationLikelihood
@@ -55,39 +54,3 @@ def little_test(columns: Sequence[Column], values: Matrix, log: Log) -> LittleTe
         )
     names = tuple(column.name for column, wanted in zip(columns, used, strict=True) if wanted)
     return LittleTest(float(statistic), df, float(chdtrc(df, statistic)), names)
-
-
-def gap_predictors(columns: Sequence[Column], values: Matrix) -> pd.DataFrame:
-    """The score test of each gap on each other column, over the rows where that is observed.
-
-    `strength` is the correlation with the gap, or for an unordered column Cramer's V. `p` is
-    adjusted by Holm's method for all the pairs tested.
-    """
-    incomplete = np.flatnonzero(incomplete_columns(values)).tolist()
-    all_gaps, found = np.isnan(values[incomplete]), []
-    for column, row in zip(columns, values, strict=True):
-        seen = ~np.isnan(row)
-        known, gaps = row[seen], all_gaps[:, seen]
-        rates = gaps.mean(axis=1)
-        if np.ptp(known) == 0:
-            continue
-        for place, gap, rate in zip(incomplete, gaps, rates, strict=True):
-            # The test's chi-square fails when a gap is met only a few times.
-            if min(rate, 1 - rate) * known.size < 5:
-                continue
-            if column.kind == "unordered":
-                counts = np.bincount(known.astype(int))
-                excess = (np.bincount(known.astype(int), gap) - rate * counts)[counts > 0]
-                explained = (excess**2 / counts[counts > 0]).sum() / (
-                    known.size * rate * (1 - rate)
-                )
-                strength, df = np.sqrt(explained), excess.size - 1
-            else:
-                shift = (known[gap].mean() - known.mean()) / known.std()
-                strength, df = shift * np.sqrt(rate / (1 - rate)), 1
-            p = chdtrc(df, known.size * strength**2)
-            found.append((columns[place].name, column.name, strength, known.size, p))
-    table = pd.DataFrame(found, columns=["gap", "predictor", "strength", "rows", "p"])
-    table = table.sort_values("p", kind="stable", ignore_index=True)
-    adjusted = table["p"].to_numpy(float) * np.arange(len(table), 0, -1)
-    return table.assign(p=np.minimum(np.maximum.accumulate(adjusted), 1.0))

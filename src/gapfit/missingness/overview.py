@@ -20,7 +20,8 @@ from gapfit.errors import listed
 from gapfit.missingness.amounts import flux, is_monotone, patterns_of
 from gapfit.missingness.characteristics import Profile, characteristics
 from gapfit.missingness.doubts import codes_in, without_odd_cells
-from gapfit.missingness.mechanism import LittleTest, gap_predictors, little_test
+from gapfit.missingness.gap_predictors import gap_predictors
+from gapfit.missingness.mechanism import LittleTest, little_test
 from gapfit.notices import Log, Notice
 from gapfit.sharing import Patients
 
@@ -81,13 +82,14 @@ def survey(
     complete = complete_rows(measured)
     groups = {"All": complete | True, "Complete": complete, "With a gap": ~complete}
     little = little_test(table.columns, measured, log)
+    related = gap_predictors(table.columns, measured, log)
     return result(
         columns=columns,
         rows=pd.Series(gaps.sum(axis=0), table.frame.index, name="missing"),
         patterns=patterns_of(names, gaps),
         monotone=is_monotone(gaps),
         little=little,
-        gap_predictors=gap_predictors(table.columns, measured),
+        gap_predictors=related,
         codes=codes,
         odd_cells=odd_cells,
         profiles=list(characteristics(table.columns, table.values, groups)),

@@ -1,9 +1,9 @@
 """A description of the gaps as a page, and as plain data for JSON."""
 
-import itertools
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gapfit.errors import some
 from gapfit.missingness.overview import Overview
@@ -84,16 +84,16 @@ def _column_cells(overview: Overview, min_cell: int) -> Cells:
 
 def _commonest(overview: Overview) -> Cells:
     table = [["Commonest patterns", "rows"]]
-    for rows, lacking in _patterns(overview)[:_MOST_PATTERNS]:
+    for rows, lacking in _patterns(overview.patterns.head(_MOST_PATTERNS)):
         table.append([f"without {some(lacking)}" if lacking else "complete", f"{rows:,}"])
     return table
 
 
-def _patterns(overview: Overview) -> list[tuple[int, list[str]]]:
-    patterns = overview.patterns
+def _patterns(patterns: pd.DataFrame) -> list[tuple[int, list[str]]]:
+    names = patterns.columns.to_numpy(object)
     return [
-        (rows, list(itertools.compress(patterns.columns, pattern)))
-        for rows, pattern in zip(patterns.index.tolist(), patterns.to_numpy(), strict=True)
+        (rows, names[pattern].tolist())
+        for rows, pattern in zip(patterns.index.tolist(), patterns.to_numpy(bool), strict=True)
     ]
 
 
@@ -143,7 +143,8 @@ def document(overview: Overview, min_cell: int = MIN_CELL) -> Document:
             "others'. Each gap was related to each other column by a score test, with p-values "
             "adjusted by Holm's method."
         )
-        methods += " Means were compared across patterns (Little 1988)." * bool(overview.little)
+        if overview.little:
+            methods += " Means were compared across patterns (Little 1988)."
     notices = shared_notices(
         overview.notices, fewest_rows, rare_levels(overview.profiles, fewest_rows)
     )
@@ -156,7 +157,7 @@ def as_data(overview: Overview) -> dict[str, Any]:
         "rows": len(overview.rows),
         "columns": records(overview.columns),
         "rows_by_gaps": {str(gaps): rows for gaps, rows in counts.to_dict().items()},
-        "patterns": [{"rows": rows, "missing": names} for rows, names in _patterns(overview)],
+        "patterns": [{"rows": n, "missing": names} for n, names in _patterns(overview.patterns)],
         "monotone": overview.monotone,
         "little": overview.little and overview.little._asdict(),
         "gap_predictors": overview.gap_predictors.to_dict("records"),
