@@ -73,8 +73,8 @@ class _Estimator:
                 call_noting_warnings(
                     self.label, log, member.fit, frame, cases.y.astype(int if risks else float)
                 )
-                members.append(member)
-        return _Ensemble(self.label, tuple(members), design, labels, risks)
+                members.append(_FittedEstimator(self.label, member, design, labels, risks))
+        return Ensemble(tuple(members))
 
 
 class Classifier(_Estimator):
@@ -113,12 +113,26 @@ class Regressor(_Estimator):
 
 
 @dataclass(frozen=True)
-class _Ensemble:
+class _FittedEstimator:
     label: str
-    members: tuple[Any, ...]
+    estimator: Any
     design: Design
     labels: bool
     risks: bool
+
+    def predict(self, matrix: Matrix, outcome: Outcome, log: Log) -> Cube:
+        frame = _frame(matrix, self.design, self.labels)
+        method = self.estimator.predict_proba if self.risks else self.estimator.predict
+        found = np.asarray(call_noting_warnings(self.label, log, method, frame))
+        found = found[..., -1] if self.risks else found
+        return checked_predictions(self.label, found, matrix.shape[1], outcome.bounds)[None, None]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """An estimator's fits, one to each imputation."""
+
+    members: tuple[_FittedEstimator, ...]
 
     def coefficients_for(self, outcome: Outcome) -> None:
         return None
@@ -127,15 +141,7 @@ class _Ensemble:
         return None
 
     def predict(self, matrix: Matrix, outcome: Outcome, log: Log) -> Cube:
-        risks = np.empty((len(self.members), matrix.shape[1]))
-        for row, member in zip(risks, self.members, strict=True):
-            frame = _frame(matrix, self.design, self.labels)  # afresh: a step may change it
-            method = member.predict_proba if self.risks else member.predict
-            found = np.asarray(call_noting_warnings(self.label, log, method, frame))
-            row[:] = checked_predictions(
-                self.label, found[..., -1] if self.risks else found, row.size, outcome.bounds
-            )
-        return risks[:, None]
+        return np.concatenate([member.predict(matrix, outcome, log) for member in self.members])
 
 
 def _frame(matrix: Matrix, design: Design, labels: bool) -> pd.DataFrame:

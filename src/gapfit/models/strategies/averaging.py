@@ -13,6 +13,7 @@ from gapfit.data.schema import Column
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.families.binary.outcome import logit
 from gapfit.models.families.outcome import Outcome
+from gapfit.models.learners.estimator import Ensemble
 from gapfit.models.rules import ModelRules
 from gapfit.models.strategies.indicators import Indicators
 from gapfit.models.strategies.protocol import OneEquation
@@ -101,13 +102,22 @@ class AveragingFit(OneEquation, tag="averaged", frozen=True):
         self.imputer.check(widened)
 
     def _averaged(self, completed: Cube, outcome: Outcome, log: Log) -> Matrix:
+        """Draws are dealt among the learner's fits in turn, until every draw and fit has had one.
+
+        The mean varies little with which fit meets which draw, so all pairs would gain nothing.
+        """
         columns, rows, draws = completed.shape
         to_scale, from_scale = AVERAGES[self.average]
-        members = self.equation.predict(completed.reshape(columns, -1), outcome, log)
-        first, *others = to_scale(members)
+        predictor = self.equation.predictor
+        members = predictor.members if isinstance(predictor, Ensemble) else (predictor,)
         # Members are added one by one, so that rounding is the same for a batch of any size.
-        total = sum(others, first).reshape(-1, rows, draws).sum(axis=2)
-        return from_scale(total / (draws * (1 + len(others))))
+        total = np.zeros((outcome.outputs, rows))
+        for turn, member in enumerate(members):
+            dealt = completed[:, :, turn % draws :: len(members)].reshape(columns, -1)
+            matrix = self.design.build(np.ascontiguousarray(dealt))
+            predicted = to_scale(member.predict(matrix, outcome, log))
+            total += predicted.reshape(outcome.outputs, rows, -1).sum(axis=2)
+        return from_scale(total / max(draws, len(members)))
 
 
 def indicators_of(fit: object) -> Indicators | None:
