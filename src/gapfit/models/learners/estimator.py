@@ -73,7 +73,7 @@ class _Estimator:
                 call_noting_warnings(
                     self.label, log, member.fit, frame, cases.y.astype(int if risks else float)
                 )
-                members.append(_FittedEstimator(self.label, member, design, labels, risks))
+                members.append(FittedEstimator(self.label, member, design, labels, risks))
         return Ensemble(tuple(members))
 
 
@@ -113,7 +113,7 @@ class Regressor(_Estimator):
 
 
 @dataclass(frozen=True)
-class _FittedEstimator:
+class FittedEstimator:
     label: str
     estimator: Any
     design: Design
@@ -132,7 +132,7 @@ class _FittedEstimator:
 class Ensemble:
     """An estimator's fits, one to each imputation."""
 
-    members: tuple[_FittedEstimator, ...]
+    members: tuple[FittedEstimator, ...]
 
     def coefficients_for(self, outcome: Outcome) -> None:
         return None
