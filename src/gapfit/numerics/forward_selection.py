@@ -1,5 +1,7 @@
 """Choosing the few terms that clearly improve a linear regression."""
 
+import math
+
 import numpy as np
 
 from gapfit.arrays import Matrix, Vector
@@ -14,17 +16,24 @@ def select_forward(
 
     Each has a chi-square over `least`.
     """
-    table = np.vstack([options, y])
-    across = x @ table.T
-    solved = np.linalg.solve(x @ x.T + _RIDGE * np.eye(len(x)), across)
-    table = table - solved.T @ x
+    table = np.concatenate([options, y[None]])
+    table -= (table @ x.T) @ np.linalg.inv(x @ x.T + _RIDGE * np.eye(len(x))) @ x
+    options, residuals = table[:-1], table[-1]
+    # What the chosen terms explain of the options is taken from their squares, not their rows.
+    squares = np.einsum("ij,ij->i", options, options)
     chosen: list[int] = []
+    directions: list[Vector] = []
     while len(chosen) < min(most, len(options)):
-        squares, products = np.einsum("ij,ij->i", table, table), table @ table[-1]
-        gains = products[:-1] ** 2 / (squares[:-1] + _RIDGE)
+        gains = (options @ residuals) ** 2 / (np.maximum(squares, 0.0) + _RIDGE)
         best = int(gains.argmax())
-        if (y.size - len(x)) * gains[best] <= least * squares[-1]:
+        if (y.size - len(x)) * gains[best] <= least * (residuals @ residuals):
             break
+        direction = options[best]
+        for earlier in directions:
+            direction = direction - (earlier @ direction) * earlier
+        direction = direction / math.sqrt(direction @ direction)
         chosen.append(best)
-        table = table - np.outer(table @ table[best] / squares[best], table[best])
-    return chosen, table[-1]
+        directions.append(direction)
+        squares -= (options @ direction) ** 2
+        residuals = residuals - (direction @ residuals) * direction
+    return chosen, residuals

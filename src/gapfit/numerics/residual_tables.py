@@ -4,6 +4,8 @@ Rows are put in bands by their predicted means, and each band has a histogram of
 shape and the spread may change along the mean.
 """
 
+import math
+
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
@@ -18,13 +20,23 @@ BAR_WIDTH = 0.2  # in standard deviations of the residuals
 
 @kernel
 def tabulate_residuals(
-    scores: Matrix, means: Matrix, spreads: Matrix, edges: Matrix, prior: Vector
-) -> Cube:
-    """Cumulative shares, shaped (chains, bands, bars + 1). Each band starts with `prior` rows."""
+    scores: Matrix, means: Matrix, spreads: Matrix, steps: Vector, prior: Vector
+) -> tuple[Cube, Matrix]:
+    """Cumulative shares, shaped (chains, bands, bars + 1), and the edges between the bands.
+
+    `steps` are those edges in standard deviations of the means. A band starts with `prior` rows.
+    """
     chains, rows = scores.shape
-    bands = edges.shape[1] + 1
-    tables = np.empty((chains, bands, BARS + 1))
+    bands = steps.size + 1
+    tables, edges = np.empty((chains, bands, BARS + 1)), np.empty((chains, steps.size))
     for chain in range(chains):
+        total = squares = 0.0
+        for i in range(rows):
+            total += means[chain, i]
+            squares += means[chain, i] * means[chain, i]
+        centre = total / rows
+        for e in range(steps.size):
+            edges[chain, e] = centre + steps[e] * math.sqrt(abs(squares / rows - centre * centre))
         for band in range(bands):
             tables[chain, band, 0] = 0.0
             copy(prior, tables[chain, band][1:])
@@ -46,7 +58,7 @@ def tabulate_residuals(
             share = 1.0 / table[BARS]
             for bar in range(BARS + 1):
                 table[bar] *= share
-    return tables
+    return tables, edges
 
 
 @kernel

@@ -2,70 +2,71 @@
 
 import itertools
 from collections.abc import Sequence
-from functools import reduce
 from statistics import NormalDist
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Cube, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Matrix, Vector
+from gapfit.numerics.bent_columns import KNOTS, LOWEST_SCORE, SCORE_STEP, select_with_bends
 from gapfit.numerics.forward_selection import select_forward
-from gapfit.numerics.residual_tables import interpolate
 
-_SCORES = np.linspace(-2.5, 2.5, 11)
-_LEVELS = np.array([NormalDist().cdf(score) for score in _SCORES])
+_LEVELS = np.array([NormalDist().cdf(LOWEST_SCORE + SCORE_STEP * knot) for knot in range(KNOTS)])
 _CLEAR = 11.0  # a chi-square on one degree of freedom, which chance gives once in 1,000
 _MOST_BENDS = 6
 _MOST_IN_PRODUCTS = 14
 _MOST_IN_SPREAD = 3
 
 
-class Factor(NamedTuple):
-    """A number's normal score, through its knots, or an indicator, which has none."""
+class Products(NamedTuple):
+    """Of two factors each. A factor is a number's normal score, an indicator or the intercept."""
 
-    place: int
-    knots: Vector | None
+    slots: Indices  # (products, 2)
+    knots: Cube  # (products, 2, knots), and NaN but for a number
 
-    def of(self, x: Cube) -> Matrix:
-        own = x[:, self.place]
-        if self.knots is None:
-            return own
-        return interpolate(own.ravel(), self.knots, _SCORES).reshape(own.shape)
-
-
-Bend: TypeAlias = tuple[Factor, ...]  # one factor, or the product of two
+    def after(self, first: Indices, x: Cube, rows: Indices, spare: int = 0) -> Cube:
+        """Some first slots of the working tables, then these, then room for more columns."""
+        return select_with_bends(x, first, rows, self.slots, self.knots, spare)
 
 
 class Bends(NamedTuple):
     """Further predictors of a number's mean, and those of its spread."""
 
-    of_mean: list[Bend]
-    of_spread: list[Bend]
+    of_mean: Products
+    of_spread: Products
 
     @classmethod
     def find(
-        cls, x: Matrix, scores: Vector, numbers: Sequence[int], levels: Sequence[int]
+        cls,
+        x: Matrix,
+        predictors: Indices,
+        rows: Indices,
+        scores: Vector,
+        numbers: Sequence[int],
+        levels: Sequence[int],
     ) -> "Bends":
-        """By forward selection. `numbers` and `levels` are places in x, whose first is all ones."""
-        if not (numbers or levels) or scores.size < 2 * len(x):
-            return cls([], [])
-        ranks = (_LEVELS * scores.size).astype(int)
-        factors = [Factor(place, np.sort(x[place])[ranks]) for place in numbers]
-        factors += [Factor(place, None) for place in levels]
-        z = np.vstack([factor.of(x[None]) for factor in factors])
+        """By forward selection in one working table. `numbers` and `levels` are its slots."""
+        slots = np.array([*numbers, *levels, 0])
+        count, knots = slots.size - 1, np.full((slots.size, KNOTS), np.nan)
+
+        def products(pairs: Indices) -> Products:
+            return Products(slots[pairs], knots[pairs])
+
+        singles = np.full((count, 2), count)
+        singles[:, 0] = np.arange(count)
+        if not count or rows.size < 2 * predictors.size:
+            return cls(products(singles[:0]), products(singles[:0]))
+        ordered = np.sort(x[slots[: len(numbers)]].take(rows, axis=1))
+        knots[: len(numbers)] = ordered.take((_LEVELS * rows.size).astype(int), axis=1)
+        table = products(singles).after(predictors, x[None], rows)[0]
+        straight, z = table[: predictors.size], table[predictors.size :]
         strengths = np.abs(z @ (scores - scores.mean())) / (z.std(axis=1) + 1e-9)
-        strongest = np.argsort(-strengths)[:_MOST_IN_PRODUCTS].tolist()
-        pairs = [*((a, a) for a in range(len(numbers))), *itertools.combinations(strongest, 2)]
-        options: list[Bend] = [(factor,) for factor in factors]
-        options += [(factors[a], factors[b]) for a, b in pairs]
-        table = np.vstack([z, *(z[a] * z[b] for a, b in pairs)])
-        of_mean, residuals = select_forward(x, table, scores, _CLEAR, _MOST_BENDS)
-        simple = table[: len(factors) + len(numbers)]
-        of_spread, _ = select_forward(x[:1], simple, np.abs(residuals), _CLEAR, _MOST_IN_SPREAD)
-        return cls([options[i] for i in of_mean], [options[i] for i in of_spread])
-
-
-def with_bends(first: Cube, x: Cube, bends: Sequence[Bend]) -> Cube:
-    """Those of x, after some first columns."""
-    products = (reduce(np.multiply, (factor.of(x) for factor in bend))[:, None] for bend in bends)
-    return np.concatenate([first, *products], axis=1) if bends else first
+        strongest = (-strengths).argsort()[:_MOST_IN_PRODUCTS].tolist()
+        squares = ((a, a) for a in range(len(numbers)))
+        pairs = np.array([*squares, *itertools.combinations(strongest, 2)], np.int64).reshape(-1, 2)
+        options = np.concatenate([singles, pairs])
+        table = np.concatenate([z, z[pairs[:, 0]] * z[pairs[:, 1]]])
+        of_mean, residuals = select_forward(straight, table, scores, _CLEAR, _MOST_BENDS)
+        simple, sizes = table[: count + len(numbers)], np.abs(residuals)
+        of_spread, _ = select_forward(straight[:1], simple, sizes, _CLEAR, _MOST_IN_SPREAD)
+        return cls(products(options[of_mean]), products(options[of_spread]))

@@ -170,10 +170,11 @@ class _Informed(ColumnModel):
         if not step.iteration:
             return ByMethod(self.method).fit(chains, step)
         regression, variable = self.regression.drawn(chains, step), chains.variables[step.target]
-        slots = np.union1d(step.predictors, self.needed)
+        slots = np.array(sorted({*step.predictors.tolist(), *self.needed.tolist()}))
 
         def table(state: Chains) -> Cube:
-            further = np.nan_to_num(self.further(regression, state, chains, step.target))
+            further = self.further(regression, state, chains, step.target)
+            further = np.where(np.isnan(further), 0.0, further)
             own = state.x[:, variable.slots.start, None]
             return np.concatenate([state.x.take(slots, axis=1), further, own], axis=1)
 

@@ -8,20 +8,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
+from typing import TypeAlias
 
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.limits import at_limits
 from gapfit.imputation.chains import Chains
-from gapfit.imputation.compatible.bends import Bend, Bends, with_bends
+from gapfit.imputation.compatible.bends import Bends, Products
 from gapfit.imputation.compatible.scale import REACH, NormalScale
 from gapfit.imputation.compatible.weighing import Quantiles
 from gapfit.imputation.limits.censored import CensoredNormal, Propose
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.imputation.steps import Step
 from gapfit.imputation.variables import CodedVariable
-from gapfit.numerics.chains import draw_regression, select
+from gapfit.numerics.chains import draw_regression
 from gapfit.numerics.residual_tables import (
     BAR_WIDTH,
     BARS,
@@ -41,6 +42,10 @@ _PRIOR_ROWS = BAR_WIDTH * (8.0 * np.exp(-0.5 * _MIDDLES**2) + 0.005 * np.exp(-np
 
 _ROWS_TO_FIND_BENDS = 5000
 _NARROWEST = 0.25  # of a row's spread, beside the mean one
+_INTERCEPT = np.zeros(1, np.int64)
+
+# From working tables and some of their rows, to those rows' spreads over the whole's.
+_Widening: TypeAlias = Callable[[Cube, Indices], Matrix]
 
 
 def regress_last(x: Cube, rng: np.random.Generator) -> tuple[Matrix, Matrix, Vector, Vector]:
@@ -75,69 +80,82 @@ class CovariateModel:
         return NormalScale(self.variable.values)
 
     @cached_property
-    def _observed_scores(self) -> Vector:
-        return self.scale.scores_of(self.variable.values)
+    def _observed_scores(self) -> Matrix:
+        """In one row as long as the table's."""
+        variable = self.variable
+        scores = np.full((1, variable.observed.size + variable.left_out.size), np.nan)
+        scores[0, variable.observed] = self.scale.scores_of(variable.values)
+        return scores
 
     def scores(self, chains: Chains) -> Matrix:
         """Of every row's present value, and NaN where it has none to learn from."""
         index = self.variable.column_index
-        scores = np.full((chains.count, chains.values.shape[1]), np.nan)
-        scores[:, self.variable.observed] = self._observed_scores
+        scores = self._observed_scores.repeat(chains.count, axis=0)
         if index in chains.draws:
             scores[:, chains.missing[index]] = self.scale.scores_of(chains.draws[index])
         return scores
 
     def proposal(self, chains: Chains, step: Step, rows: Indices, scores: Matrix) -> Propose:
         """Fitted to the rows where the column applies."""
-        straight = select(chains.x, step.predictors, rows)
         if (bends := chains.fits.get(step.target)) is None:
-            bends = chains.fits[step.target] = self._find_bends(straight[0], scores[0], step)
-        x = np.concatenate([with_bends(straight, straight, bends.of_mean), scores[:, None]], axis=1)
+            bends = chains.fits[step.target] = self._find_bends(chains, step, rows, scores[0])
+        x = bends.of_mean.after(step.predictors, chains.x, rows, spare=1)
+        x[:, -1] = scores
         estimate, drawn, spreads, drawn_spreads = regress_last(x, step.rng)
-        means = combined(estimate, x)
-        widening = _widening(straight, bends.of_spread, np.abs(scores - means), spreads, step.rng)
+        means, spreads = combined(estimate, x), spreads[:, None]
+        widening: _Widening = _no_widening
+        own_spreads = spreads.repeat(rows.size, axis=1)
+        if bends.of_spread.slots.size:
+            sizes = np.abs(scores - means) / spreads
+            widening, own = _fit_widening(chains.x, rows, bends.of_spread, sizes, step.rng)
+            own_spreads *= own
         steps = _BAND_EDGES[min(rows.size // _ROWS_PER_BAND, _MOST_BANDS - 1)]
-        edges = means.mean(axis=1, keepdims=True) + means.std(axis=1, keepdims=True) * steps
-        own_spreads = spreads[:, None] * widening(straight)
-        tables = tabulate_residuals(scores, means, own_spreads, edges, _PRIOR_ROWS)
+        tables, edges = tabulate_residuals(scores, means, own_spreads, steps, _PRIOR_ROWS)
         # An outlying predictor must not carry a row far past every observed value.
-        furthest = np.maximum(NormalDist().inv_cdf(1 - 0.5 / rows.size) - spreads[:, None], 0.0)
+        furthest = np.maximum(NormalDist().inv_cdf(1 - 0.5 / rows.size) - spreads, 0.0)
         lines, rounding = self.scale.lines, self.scale.resolution
 
         def propose(state: Chains, gaps: Indices) -> Quantiles:
-            theirs = select(state.x, step.predictors, gaps)
-            centres = combined(drawn, with_bends(theirs, theirs, bends.of_mean))
-            centres = np.clip(centres, -furthest, furthest)
-            widths = drawn_spreads[:, None] * widening(theirs)
+            centres = combined(drawn, bends.of_mean.after(step.predictors, state.x, gaps))
+            centres = np.minimum(np.maximum(centres, -furthest), furthest)
+            widths = drawn_spreads[:, None] * widening(state.x, gaps)
             return lambda cells, uniforms: residual_quantiles(
                 tables, edges, centres, widths, cells, uniforms, lines, REACH, *rounding
             )
 
         return propose
 
-    def _find_bends(self, x: Matrix, scores: Vector, step: Step) -> Bends:
-        every, slots = 1 + scores.size // _ROWS_TO_FIND_BENDS, step.predictors.tolist()
-        numbers = [slots.index(v.slots.start) for v in self.others if not v.column.levels]
-        levels = [slots.index(slot) for v in self.others if v.column.levels for slot in v.slots]
-        return Bends.find(x[:, ::every], scores[::every], numbers, levels)
+    def _find_bends(self, chains: Chains, step: Step, rows: Indices, scores: Vector) -> Bends:
+        every = 1 + rows.size // _ROWS_TO_FIND_BENDS
+        numbers = [other.slots.start for other in self.others if not other.column.levels]
+        levels = [slot for other in self.others if other.column.levels for slot in other.slots]
+        some = rows[::every].copy()
+        return Bends.find(chains.x[0], step.predictors, some, scores[::every], numbers, levels)
 
 
-def _widening(
-    x: Cube, bends: list[Bend], sizes: Matrix, spreads: Vector, rng: np.random.Generator
-) -> Callable[[Cube], Matrix]:
-    """From rows' predictors to their spreads, over the whole's. `sizes` are those of residuals."""
-    if not bends:
-        return lambda theirs: theirs[:, 0]  # the intercept's ones
-    table = with_bends(x[:, :1], x, bends)
-    beta = regress_last(np.concatenate([table, (sizes / spreads[:, None])[:, None]], axis=1), rng)[
-        0
-    ]
+def _no_widening(x: Cube, rows: Indices) -> Matrix:
+    return np.ones((1, rows.size))
+
+
+def _fit_widening(
+    x: Cube, rows: Indices, bends: Products, sizes: Matrix, rng: np.random.Generator
+) -> tuple[_Widening, Matrix]:
+    """From the sizes of these rows' standardised residuals. Also its value in these rows."""
+    table = bends.after(_INTERCEPT, x, rows, spare=1)
+    table[:, -1] = sizes
+    beta = regress_last(table, rng)[0]
     fitted = combined(beta, table)
-    least, most = _NARROWEST * fitted.mean(axis=1, keepdims=True), fitted.max(axis=1, keepdims=True)
-    whole = np.sqrt(np.mean(np.square(fitted), axis=1, keepdims=True))
-    return lambda theirs: (
-        np.clip(combined(beta, with_bends(theirs[:, :1], theirs, bends)), least, most) / whole
-    )
+    least = _NARROWEST / rows.size * fitted.sum(axis=1, keepdims=True)
+    most = fitted.max(axis=1, keepdims=True)
+    whole = np.sqrt(np.square(fitted).sum(axis=1, keepdims=True) / rows.size)
+
+    def held(sizes: Matrix) -> Matrix:
+        return np.minimum(np.maximum(sizes, least), most) / whole
+
+    def widening(x: Cube, rows: Indices) -> Matrix:
+        return held(combined(beta, bends.after(_INTERCEPT, x, rows)))
+
+    return widening, held(fitted)
 
 
 @dataclass

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.numerics.quantile_grids import choose_points, lay_grids
 from gapfit.numerics.residual_tables import keep_first_accepted
 
 # Each takes cells, and gives an array shaped as its second argument, (candidates, cells).
@@ -24,7 +25,6 @@ _FIRST_GRID = np.arange(-5.6, 5.6, 0.28)  # nearly the normal scores of the quan
 _FINER_GRID = np.arange(-5.0, 5.0, 0.25)  # in steps of the grid before
 _MOST_GRIDS = 8
 _RESOLVED = 3.2  # the total weight of a grid, over that of its best point
-_IMPOSSIBLE = -1e9
 
 
 def draw_weighted(
@@ -41,7 +41,8 @@ def draw_weighted(
             chances = log_chance(cells, candidates)
             cells = keep_first_accepted(candidates, chances, uniforms, cells, draws)
             tried += tries
-        _draw_from_grids(quantiles, log_chance, cells, draws, rng)
+        if cells.size:
+            _draw_from_grids(quantiles, log_chance, cells, draws, rng)
     return draws
 
 
@@ -54,17 +55,14 @@ def _draw_from_grids(
 ) -> None:
     grid, centres = _FIRST_GRID, np.zeros(cells.size)
     for _ in range(_MOST_GRIDS):
-        if not cells.size:
-            return
         step, (shifts, picks) = grid[1] - grid[0], rng.random((2, cells.size))
-        scores = grid[:, None] + (centres + step * shifts)
-        logits = np.clip(scores * (1.6 + 0.07 * scores * scores), -30, 30)
-        uniforms = 1 / (1 + np.exp(-logits))
+        offsets = centres + step * shifts
+        uniforms, log_widths = lay_grids(grid, offsets)
         candidates = quantiles(cells, uniforms)
-        widths = uniforms * (1 - uniforms) * (1.6 + 0.21 * scores * scores)
-        log_weights = np.fmax(log_chance(cells, candidates), _IMPOSSIBLE) + np.log(widths)
-        totals = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
-        chosen = (totals < picks * totals[-1]).sum(axis=0), np.arange(cells.size)
-        draws[cells] = candidates[chosen]
-        too_coarse = totals[-1] < _RESOLVED
-        cells, centres, grid = cells[too_coarse], scores[chosen][too_coarse], step * _FINER_GRID
+        chosen, totals = choose_points(log_chance(cells, candidates), log_widths, picks)
+        draws[cells] = candidates[chosen, np.arange(cells.size)]
+        too_coarse = (totals < _RESOLVED).nonzero()[0]
+        if not too_coarse.size:
+            return
+        cells, centres = cells[too_coarse], (grid[chosen] + offsets)[too_coarse]
+        grid = step * _FINER_GRID

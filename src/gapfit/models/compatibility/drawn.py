@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Cube, Indices, Matrix, Outcomes
+from gapfit.arrays import Cube, Indices, Matrix, Outcomes, Vector
 from gapfit.data.expressions import Expression
 from gapfit.imputation.chains import Chains
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.compatible.weighing import LogChance
+from gapfit.imputation.variables import CodedVariable
 from gapfit.models.design import Design
 from gapfit.models.families.likelihood import Evidence, Likelihood, Parameters, Tables
 from gapfit.models.nesting import with_placeholders
@@ -33,9 +34,10 @@ class _Part(NamedTuple):
     """The terms that change with one column."""
 
     design: Design
-    places: list[int]  # of their coefficients, after the intercept
+    places: Indices  # of their coefficients, after the intercept
     derived: dict[int, Expression]  # the columns that change with it
     others: list[int]  # the rest that those use
+    by_level: Matrix | None  # their values at each level and at a blank, if nothing else counts
 
 
 class Terms:
@@ -50,20 +52,20 @@ class Terms:
             matrix = self.design.products(values.reshape(len(values), -1))
         return matrix.reshape(-1, *values.shape[1:])
 
-    def part(self, index: int, with_derived: bool) -> _Part:
-        if (index, with_derived) not in self._parts:
-            derived = self._following.derived_from(index) if with_derived else {}
-            changing = {index, *derived}
-            spans = {
-                term: span
-                for term, span in zip(self.design.terms, self.design.spans, strict=True)
-                if any(changing.intersection(basis.column_indices) for basis in term)
-            }
-            design = Design(tuple(spans))
+    def part(self, variable: CodedVariable, with_derived: bool) -> _Part:
+        index, levels = variable.column_index, len(variable.column.levels)
+        derived = self._following.derived_from(index) if with_derived else {}
+        if (key := (index, bool(derived))) not in self._parts:
+            changing = frozenset({index, *derived})
+            design, places = self.design.using(changing)
             used = {*design.column_indices}.union(*(e.column_indices for e in derived.values()))
-            places = [1 + place for span in spans.values() for place in span]
-            self._parts[index, with_derived] = _Part(design, places, derived, [*used - changing])
-        return self._parts[index, with_derived]
+            by_level = None
+            if levels and used == {index} and not derived:
+                codes = {index: np.append(np.arange(levels), np.nan)}
+                with np.errstate(all="ignore"):
+                    by_level = np.concatenate([*design.blocks(codes)])
+            self._parts[key] = _Part(design, 1 + places, derived, [*used - changing], by_level)
+        return self._parts[key]
 
 
 @dataclass
@@ -95,18 +97,20 @@ class Drawn:
         return outcome.straightened_prediction(self._view(state).linear)
 
     def log_chance(self, state: Chains, target: int, rows: Indices) -> LogChance:
-        view, part = self._view(state), self.terms.part(target, True)
-        effect = self._effect(state, view, target, part, rows)
+        view, part = self._view(state), self.terms.part(state.variables[target], True)
         present = view.values[target].take(rows, axis=1).reshape(1, -1)
-        rest = view.linear.take(rows, axis=1).ravel() - effect(np.arange(present.size), present)[0]
+        with np.errstate(all="ignore"):
+            effect = self._effect(state, view, target, part, rows)
+            own = effect(np.arange(present.size), present)[0]
+            rest = view.linear.take(rows, axis=1).ravel() - own
         unanalysed = np.isnan(rest)
-        any_unanalysed = unanalysed.any()
+        any_unanalysed = np.count_nonzero(unanalysed)
         formula, constants, _ = view.evidence
         by_cell = [constant.take(rows, axis=1).ravel() for constant in constants]
 
         def log_chance(cells: Indices, tried: Matrix) -> Matrix:
             with np.errstate(all="ignore"):
-                found = formula(rest[cells] + effect(cells, tried), *(c[cells] for c in by_cell))
+                found = formula(rest[cells] + effect(cells, tried), *[c[cells] for c in by_cell])
             return np.where(unanalysed[cells], 0.0, found) if any_unanalysed else found
 
         return log_chance
@@ -114,7 +118,17 @@ class Drawn:
     def _effect(
         self, state: Chains, view: View, target: int, part: _Part, rows: Indices
     ) -> Callable[[Indices, Matrix], Matrix]:
-        """From values tried in some cells, to the sum of the terms that they change."""
+        """From values tried in some cells, to the sum of the terms that they change.
+
+        A term may be undefined, so callers silence NumPy's warnings.
+        """
+        if part.by_level is not None:
+            effects = self.coefficients[part.places].T @ part.by_level
+            blank = effects.shape[1] - 1
+            starts = np.arange(0, effects.size, 1 + blank).repeat(rows.size)
+            return lambda cells, tried: effects.take(
+                starts[cells] + np.fmin(tried, blank).astype(np.int64)
+            )
         others = {index: view.values[index].take(rows, axis=1).ravel() for index in part.others}
         recorded = {
             index: np.tile(state.values[index, rows], state.count) for index in part.derived
@@ -122,18 +136,21 @@ class Drawn:
         coefficients = self.coefficients[part.places].repeat(rows.size, axis=1)
 
         def effect(cells: Indices, tried: Matrix) -> Matrix:
-            values = np.empty((len(view.values), *tried.shape))
-            values[target] = tried
+            def for_each_try(by_cell: Vector) -> Vector:
+                return by_cell[None].take(cells, axis=1).repeat(len(tried), axis=0).ravel()
+
+            values = {target: tried.ravel()}
             for index, own in others.items():
-                values[index] = own[cells]
+                values[index] = for_each_try(own)
             for index, expression in part.derived.items():
-                known = recorded[index][cells]
+                known = for_each_try(recorded[index])
                 values[index] = np.where(np.isnan(known), expression(values.__getitem__), known)
-            with np.errstate(all="ignore"):
-                matrix = part.design.products(values.reshape(len(values), -1))
-                return np.einsum(
-                    "tc,tkc->kc", coefficients.take(cells, axis=1), matrix.reshape(-1, *tried.shape)
-                )
+            total, place = np.zeros(tried.shape), 0
+            for block in part.design.blocks(values):
+                for term in range(len(block)):
+                    total += block[term].reshape(tried.shape) * coefficients[place + term][cells]
+                place += len(block)
+            return total
 
         return effect
 
@@ -156,12 +173,11 @@ class Drawn:
             draws = np.where(np.isnan(draws), self.placeholders[index], draws)
         if index in self.outcome_columns:
             view.evidence = self._evidence(self.read(state))
-        elif (part := self.terms.part(index, False)).places:
-            tried = np.stack([view.values[index].take(rows, axis=1).ravel(), draws.ravel()])
-            before, after = self._effect(state, view, index, part, rows)(
-                np.arange(draws.size), tried
-            )
-            view.linear[:, rows] += (after - before).reshape(draws.shape)
+        elif (part := self.terms.part(state.variables[index], False)).places.size:
+            tried = np.concatenate([view.values[index].take(rows, axis=1), draws]).reshape(2, -1)
+            with np.errstate(all="ignore"):
+                effects = self._effect(state, view, index, part, rows)(np.arange(draws.size), tried)
+                view.linear[:, rows] += (effects[1] - effects[0]).reshape(draws.shape)
         view.values[index][:, rows] = draws
 
     def _evidence(self, y: Outcomes) -> Evidence:

@@ -101,13 +101,14 @@ class DrawnWithIntercepts(Drawn):
         places = place_of_cluster[state.clusters[rows]]
 
         values = np.concatenate([view.values[target][None, :, rows], tried.take(places, axis=2)])
-        effect = self._effect(state, view, target, self.terms.part(target, True), rows)
-        effects = effect(np.arange(values[0].size), values.reshape(len(values), -1))
-        changes = (effects[1:] - effects[0]).reshape(values[1:].shape)
+        part = self.terms.part(state.variables[target], True)
         formula, constants, unit = view.evidence
         constants = tuple(constant.take(rows, axis=1) for constant in constants)
         present = self._intercepts[state]
         with np.errstate(all="ignore"):
+            effect = self._effect(state, view, target, part, rows)
+            effects = effect(np.arange(values[0].size), values.reshape(len(values), -1))
+            changes = (effects[1:] - effects[0]).reshape(values[1:].shape)
             share = self._share_taken_up(view, state.clusters, present)[:, clusters]
             shifts = -share * cluster_means(changes, places, clusters.size)[0]
             linear = view.linear.take(rows, axis=1) + changes + shifts.take(places, axis=2)
