@@ -13,15 +13,16 @@ def censoring_weights(times: Vector, events: Vector, counts: Vector, horizon: fl
     """For rows from the longest time down: each one's weight as a case by the horizon, as a control
     at it, and one over the chance of being uncensored just before its time or the horizon.
     """
-    out, waiting, uncensored = np.empty((3, times.size)), 0.0, 1.0
-    for count in counts:
-        waiting += count
+    out, uncensored = np.empty((3, times.size)), 1.0
+    longer = np.empty(times.size + 1)  # the count of the rows before each
+    longer[0] = 0.0
+    for i in range(times.size):
+        longer[i + 1] = longer[i] + counts[i]
     start = times.size
     while start > 0:
-        stop, now, failed, lost = start, times[start - 1], 0.0, 0.0
+        stop, now, lost = start, times[start - 1], 0.0
         while start > 0 and times[start - 1] == now:
             start -= 1
-            failed += counts[start] * events[start]
             lost += counts[start] * (1.0 - events[start])
         for i in range(start, stop):
             weight = 1.0 / uncensored if counts[i] > 0.0 else 0.0
@@ -29,16 +30,15 @@ def censoring_weights(times: Vector, events: Vector, counts: Vector, horizon: fl
             out[0, i], out[2, i] = counts[i] * weight * case, weight
             out[1, i] = counts[i] * weight * (1.0 - case) if now >= horizon else 0.0
         if lost > 0.0 and now < horizon:
-            uncensored *= 1.0 - lost / (waiting - failed)
-        waiting -= failed + lost
+            uncensored *= longer[start] / (longer[start] + lost)
     return out
 
 
 @helper
-def _add(tree: Vector, rank: int) -> None:
+def _add(tree: Vector, rank: int, count: float) -> None:
     place = rank + 1
     while place < tree.size:
-        tree[place] += 1.0
+        tree[place] += count
         place += place & -place
 
 
@@ -53,7 +53,7 @@ def _below(tree: Vector, rank: int) -> float:
 
 @kernel
 def score_survival(
-    times: Vector, events: Vector, ranks: Indices, risks: Vector, weights: Matrix
+    times: Vector, events: Vector, counts: Vector, ranks: Indices, risks: Vector, weights: Matrix
 ) -> tuple[float, float, float, float]:
     """Harrell's C, Uno's C, the AUC and the Brier score, in n log n time with a Fenwick tree.
 
@@ -69,21 +69,22 @@ def score_survival(
         stop = start
         while stop < times.size and times[stop] == times[start]:
             if not events[stop]:
-                _add(tree, ranks[stop])
-                outlived += 1.0
+                _add(tree, ranks[stop], counts[stop])
+                outlived += counts[stop]
             stop += 1
         for i in range(start, stop):
             by_rank[0, ranks[i]] += weights[0, i]
             by_rank[1, ranks[i]] += weights[0, i] + weights[1, i]
             if events[i]:
                 lower = 0.5 * (_below(tree, ranks[i]) + _below(tree, ranks[i] + 1))
-                agree, pairs = agree + lower, pairs + outlived
+                agree += counts[i] * lower
+                pairs += counts[i] * outlived
                 weighted_agree += weights[0, i] * weights[2, i] * lower
                 weighted_pairs += weights[0, i] * weights[2, i] * outlived
         for i in range(start, stop):
             if events[i]:
-                _add(tree, ranks[i])
-                outlived += 1.0
+                _add(tree, ranks[i], counts[i])
+                outlived += counts[i]
         start = stop
     area, brier = concordance_and_brier(risks, by_rank[0], by_rank[1])
     return agree / pairs, weighted_agree / weighted_pairs, area, brier

@@ -1,8 +1,12 @@
 """Cox regression with Efron's handling of ties. Rows come sorted from the longest time down.
 
-Only `_risk_sets` reads the times. It gives each death a column of four places: its row, the last
-row at risk then, and the first and one past the last of the deaths that are tied with it.
+A row counts so many times if its event is that number and its offset includes that number's log.
+
+Only `_risk_sets` reads the times. It cuts the events at each time into steps of one event, and a
+last one of any fraction that is left.
 """
+
+import math
 
 import numpy as np
 
@@ -13,39 +17,57 @@ from gapfit.numerics.linalg import add_scaled, cholesky, copy, cross_products, d
 from gapfit.numerics.logistic import still_drifting
 from gapfit.numerics.newton import MOST_STEPS, newton_step
 
-_ROW, _LAST_AT_RISK, _TIED_FROM, _TIED_TO = range(4)
+# The rows of `deaths`, which has a column for each row with an event,
+_ROW, _FIRST_TIED = range(2)
+# of `sets`, which has one for each step: its last row at risk, and its span of tied deaths,
+_LAST_AT_RISK, _TIED_FROM, _TIED_TO = range(3)
+# and of `shares`: how much of an event a step is, and how much of those tied has left before it.
+_SIZE, _GONE = range(2)
 
 
 @helper
-def _risk_sets(times: Vector, events: Vector) -> tuple[Indices, Vector]:
-    """The places, and for each death the share of those tied with it that has left by then."""
-    sets, gone = np.empty((4, times.size), np.int64), np.empty(times.size)
-    first = deaths = 0
+def _risk_sets(
+    times: Vector, events: Vector, deaths: Indices, sets: Indices, shares: Matrix
+) -> int:
+    """Fill the three tables, and return the number of steps."""
+    first = dead = steps = 0
+    tied = 0.0
     for i in range(times.size):
-        sets[_ROW, deaths] = i
-        deaths += events[i] > 0.0
+        if events[i] > 0.0:
+            deaths[_ROW, dead], deaths[_FIRST_TIED, dead] = i, first
+            dead += 1
+            tied += events[i]
         if i + 1 == times.size or times[i + 1] != times[i]:
-            for k in range(first, deaths):
-                sets[_LAST_AT_RISK, k], sets[_TIED_FROM, k], sets[_TIED_TO, k] = i, first, deaths
-                gone[k] = (k - first) / (deaths - first)
-            first = deaths
-    return sets, gone[:deaths]
+            for k in range(math.ceil(tied)):
+                sets[_LAST_AT_RISK, steps] = i
+                sets[_TIED_FROM, steps], sets[_TIED_TO, steps] = first, dead
+                shares[_SIZE, steps] = tied - k if tied - k < 1.0 else 1.0
+                shares[_GONE, steps] = k / tied
+                steps += 1
+            first, tied = dead, 0.0
+    return steps
 
 
 @helper
 def _sum_at_risk(
-    column: Vector, risk: Vector, sets: Indices, gone: Vector, work: Matrix, out: Vector
+    column: Vector,
+    risk: Vector,
+    dead: Indices,
+    sets: Indices,
+    gone: Vector,
+    work: Matrix,
+    out: Vector,
 ) -> None:
-    """Of a column times the risks, over those who are left at each death."""
+    """Of a column times the risks, over those who are left at each step."""
     total = 0.0
     for i in range(risk.size):
         total += column[i] * risk[i]
         work[0, i] = total
     total = work[1, 0] = 0.0
-    for k in range(gone.size):
-        row = np.uintp(sets[_ROW, k])
+    for d in range(dead.size):
+        row = np.uintp(dead[d])
         total += column[row] * risk[row]
-        work[1, k + 1] = total
+        work[1, d + 1] = total
     for k in range(gone.size):
         tied = work[1, np.uintp(sets[_TIED_TO, k])] - work[1, np.uintp(sets[_TIED_FROM, k])]
         out[k] = work[0, np.uintp(sets[_LAST_AT_RISK, k])] - gone[k] * tied
@@ -56,7 +78,9 @@ def _derivatives(
     x: Matrix,
     offset: Vector,
     events: Vector,
+    deaths: Indices,
     sets: Indices,
+    sizes: Vector,
     gone: Vector,
     beta: Vector,
     gradient: Vector,
@@ -64,8 +88,8 @@ def _derivatives(
     hazard: Vector,
 ) -> float:
     """The negative log partial likelihood. `hazard` is the baseline's sum up to each row."""
-    (size, rows), deaths = x.shape, gone.size
-    risk, work, ones = np.empty(rows), np.empty(rows), np.empty(rows)
+    size, rows = x.shape
+    risk, work = np.empty(rows), np.empty(rows)
     copy(offset, work)
     for a in range(size):
         add_scaled(x[a], beta[a], work)
@@ -73,39 +97,40 @@ def _derivatives(
     for i in range(rows):
         risk[i] = exp(work[i])
 
-    steps, means, sums = np.empty(deaths), np.empty((size, deaths)), np.empty((2, rows + 1))
-    fill(ones, 1.0)
-    _sum_at_risk(ones, risk, sets, gone, sums, steps)
-    for k in range(deaths):
-        work[k] = log(steps[k])
-        steps[k] = 1.0 / steps[k]
-    loss += dot(work[:deaths], ones)
+    left, logs, means = np.empty(gone.size), np.empty(gone.size), np.empty((size, gone.size))
+    sums = np.empty((2, rows + 1))
+    fill(work, 1.0)
+    _sum_at_risk(work, risk, deaths[_ROW], sets, gone, sums, left)
+    for k in range(gone.size):
+        logs[k] = log(left[k])
+    loss += dot(logs, sizes)
     for a in range(size):
-        _sum_at_risk(x[a], risk, sets, gone, sums, means[a])
-        for k in range(deaths):
-            means[a, k] *= steps[k]
+        _sum_at_risk(x[a], risk, deaths[_ROW], sets, gone, sums, means[a])
+        for k in range(gone.size):
+            means[a, k] /= left[k]
 
     # Tied deaths leave the risk set by equal shares, and so are spared part of their own step.
     spared = sums[0]
     fill(spared, 0.0)
     fill(hazard, 0.0)
-    for k in range(deaths):
-        hazard[np.uintp(sets[_LAST_AT_RISK, k])] += steps[k]
-        spared[np.uintp(sets[_TIED_FROM, k])] += gone[k] * steps[k]
+    for k in range(gone.size):
+        rise = sizes[k] / left[k]
+        hazard[np.uintp(sets[_LAST_AT_RISK, k])] += rise
+        spared[np.uintp(sets[_TIED_FROM, k])] += gone[k] * rise
     total = 0.0
     for i in range(rows):
         row = np.uintp(rows - 1 - i)
         total += hazard[row]
         hazard[row] = work[row] = total
-    for k in range(deaths):
-        work[np.uintp(sets[_ROW, k])] -= spared[np.uintp(sets[_TIED_FROM, k])]
+    for d in range(deaths.shape[1]):
+        work[np.uintp(deaths[_ROW, d])] -= spared[np.uintp(deaths[_FIRST_TIED, d])]
 
     for i in range(rows):
         risk[i] *= work[i]
         work[i] = events[i] - risk[i]
     between = np.empty((size, size))
     cross_products(x, risk, hessian)
-    cross_products(means, ones[:deaths], between)
+    cross_products(means, sizes, between)
     for a in range(size):
         gradient[a] = dot(x[a], work)
         # What is left of a column that is constant within every risk set is only rounding.
@@ -145,14 +170,31 @@ def fit_cox(
     for a in range(size - 1):
         fill(penalty[a], 0.0)
         penalty[a, a] = ridge
-    sets, gone = _risk_sets(times, events)
+    dead = most = 0
+    for i in range(rows):
+        dead += events[i] > 0.0
+        most += math.ceil(events[i])
+    deaths, sets = np.empty((2, dead), np.int64), np.empty((3, most), np.int64)
+    shares = np.empty((2, most))
+    steps = _risk_sets(times, events, deaths, sets, shares)
+    sizes, gone = shares[_SIZE][:steps], shares[_GONE][:steps]
     for t in range(tables):
         table, own, step, best = x[t][1:], beta[t][1:], drift[t], np.inf
         fill(step, 0.0)
         length = 0.0 if tolerance == np.inf else np.inf
         for _ in range(MOST_STEPS):
             losses[t] = _derivatives(
-                table, offsets[t], events, sets, gone, own, gradient, hessian, hazards[t]
+                table,
+                offsets[t],
+                events,
+                deaths,
+                sets,
+                sizes,
+                gone,
+                own,
+                gradient,
+                hessian,
+                hazards[t],
             )
             if length < tolerance:  # one pass more, so that the hazard is that of the final beta
                 break

@@ -119,11 +119,6 @@ class Predictions(NamedTuple):
         rows = self.order[((counts > 0) & (self.risks == self.risks))[self.order]]
         return rows, counts[rows]
 
-    def counted(self, counts: Vector) -> Indices:
-        """The rows that have a risk, each as often as it counts, from the lowest risk up."""
-        times = counts * (self.risks == self.risks)
-        return self.order.repeat(times[self.order].astype(np.int64))
-
 
 def repeated(values: Vector, counts: Vector) -> Vector:
     """Each value as often as it counts, to the nearest whole number, for placing knots."""

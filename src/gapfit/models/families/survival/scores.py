@@ -25,6 +25,7 @@ from gapfit.scoring.scorer import (
     Predictions,
     Scored,
     Scorer,
+    repeated,
 )
 
 _CORE = (
@@ -44,9 +45,11 @@ class _Recalibration:
     Later events would hide miscalibration at the horizon wherever hazards are not proportional.
     """
 
-    def __init__(self, terms: Matrix, times: Vector, events: Vector, horizon: float) -> None:
+    def __init__(
+        self, terms: Matrix, times: Vector, events: Vector, counts: Vector, horizon: float
+    ) -> None:
         self._x, self._means, self._factors = standardize(terms[:, None])
-        self._data = np.zeros((1, times.size)), times, events * (times <= horizon)
+        self._data = np.log(counts)[None], times, counts * events * (times <= horizon)
 
     def coefficients(self, terms: int) -> Vector:
         """Of so many first terms, after the log cumulative hazard when every term is 0."""
@@ -80,51 +83,52 @@ class SurvivalScorer(Scorer):
         )
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
-        rows, values = predictions.counted(counts), np.full(len(_CORE), np.nan)
+        rows, counts = predictions.weighted(counts)
+        values = np.full(len(_CORE), np.nan)
         order, times, events = longest_first(predictions.y.take(rows))
         if not np.count_nonzero(events):
             log.add("one-class", "A sample held no event, so its scores had no value.")
             return Scored(values, None)
         risks = predictions.risks[rows]
         edges = runs_of(risks)
-        distinct, patients = risks[edges[:-1]], edges[1:] - edges[:-1]
-        ranks = np.arange(distinct.size).repeat(patients)[order]
-        weights = censoring_weights(times, events, np.ones(rows.size), self.horizon)
-        values[:4] = score_survival(times, events, ranks, distinct, weights)
+        distinct, patients = risks[edges[:-1]], np.add.reduceat(counts, edges[:-1])
+        ranks, counts = distinct.searchsorted(risks)[order], counts[order]
+        weights = censoring_weights(times, events, counts, self.horizon)
+        values[:4] = score_survival(times, events, counts, ranks, distinct, weights)
         cases, controls, _ = weights.sum(axis=1).tolist()
 
         linear = self._linear(distinct)
-        knots = place_knots(linear.repeat(patients), _KNOTS) if curved else linear[:0]
+        knots = place_knots(repeated(linear, patients), _KNOTS) if curved else linear[:0]
         terms = restricted_cubic(linear, knots)
-        fit = _Recalibration(terms.take(ranks, axis=1), times, events, self.horizon)
+        fit = _Recalibration(terms.take(ranks, axis=1), times, events, counts, self.horizon)
         if not cases:
             log.add("no-early-event", "A sample held no event by the horizon, so it had no Slope.")
         elif linear[0] < linear[-1]:
             values[4] = fit.coefficients(1)[1]
         else:
             log.add("one-risk", "Everyone had the same risk, so Slope had no value.")
-        if not math.isclose(cases + controls, rows.size):
+        if not math.isclose(cases + controls, patients.sum()):
             log.add(
                 "short-follow-up",
                 "In a sample, follow-up ended before the horizon, so some scores had no value.",
             )
             values[3] = np.nan
             return Scored(values, None)
-        values[5] = cases / risks.sum() if risks[-1] > _SMALLEST_RISK else np.nan
+        values[5] = cases / (patients @ distinct) if risks[-1] > _SMALLEST_RISK else np.nan
         if not curved:
             return Scored(values, None)
         observed = self.outcome.link(terms, fit.coefficients(len(terms)))
-        return Scored(values, Curve(distinct, observed - distinct, patients.astype(float)))
+        return Scored(values, Curve(distinct, observed - distinct, patients))
 
     def _linear(self, risks: Vector) -> Vector:
         return self.outcome.linear(np.maximum(risks, _SMALLEST_RISK))
 
     def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
-        rows = predictions.counted(np.ones(predictions.y.size))
+        rows, counts = predictions.weighted(np.ones(predictions.y.size))
         order, times, events = longest_first(predictions.y[rows])
         linear = self._linear(predictions.risks[rows][order])
         if slope:
-            fit = _Recalibration(linear[None], times, events, self.horizon)
+            fit = _Recalibration(linear[None], times, events, counts, self.horizon)
             return tuple(fit.coefficients(1).tolist())
         only_intercept = np.ones((1, 1, linear.size))
         hazards = fit_cox(
