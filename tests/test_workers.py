@@ -148,6 +148,7 @@ def test_nothing_listens_unless_asked():
 @pytest.mark.parametrize(("cells", "expected"), [(1000, 8), (3_000_000, 3), (20_000_000, 2)])
 def test_a_large_table_is_not_copied_for_every_core(cells, expected, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    monkeypatch.setattr(workers, "can_fork", lambda: False)
     together = threading.Barrier(expected, timeout=20)
 
     def task(_):

@@ -1,4 +1,4 @@
-"""Running numbered tasks in threads, in processes or on a cluster, in order."""
+"""Running numbered tasks in forks, threads or processes, or on a cluster, in order."""
 
 import ctypes
 import pickle
@@ -9,19 +9,22 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy  # noqa: F401 (its BLAS must be loaded before it can be found)
 from threadpoolctl import ThreadpoolController
 
 from gapfit.errors import GapfitError, SettingError, require_count
+from gapfit.forks import can_fork, in_forks
 
 Result = TypeVar("Result")
 Batches = Generator[list[Any], None, None]
 
 _SECONDS_PER_BATCH = 0.05  # long enough to hide dispatch, short enough for a prompt Ctrl-C
 _SECONDS_PER_PARCEL = 0.5  # the same, for a batch that goes to another process
+_WORTH_SHARING = 0.08  # seconds of work that repay a fork or a thread
+_WORTH_A_THREAD = 0.003  # seconds for each task, under which threads only queue for the interpreter
 _WORTH_PROCESSES = 6.0  # seconds of work that repay starting them
 _SECONDS_TO_CONNECT = 10
 _CELLS_AT_ONCE = 10_000_000  # so that many cores do not multiply a large table's memory
@@ -56,17 +59,15 @@ class Workers:
     ) -> Generator[Result, None, None]:
         """Yield each task's result. Closing the generator stops the work.
 
-        Compiled tasks release the GIL, and share threads. A user's code may hold it, so a long run
-        of that goes to processes. Each works on its own copies of a table of `cells` values.
+        Compiled tasks go to forks where that is safe, and otherwise to threads. A long run of a
+        user's code goes to fresh processes. Each works on its own copies of `cells` values.
         """
         _keep_freed_memory()
         with one_library_thread(compiled), ExitStack() as stack:
             batches = self._batches(task, count, seconds_each, compiled, cells)
             finished = stack.enter_context(closing(batches))
             if shown := self._shows_bar and count > 1:
-                from tqdm import tqdm
-
-                bar = stack.enter_context(tqdm(total=count, desc=label, unit="", leave=False))
+                bar = stack.enter_context(_bar(total=count, desc=label, unit="", leave=False))
             for results in finished:
                 yield from results
                 if shown:
@@ -88,13 +89,14 @@ class Workers:
         is_open = self.client is not None and getattr(self.client, "status", "running") == "running"
         if is_open and count:
             return _on_cluster(self.client, _packed(task), split(_SECONDS_PER_PARCEL))
-        if self.jobs != 1 and count > 1:
-            from joblib import cpu_count
-
-            jobs = self.jobs or min(cpu_count(), max(2, _CELLS_AT_ONCE // cells))
-            if compiled:
-                return _in_parallel(_run_batch, task, split(_SECONDS_PER_BATCH), jobs, "threads")
-            if self.jobs or count * seconds_each > _WORTH_PROCESSES:
+        batches, seconds = split(_SECONDS_PER_BATCH), count * seconds_each
+        if self.jobs != 1 and count > 1 and (seconds > _WORTH_SHARING or not compiled):
+            jobs = self.cores(cells)
+            if compiled and can_fork() and not _backend_was_chosen():
+                return in_forks(partial(_run_batch, task), batches, jobs)
+            if compiled and seconds_each > _WORTH_A_THREAD:
+                return _in_parallel(_run_batch, task, batches, jobs, "threads")
+            if not compiled and (self.jobs or seconds > _WORTH_PROCESSES):
                 try:
                     return _in_parallel(
                         _run_parcel, _packed(task), split(_SECONDS_PER_PARCEL), jobs, "processes"
@@ -102,13 +104,38 @@ class Workers:
                 except SettingError:
                     if self.jobs:
                         raise
-        return (_run_batch(task, batch) for batch in split(_SECONDS_PER_BATCH))
+        return (_run_batch(task, batch) for batch in batches)
+
+    def cores(self, cells: int) -> int:
+        """How many to use, when each needs its own copies of a table of so many values."""
+        from joblib import cpu_count
+
+        if self.jobs is None:
+            return int(min(cpu_count(), max(2, _CELLS_AT_ONCE // cells)))
+        return int(cpu_count() if self.jobs == -1 else self.jobs)
 
     @property
     def _shows_bar(self) -> bool:
         if self.progress is None:
             return sys.stderr.isatty() or "ipykernel" in sys.modules
         return self.progress
+
+
+def _bar(**options: Any) -> Any:
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # its watchdog thread would rule out forks
+
+    return Bar(**options)
+
+
+def _backend_was_chosen() -> bool:
+    """Unless `joblib.parallel_config` names one, each preference gets a back end of its own."""
+    from joblib.parallel import get_active_backend
+
+    threads, processes = (get_active_backend(kind)[0] for kind in ("threads", "processes"))
+    return type(threads) is type(processes)
 
 
 @cache

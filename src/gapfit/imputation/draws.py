@@ -18,6 +18,8 @@ from gapfit.seeds import generator
 from gapfit.user_code import noting_warnings, seeding_numpy
 from gapfit.workers import Workers
 
+_SECONDS_PER_CELL = 2e-8  # about, in each iteration of a chain
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -36,7 +38,9 @@ def run_chains(plan: ImputationPlan, workers: Workers, log: Log) -> Draws:
     sizes, first = plan.sampler.batch_sizes(m), 0
     threaded = plan.runs_in_threads
     task = partial(_run_batch if threaded else _run_users_batch, plan, sizes)
-    batches = workers.run(task, len(sizes), 1.0, threaded, "Imputing", plan.table.values.size)
+    cells = plan.table.values.size
+    seconds = _SECONDS_PER_CELL * cells * iterations * sizes[0] if threaded else 1.0
+    batches = workers.run(task, len(sizes), seconds, threaded, "Imputing", cells)
     with closing(batches):
         for size, (batch, notices) in zip(sizes, batches, strict=True):
             for index in rows:

@@ -65,12 +65,10 @@ class ScoringTask:
     def run(
         self, job: Callable[[int], Part], count: int, label: str
     ) -> Generator[Part, None, None]:
-        """Scoring stays on this machine, and shares cores only when that repays the trouble."""
+        """Scoring stays on this machine, and a user's leaves this process only if it is slow."""
         workers = replace(self.predicted.resampling.workers, client=None)
         if self.scorer.runs_users_code and workers.jobs != 1:
             workers = replace(workers, jobs=None)
-        elif not self.scorer.curved:
-            workers = replace(workers, jobs=1)
         return workers.run(job, count, self.seconds_each, not self.scorer.runs_users_code, label)
 
 
