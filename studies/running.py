@@ -25,6 +25,7 @@ STUDIES = (
     "applicability",
     "bent_predictors",
     "real_cohorts",
+    "shortcuts",
     "default_method",
     "coverage",
     "strategies",

@@ -14,7 +14,7 @@ from gapfit.seeds import DEFAULT_SEED
 from gapfit.sharing import MIN_CELL
 from gapfit.validation.intervals import DRAWS
 from gapfit.validation.results import ValidationResult
-from gapfit.validation.run import Request, choose_plan, fit_apparent, run_validation
+from gapfit.validation.run import Request, choose_plan, correct_model, fit_apparent, refit_all
 from gapfit.workers import Workers
 
 if TYPE_CHECKING:
@@ -191,7 +191,8 @@ def validate(
             `none`. By default, the first for a regression with 20 or more events per parameter,
             and otherwise `cv_average`.
         resamples: How many times to refit, or your own bootstrap samples, as lists of row numbers
-            counted from 0. The default is 200, or for cross-validation 10 x 10 folds.
+            counted from 0. By default, as many as settle the third decimal of C or its like: 30
+            to 200, or 3 to 10 repeats of 10 folds.
         folds: How many folds, or each row's fold, or one such list for each repeat.
         repeats: How many times to deal the folds.
         cluster: A column whose rows stay together, such as a hospital. By default, a patient's
@@ -230,4 +231,6 @@ def validate(
         outer=outer,
     )
     apparent = fit_apparent(model, data, request)
-    return run_validation(apparent, choose_plan(request, [apparent]), Validation)
+    plan = choose_plan(request, [apparent])
+    (predicted,) = refit_all([apparent], plan)
+    return correct_model(apparent, predicted, plan, Validation)

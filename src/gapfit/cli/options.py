@@ -46,6 +46,8 @@ Types = Annotated[
 class Modelling:
     imputations: Annotated[int | None, Parameter(alias="-m")] = None
     """How many imputations, for multiple, stacked and em (20 by default)."""
+    resample_m: int | None = None
+    """For multiple, the imputations in each resample (by default, as few as will do)."""
     reference: Literal["real", "synthetic"] | None = None
     """What stacked imputation puts new patients under (the real rows by default)."""
     learner: Literal["regression", "forest", "boosting"] = "regression"
@@ -95,6 +97,7 @@ class Modelling:
     def strategy_settings(self) -> dict[str, tuple[str, Any]]:
         given = {
             "imputations": ("m", self.imputations),
+            "resample-m": ("resample_m", self.resample_m),
             "reference": ("reference", self.reference),
             "derive": ("derived", derivations(self.derive) or None),
             "bounds": ("bounds", column_bounds(self.bounds) or None),
@@ -107,7 +110,7 @@ class Modelling:
         """Without the settings that one of several compared strategies has no use for."""
         settings = self
         if missing != "multiple":
-            settings = replace(settings, derive=(), bounds=(), indicators=False)
+            settings = replace(settings, derive=(), bounds=(), indicators=False, resample_m=None)
         if missing not in ("multiple", "stacked"):
             settings = replace(settings, no_compatible=False)
         if missing not in ("multiple", "stacked", "em"):
@@ -194,7 +197,7 @@ class ResamplingOptions:
     method: Method | None = None
     """By default boot_optimism with 20 or more events per parameter, and otherwise cv_average."""
     resamples: int | None = None
-    """How many times to refit: by default 200, or 10 x 10 folds."""
+    """How many times to refit: by default 30 to 200, or 3 to 10 repeats of 10 folds."""
     folds: int | None = None
     """How many folds, in cross-validation."""
     repeats: int | None = None

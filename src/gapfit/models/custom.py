@@ -121,6 +121,7 @@ class _CustomDevelopment:
     hidden: str | None = None
     runs_in_threads: ClassVar[bool] = False
     is_regression: ClassVar[bool] = False
+    resample_m: ClassVar[None] = None
     terms: ClassVar[tuple[str, ...]] = ()
     label: ClassVar[str] = "your own fit and predict functions"
     methods_text: ClassVar[str] = (

@@ -40,6 +40,7 @@ from gapfit.models.strategies.averaging import AveragingFit
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.models.strategies.multiple import unknowns_of
 from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, Strategy
+from gapfit.models.strategies.resample_imputations import for_resamples
 from gapfit.models.strategies.ruled import joint_under
 from gapfit.models.support import Support
 from gapfit.notices import Log
@@ -166,6 +167,7 @@ class Model:
             inputs.dependencies,
             predictors.rules,
         )
+        lighter = for_resamples(strategy, learner, values)
         return _ModelDevelopment(
             " ".join(self.formula.split()) + (f", by {self.horizon:g}" if self.horizon else ""),
             strategy,
@@ -179,6 +181,8 @@ class Model:
             inputs.extra_columns,
             inputs.extra,
             strategy.prepare(blueprint),
+            (lighter or strategy).prepare(blueprint),
+            lighter.m if lighter else None,
             min_cell,
         )
 
@@ -197,6 +201,8 @@ class _ModelDevelopment:
     extra_columns: tuple[Column, ...]
     extra: Matrix
     fitter: Fitter
+    refitter: Fitter  # for resamples
+    resample_m: int | None
     min_cell: int  # the patients behind each range, quantile or knot that a fit keeps
     hides_a_column: bool = False
 
@@ -253,7 +259,8 @@ class _ModelDevelopment:
         cases = Cases(y, groups, seed, outcome, extra, self.fewest_rows, final, meets_gaps)
         if (clusters := self.cohort.model_clusters_of(rows)) is not None:
             cases = cases._replace(clusters=clusters)
-        return self.fitter(self.values.take(rows, axis=1), cases, rng, log)
+        fitter = self.fitter if final else self.refitter
+        return fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:
         return fit.predict(self.as_new.take(rows, axis=1), self.cohort.outcome, log)

@@ -69,6 +69,10 @@ class Development(Refittable, Protocol):
     @property
     def is_regression(self) -> bool: ...
 
+    @property
+    def resample_m(self) -> int | None:
+        """The imputations in each resample, if those are fewer than the final fit's."""
+
     def parameters(self, fit: Any) -> int | None:
         """The number of candidate coefficients, if it is known."""
 

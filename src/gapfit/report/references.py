@@ -14,6 +14,7 @@ _SOURCES = {
     "Austin 2020": "Austin PC, Harrell FE, van Klaveren D. Stat Med 2020;39:2714-42.",
     "Uno 2011": "Uno H, et al. Stat Med 2011;30:1105-17.",
     "White 2009": "White IR, Royston P. Stat Med 2009;28:1982-98.",
+    "Efron 1990": "Efron B. J Am Stat Assoc 1990;85:79-89.",
     "Efron 1997": "Efron B, Tibshirani R. J Am Stat Assoc 1997;92:548-60.",
     "Firth 1993": "Firth D. Biometrika 1993;80:27-38.",
     "Harrell 1996": "Harrell FE, Lee KL, Mark DB. Stat Med 1996;15:361-87.",

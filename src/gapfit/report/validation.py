@@ -25,9 +25,17 @@ def facts(result: ValidationResult) -> dict[str, str]:
         "Data": rows + ("" if result.events is None else f", {result.events:,} events"),
         "Method": f"{method}, seed {result.seed}",
         "Why": result.reason or "",
+        "Refits": _refits(result),
         "Limits": f"95% intervals ({result.interval})" if result.interval_kind.wording else "",
     }
     return {name: text for name, text in found.items() if text}
+
+
+def _refits(result: ValidationResult) -> str:
+    said = [f"m = {result.resample_m} in each"] if result.resample_m else []
+    if result.resampling.most:
+        said.append(f"stopped once enough for the third decimal of {result.scorer.leading.name}")
+    return "; ".join(said)
 
 
 def score_cells(result: ValidationResult) -> Cells:
@@ -62,7 +70,7 @@ def as_data(
     result: ValidationResult, groups: Sequence[Hashable] = (), without: Sequence[Hashable] = ()
 ) -> dict[str, Any]:
     settings = ("method", "reason", "resamples", "folds", "failed", "interval", "seed", "cluster")
-    counts = ("rows", "rows_covered", "events")
+    counts = ("resample_m", "rows", "rows_covered", "events")
     return {
         "scores": records(result.summary()),
         "model": result.title,

@@ -4,7 +4,9 @@ import numpy as np
 
 from gapfit.report.tables import interval, number
 from gapfit.sharing import count_text, shared_text, splits_off_few
+from gapfit.validation.enough import WANTED_ERROR
 from gapfit.validation.intervals import DRAWS
+from gapfit.validation.luck import removes_luck
 from gapfit.validation.results import ValidationResult
 
 _METHODS = {
@@ -73,7 +75,20 @@ def _resampling(result: ValidationResult) -> list[str]:
         size += " that the analyst supplied"
     said = [f"Performance was corrected by {_METHODS.get(method.name, method.label)}, with {size}."]
 
+    if result.resampling.most:
+        said.append(
+            "That number was chosen from the first of them, to bring the Monte Carlo error of "
+            f"{result.scorer.leading.name} to {WANTED_ERROR}."
+        )
+    if removes_luck(result.resampling):
+        said.append(
+            "What the full-data model gained on the same samples was subtracted from the optimism, "
+            "which removes most of its Monte Carlo error (Efron 1990)."
+        )
+
     repeated = "Every step of development was repeated in each"
+    if result.resample_m:
+        repeated += f", with {result.resample_m} imputations"
     if result.rows_covered < result.rows:
         repeated += ", and patients whose gaps left them without a prediction were not scored"
     elif np.isnan(result.source.table.values).any():

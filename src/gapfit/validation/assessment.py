@@ -12,11 +12,12 @@ from gapfit.errors import GapfitError
 from gapfit.notices import Log
 from gapfit.scoring.scorer import Curve, Predictions, Scored, Scorer
 from gapfit.validation.correction import Correction, Samples, correct, risk_grid
+from gapfit.validation.luck import measure_luck
 from gapfit.validation.performance import Performance, ScoringTask, stacked
 from gapfit.validation.pooled_ranks import aligned_risks
 from gapfit.validation.predicted import Predicted, Tally
 
-_SECONDS_PER_ROW = 1e-6  # about what scoring costs, with its curves
+_SECONDS_PER_ROW = {True: 1e-6, False: 2e-7}  # about what scoring costs, with a curve and without
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,8 @@ def assess(
     predicted: Predicted, scorer: Scorer, rows: Indices | None = None, log: Log | None = None
 ) -> Assessment:
     rows = np.arange(predicted.y.size) if rows is None else rows
-    task = ScoringTask(predicted, scorer, rows, np.empty(0), 1e-4 + _SECONDS_PER_ROW * rows.size)
+    seconds = 1e-4 + _SECONDS_PER_ROW[scorer.curved] * rows.size
+    task = ScoringTask(predicted, scorer, rows, np.empty(0), seconds)
     score = partial(scorer.score, task.paired(task.apparent), np.ones(rows.size))
     scored = score(log or Log())
     if (
@@ -49,7 +51,8 @@ def assess(
         task = replace(task, grid=risk_grid(scored.curve))
     apparent = task.on_grid(scored)
     samples, tally = _score_refits(task)
-    correction = correct(task, apparent, scored.curve, samples)
+    luck = measure_luck(task, apparent, tally.failed)
+    correction = correct(task, apparent, scored.curve, samples, luck)
     return Assessment(task, apparent, scored.curve, samples, correction, tally)
 
 

@@ -13,7 +13,14 @@ from gapfit.notices import Log, Notice
 from gapfit.validation.assessment import assess
 from gapfit.validation.limits import ENOUGH_CLUSTERS, IntervalDraws
 from gapfit.validation.results import ValidationResult
-from gapfit.validation.run import Request, choose_plan, covered_by_all, fit_apparent, run_validation
+from gapfit.validation.run import (
+    Request,
+    choose_plan,
+    correct_model,
+    covered_by_all,
+    fit_apparent,
+    refit_all,
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,11 +113,12 @@ def run_comparison(
 
     plan = choose_plan(request, list(models.values()))
     results, scored = {}, {}
-    for name, model in models.items():
-        found = results[name] = run_validation(model, plan, each)
+    refits = refit_all(list(models.values()), plan)
+    for (name, model), predicted in zip(models.items(), refits, strict=True):
+        found = results[name] = correct_model(model, predicted, plan, each)
         scored[name] = found._draws.scores
         if common.size < found.rows_covered:
-            assessment = assess(found._task.predicted, model.scorer, common)
+            assessment = assess(predicted, model.scorer, common)
             scored[name] = plan.interval.draw(assessment, model.development).scores
     reference, *rest = scored.values()
     if any(map(reference.rests_on_few_clusters, rest)):

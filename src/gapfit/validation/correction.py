@@ -8,6 +8,7 @@ import numpy as np
 from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.scoring.scorer import Curve
 from gapfit.seeds import generator
+from gapfit.validation.luck import Luck
 from gapfit.validation.methods import overfitting
 from gapfit.validation.performance import Performance, ScoringTask, centred, mean_of_known
 from gapfit.validation.splits import informative_rows
@@ -41,7 +42,11 @@ class Correction(NamedTuple):
 
 
 def correct(
-    task: ScoringTask, apparent: Performance[Vector], curve: Curve | None, samples: Samples
+    task: ScoringTask,
+    apparent: Performance[Vector],
+    curve: Curve | None,
+    samples: Samples,
+    luck: Performance[Luck] | None,
 ) -> Correction:
     """Row 0 of each working array is the estimate, and the other rows vary as it would."""
     scorer, resampling = task.scorer, task.predicted.resampling
@@ -51,7 +56,8 @@ def correct(
         return Correction(unknown, unknown.scores, np.zeros(unknown.scores.size, np.int64))
     aligns = task.predicted.aligns_folds
     pooled = np.array([each.pooled or (each.aligned and aligns) for each in scorer.measures])
-    tested, fits = _mean_estimate(task, {name: s.scores for name, s in samples.items()}, pooled)
+    by_sample = {name: each.scores for name, each in samples.items()}
+    tested, fits = _mean_estimate(task, by_sample, pooled, luck.scores if luck else None)
     scores = method.correct(apparent.scores, tested)
     curve_weight = None
     if method.adapts:
@@ -61,7 +67,8 @@ def correct(
         curve_weight = float(weights[0, scorer.loss])
         scores += extra
     estimate = scores[0].copy()
-    tested, _ = _mean_estimate(task, {name: s.gaps for name, s in samples.items()}, True)
+    by_sample = {name: each.gaps for name, each in samples.items()}
+    tested, _ = _mean_estimate(task, by_sample, True, luck.gaps if luck else None)
     gaps = method.correct(apparent.gaps, tested, curve_weight)
 
     # Distances do not subtract, so the curve is corrected and then measured. Out-of-fold curves
@@ -76,14 +83,15 @@ def correct(
 
 
 def _mean_estimate(
-    task: ScoringTask, samples: Mapping[str, Matrix], pooled: Mask | bool
+    task: ScoringTask, samples: Mapping[str, Matrix], pooled: Mask | bool, luck: Luck | None
 ) -> tuple[Matrix, Indices]:
     """Over bootstrap samples or whole repeats of cross-validation, and the fits behind it."""
     method = task.predicted.resampling.method
     tested = samples[str(method.tested_on)]
     if not method.uses_folds:
         units = tested - samples["training"] if method.paired else tested
-        return _with_replicates(units), np.isfinite(units).sum(axis=0)
+        found = _with_replicates(units)
+        return _less_luck(found, units, luck) if luck else found, np.isfinite(units).sum(axis=0)
 
     def by_fold(values: Matrix) -> Matrix:
         return np.stack(np.split(values, len(samples["pooled"])), axis=1)
@@ -113,6 +121,16 @@ def _with_replicates(values: Matrix) -> Matrix:
     """The mean, then each unit drawn in until the units vary as much as their mean does."""
     mean, count = mean_of_known(values), np.isfinite(values).sum(axis=0)
     return np.vstack([mean, mean + (values - mean) / np.sqrt(np.maximum(count, 1))])
+
+
+def _less_luck(plain: Matrix, units: Matrix, luck: Luck) -> Matrix:
+    """A unit is a test score less a training score, so the sample's gain is added back to it."""
+    known = np.isfinite(units).sum(axis=0)
+    steadier = np.full(plain.shape, np.nan)
+    steadier[0] = plain[0] + luck.mean
+    left = centred(units[luck.numbers] + luck.each)
+    steadier[1 + luck.numbers] = steadier[0] + left / np.sqrt(np.maximum(known, 1))
+    return np.where(np.isnan(luck.mean), plain, steadier)
 
 
 def _spread(values: Matrix) -> Vector:

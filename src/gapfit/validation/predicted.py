@@ -4,7 +4,7 @@ A patient has one prediction from each fit, so those of any sample, subgroup or 
 of this record. Nothing that is scored later needs another fit.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,13 @@ class Resampling:
     seed: int
     workers: Workers
     seconds_per_fit: float = 1.0
+    most: int | None = None  # how many were planned, if the splits are only the first of them
+
+    def first(self, wanted: float) -> "Resampling":
+        splits = self.splits.first(wanted)
+        if splits.count == self.splits.count:
+            return self
+        return replace(self, splits=splits, most=self.splits.count)
 
 
 @dataclass
@@ -85,8 +92,17 @@ class Predicted:
             apparent=apparent,
             resampled=np.empty((count, *apparent.shape)),
             counts=np.empty((count, cohort.y.size), np.int32),
-            tally=Tally(count),
+            tally=Tally(resampling.most or count),
         )
+
+    def take_over(self, earlier: "Predicted") -> None:
+        """Fill the first resamples from a record that has only those."""
+        done = len(earlier.counts)
+        self.resampled[:done] = earlier.resampled
+        self.counts[:done] = earlier.counts
+        self.tally.logs.extend(earlier.tally.logs)
+        self.tally.failed.update(earlier.tally.failed)
+        self.chosen.extend(earlier.chosen)
 
     @property
     def aligns_folds(self) -> bool:

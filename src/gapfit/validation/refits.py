@@ -26,20 +26,29 @@ class _Refit(NamedTuple):
     error: str | None
 
 
-def refit(development: Refittable, apparent: Matrix, resampling: Resampling) -> Predicted:
+def refit(
+    development: Refittable,
+    apparent: Matrix,
+    resampling: Resampling,
+    earlier: Predicted | None = None,
+) -> Predicted:
+    """`earlier` holds the first of the resamples, which are then not fitted again."""
     cohort, method = development.cohort, resampling.method
-    predicted = Predicted.of(cohort, apparent, resampling)
+    predicted, done = Predicted.of(cohort, apparent, resampling), 0
+    if earlier:
+        done = len(earlier.counts)
+        predicted.take_over(earlier)
     everyone = method.paired or not method.uses_folds or predicted.aligns_folds
     results = resampling.workers.run(
-        partial(_refit, development, resampling, apparent.shape, everyone),
-        resampling.splits.count,
+        partial(_refit, development, resampling, apparent.shape, everyone, done),
+        resampling.splits.count - done,
         resampling.seconds_per_fit,
         development.runs_in_threads,
         "Resampling",
         cohort.y.size * min(cohort.frame.shape[1], 50),  # a model seldom uses more columns
     )
     with closing(results):
-        for number, result in enumerate(results):
+        for number, result in enumerate(results, done):
             predicted.resampled[number] = result.predictions
             predicted.counts[number] = result.counts
             predicted.tally.keep(result.log, result.error)
@@ -49,8 +58,14 @@ def refit(development: Refittable, apparent: Matrix, resampling: Resampling) -> 
 
 
 def _refit(
-    development: Refittable, plan: Resampling, shape: tuple[int, ...], everyone: bool, number: int
+    development: Refittable,
+    plan: Resampling,
+    shape: tuple[int, ...],
+    everyone: bool,
+    done: int,
+    number: int,
 ) -> _Refit:
+    number += done
     rng = generator(plan.seed, _FITTING, number)
     training = plan.splits.training_rows(number, rng)
     counts = np.bincount(training, minlength=shape[1]).astype(np.int32)

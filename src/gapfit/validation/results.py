@@ -126,6 +126,11 @@ class ValidationResult:
         return pd.Series(self._task.apparent, self.cohort.labels, copy=True)
 
     @property
+    def resample_m(self) -> int | None:
+        """The imputations in each resample, if those were fewer than the final model's."""
+        return self.development.resample_m if self.development and self.resamples else None
+
+    @property
     def clusters(self) -> int | None:
         """How many the scored rows fall in, if a column of clusters was named."""
         groups = self.cohort.groups[self.source.covered]

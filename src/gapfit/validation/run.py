@@ -1,7 +1,7 @@
 """A whole validation: the apparent fit, the choice of method, the resamples and the correction."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,16 +16,18 @@ from gapfit.scoring.scorer import ExtraScores, Scorer
 from gapfit.seeds import generator
 from gapfit.user_code import seeding_numpy
 from gapfit.validation.assessment import assess
+from gapfit.validation.enough import resamples_needed
 from gapfit.validation.flattery import notice_flattery
 from gapfit.validation.intervals import DRAWS, INTERVALS, Interval
 from gapfit.validation.methods import METHODS, ValidationMethod, default_method
-from gapfit.validation.predicted import Resampling
+from gapfit.validation.predicted import Predicted, Resampling
 from gapfit.validation.refits import refit
 from gapfit.validation.results import ValidationResult
-from gapfit.validation.splits import Bootstrap, Folds, Splits, is_count
+from gapfit.validation.splits import PILOT, Bootstrap, Folds, Splits, is_count
 from gapfit.workers import Workers, one_library_thread
 
 Result = TypeVar("Result", bound=ValidationResult)
+_FEWEST_REPEATS = 3  # of cross-validation, for their spread to be known
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,7 @@ class ValidationPlan(NamedTuple):
     resampling: Resampling
     reason: str | None  # for the method
     interval: Interval
+    may_stop: bool  # before all the resamples have run, once they are enough
 
 
 def fit_apparent(recipe: Recipe, data: Any, request: Request) -> ApparentFit:
@@ -114,7 +117,10 @@ def choose_plan(request: Request, models: Sequence[ApparentFit]) -> ValidationPl
     if not splits.count and kind is not Interval:
         raise SettingError("Apparent scores get no interval; choose a method that resamples.")
     resampling = Resampling(method, splits, request.seed, request.workers)
-    return ValidationPlan(resampling, reason, kind(request.outer))
+    # A user's score has no known scale, and some intervals are the resamples' own spread.
+    is_open = request.resamples is None and request.repeats is None and not splits.given
+    may_stop = is_open and kind.needs is None and not models[0].scorer.runs_users_code
+    return ValidationPlan(resampling, reason, kind(request.outer), may_stop)
 
 
 def _choose_method(
@@ -140,10 +146,26 @@ def covered_by_all(models: Sequence[ApparentFit]) -> Mask:
     return np.all([model.development.covered for model in models], axis=0)
 
 
-def run_validation(model: ApparentFit, plan: ValidationPlan, result: type[Result]) -> Result:
+def refit_all(models: Sequence[ApparentFit], plan: ValidationPlan) -> Iterator[Predicted]:
+    """Every model gets the same resamples: as many as the one that needs the most."""
+
+    def run(model: ApparentFit, wanted: float, earlier: Predicted | None = None) -> Predicted:
+        resampling = replace(plan.resampling.first(wanted), seconds_per_fit=model.seconds)
+        return refit(model.development, model.predictions, resampling, earlier)
+
+    splits = plan.resampling.splits
+    fewest = max(PILOT, _FEWEST_REPEATS * (splits.folds or 1))
+    if not plan.may_stop or splits.count <= fewest:
+        return (run(model, splits.count) for model in models)
+    pilots = [(model, run(model, fewest)) for model in models]
+    needed = max(fewest, *(resamples_needed(pilot, model.scorer) for model, pilot in pilots))
+    return (run(model, needed, pilot) for model, pilot in pilots)
+
+
+def correct_model(
+    model: ApparentFit, predicted: Predicted, plan: ValidationPlan, result: type[Result]
+) -> Result:
     development = model.development
-    resampling = replace(plan.resampling, seconds_per_fit=model.seconds)
-    predicted = refit(development, model.predictions, resampling)
     assessment = assess(predicted, model.scorer, log=model.log)
     notice_flattery(assessment, model.log)
     rest = {"fitted": model.fitted, "reason": plan.reason, "_fit": model.fit}

@@ -1,9 +1,10 @@
 """Which rows each resample trains on. A split is only row numbers."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Number
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from gapfit.seeds import generator
 DEFAULT_BOOTSTRAPS = 200
 DEFAULT_FOLDS = 10
 DEFAULT_REPEATS = 10
+PILOT = 30  # the resamples that show how many of the default count are needed
 _DEALING = 0  # the random stream for folds; resamples have stream 1
 
 
@@ -47,6 +49,10 @@ class Splits:
     _: KW_ONLY
     folds: int | None = None  # in each repeat, if they are folds
     given: bool = False  # by the caller
+
+    def first(self, wanted: float) -> Self:
+        """The first so many, rounded up to a ten, or all of them."""
+        return replace(self, count=min(10 * math.ceil(min(wanted, self.count) / 10), self.count))
 
     def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
         raise NotImplementedError
@@ -121,6 +127,10 @@ class Folds(Splits):
         streams = (generator(seed, _DEALING, repeat) for repeat in range(repeats))
         fold_of_row = np.array([deal_folds(strata, cohort.groups, folds, rng) for rng in streams])
         return cls(repeats * folds, fold_of_row, folds=folds)
+
+    def first(self, wanted: float) -> Self:
+        repeats = math.ceil(min(wanted, self.count) / self.folds)
+        return replace(self, count=repeats * self.folds, fold_of_row=self.fold_of_row[:repeats])
 
     def training_rows(self, number: int, rng: np.random.Generator) -> Indices:
         repeat, fold = divmod(number, self.folds)

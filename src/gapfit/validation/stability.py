@@ -16,6 +16,7 @@ from gapfit.validation.refits import refit
 from gapfit.validation.splits import DEFAULT_BOOTSTRAPS, Bootstrap
 
 _FEWEST_MODELS = 50  # so that a share has a standard error of at most 7 points
+_MODELS_BY_DEFAULT = 100  # at least, so that some lie beyond each end of a patient's 95% range
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,19 +63,21 @@ class Stability:
 
 
 def bootstrap_refits(development: Refittable | None, predicted: Predicted) -> Predicted:
-    """The validation's own bootstrap samples if it drew any, and otherwise new ones.
+    """The validation's own bootstrap samples, and as many new ones as are needed.
 
     Folds share most of their rows, so their models would look far too alike.
     """
     splits = predicted.resampling.splits
     if development is None or not splits.count:
         return predicted
+    stopped_early = predicted.resampling.most is not None
+    count = min(DEFAULT_BOOTSTRAPS, max(_FEWEST_MODELS, 2 * splits.count)) if splits.folds else 0
+    count = max(count, _MODELS_BY_DEFAULT) if stopped_early else count
     resampling = replace(predicted.resampling, method=METHODS["boot_simple"])
-    if not splits.folds:
+    if not splits.folds and splits.count >= count:
         return replace(predicted, resampling=resampling)
-    count = min(DEFAULT_BOOTSTRAPS, max(_FEWEST_MODELS, 2 * splits.count))
-    resampling = replace(resampling, splits=Bootstrap.plan(development.cohort, count))
-    return refit(development, predicted.apparent, resampling)
+    resampling = replace(resampling, splits=Bootstrap.plan(development.cohort, count), most=None)
+    return refit(development, predicted.apparent, resampling, None if splits.folds else predicted)
 
 
 def measure_stability(
@@ -83,7 +86,7 @@ def measure_stability(
     """`refits` are the `bootstrap_refits` of the validation that `main` assesses."""
     if not main.samples:
         raise SettingError("Stability needs refits; validate with a method that resamples.")
-    if "original" not in main.samples:
+    if "original" not in main.samples or len(refits.counts) > len(main.task.resampled):
         main = assess(refits, main.task.scorer)
 
     task = main.task

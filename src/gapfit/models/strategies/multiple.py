@@ -1,13 +1,14 @@
 """Multiple imputation, with stored models for new patients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from gapfit.arrays import Cube, Matrix
 from gapfit.data.schema import Column
+from gapfit.errors import require_count
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stored import StoredImputer, fit_stored
 from gapfit.models.families.outcome import Cases
@@ -37,6 +38,8 @@ class MultipleImputation(ChainedStrategy):
         derived: Columns computed from others, such as `{"bmi": "weight / height^2"}`. The data
             need not have them, and the formula need not have their sources.
         bounds: `(low, high)` for the draws of any continuous column, with None for an open end.
+        resample_m: Imputations in each of a validation's resamples, up to `m`. By default, for a
+            regression that selects no terms, five or as many more as the gaps call for.
 
     Example:
         >>> import gapfit as gf
@@ -47,6 +50,13 @@ class MultipleImputation(ChainedStrategy):
         >>> round(fitted.predict({"age": 63, "chol": None}).item(), 1)
         0.4
     """
+
+    resample_m: int | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.resample_m is not None:
+            require_count("resample_m", self.resample_m)
 
     @property
     def label(self) -> str:
