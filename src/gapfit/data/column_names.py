@@ -40,5 +40,8 @@ def column_names(frame: pd.DataFrame) -> list[str]:
 
 
 def find_column(frame: pd.DataFrame, wanted: Hashable) -> pd.Series:
+    labels = frame.columns
+    if labels.is_unique and labels.inferred_type == "string" and str(wanted) in labels:
+        return frame[str(wanted)]  # with no search, which for each of many columns is quadratic
     names = column_names(frame)
     return frame[frame.columns[names.index(find_name(names, wanted))]]
