@@ -31,6 +31,7 @@ from gapfit.models.imputation_text import refinements
 from gapfit.models.inputs import GivenRules, read_inputs
 from gapfit.models.learners import Learner
 from gapfit.models.learners.choice import as_learner, learner_for
+from gapfit.models.learners.forests import sharing_trees
 from gapfit.models.predictors import (
     Predictors,
 )
@@ -149,6 +150,8 @@ class Model:
         for name in as_names(getattr(learner, "keep", ())):
             find_name([column.name for column in predictors.columns], name)
         values = predictors.coded(inputs.values)
+        if isinstance(strategy, ChainedStrategy) and strategy.average == "risk":
+            learner = sharing_trees(learner, strategy.m if np.isnan(values).any() else 1)
         covered = strategy.covers(values)
         if not covered.all():
             share = f"{np.count_nonzero(covered)} of {covered.size} rows"
