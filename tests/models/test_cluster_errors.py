@@ -79,7 +79,7 @@ def test_a_joint_test_holds_its_level_with_few_clusters():
     for _ in range(400):
         development.cohort.y[:] = rng.normal(size=10)[site] + rng.normal(size=80)
         pooled = development.fit(np.arange(80), rng, Log()).pooled()
-        p.append(pooled.p_value([1, 2, 3, 4]))
+        p.append(pooled.p_values([[1, 2, 3, 4]])[0])
     assert np.mean(np.array(p) < 0.05) < 0.06
 
 
@@ -87,7 +87,7 @@ def test_more_coefficients_than_clusters_have_no_joint_test():
     pooled = fit("score ~ rcs(age, 5)", DATA[DATA["site"] <= 3]).pooled
     with pytest.raises(gf.DataError, match="Too few clusters"):
         pooled.wald("age")
-    assert pooled.p_value([1, 2, 3, 4]) == pytest.approx(
+    assert pooled.p_values([[1, 2, 3, 4]])[0] == pytest.approx(
         min(1, 4 * pooled.summary()["p"][1:].min())
     )
 

@@ -1,6 +1,7 @@
 """Rubin's rules, with Barnard and Rubin's degrees of freedom, and the Wald test D1."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Cube, Matrix, Vector
+from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.table import as_names
 from gapfit.errors import DataError, SettingError, require_level
 from gapfit.imputation.origins import Origin, coefficients_named
@@ -134,20 +135,42 @@ class Pooled:
         chosen = sorted(set[int]().union(*named))
         if not chosen:
             raise SettingError("Name at least one term to test.")
-        return pd.Series(self._d1(chosen), ["F", "df1", "df2", "p", "riv"])
+        if np.isnan(self._within[np.ix_(chosen, chosen)]).any():
+            raise DataError(
+                "These fits give standard errors but no covariances, so they have no joint test; "
+                "give gapfit.pool the estimates and their covariances."
+            )
+        if self._too_few_clusters(chosen):
+            raise DataError(
+                f"Too few clusters inform these {len(chosen)} coefficients for a joint test; "
+                "test fewer."
+            )
+        ((statistic, riv),) = self._d1(np.array([chosen]))
+        if np.isnan(statistic):
+            raise DataError("These terms repeat each other, so they have no joint test; drop one.")
+        return pd.Series(self._f_test(chosen, statistic, riv), ["F", "df1", "df2", "p", "riv"])
 
-    def p_value(self, indices: Sequence[int]) -> float:
-        """The p of `wald` for the coefficients at these indices, or 1 if none was estimable.
+    def p_values(self, groups: Sequence[Sequence[int]]) -> list[float]:
+        """The p of `wald` for each group of coefficients' indices, or 1 where it has none.
 
         Where the clusters are too few for that test, it is Bonferroni's.
         """
-        chosen = [index for index in indices if self._within[index, index] > 0]
-        if len(chosen) > 1 and self._too_few_clusters(chosen):
-            return min(1.0, len(chosen) * min(self.p_value([index]) for index in chosen))
-        try:
-            return self._d1(chosen)[3] if chosen else 1.0
-        except DataError:
-            return 1.0
+        found = [1.0] * len(groups)
+        estimable = (np.diag(self._within) > 0).tolist()
+        by_size: dict[int, dict[int, list[int]]] = defaultdict(dict)
+        for number, group in enumerate(groups):
+            chosen = [index for index in group if estimable[index]]
+            if len(chosen) > 1 and self._too_few_clusters(chosen):
+                least = min(self.p_values([[index] for index in chosen]))
+                found[number] = min(1.0, len(chosen) * least)
+            elif chosen and not self._too_few_clusters(chosen):
+                by_size[len(chosen)][number] = chosen
+        for alike in by_size.values():
+            statistics = self._d1(np.array(list(alike.values()))).tolist()
+            for (number, chosen), (statistic, riv) in zip(alike.items(), statistics, strict=True):
+                if not math.isnan(statistic):
+                    found[number] = self._f_test(chosen, statistic, riv)[3]
+        return found
 
     def _df_complete(self, chosen: list[int]) -> float:
         return self.df_complete if self.df_by_term is None else self.df_by_term[chosen].min()
@@ -155,25 +178,26 @@ class Pooled:
     def _too_few_clusters(self, chosen: list[int]) -> bool:
         return self.clusters is not None and self._df_complete(chosen) < len(chosen)
 
-    def _d1(self, chosen: list[int]) -> tuple[float, ...]:
+    def _d1(self, groups: Indices) -> Matrix:
+        """The statistic and the `riv` of each row of indices. NaN where terms repeat each other."""
+        count, blocks = groups.shape[1], (groups[:, :, None], groups[:, None, :])
+        scales = np.sqrt(np.diag(self._within)[groups])
+        with np.errstate(all="ignore"):
+            correlations = self._within[blocks] / (scales[:, :, None] * scales[:, None, :])
+            correlations[~np.isfinite(correlations).all(axis=(1, 2))] = 0.0
+            testable = np.linalg.cond(correlations) <= 1e12
+        within, between = self._within[blocks][testable], self._between[blocks][testable]
+        estimates = self.estimates.mean(axis=0)[groups[testable], None]
+        riv = np.trace(np.linalg.solve(within, between), axis1=1, axis2=2) / count
+        squares = (estimates * np.linalg.solve(within, estimates)).sum(axis=(1, 2))
+        found = np.full((len(groups), 2), np.nan)
+        found[testable] = np.column_stack([squares / (count * (1 + riv)), riv])
+        return found
+
+    def _f_test(self, chosen: list[int], statistic: float, riv: float) -> tuple[float, ...]:
         from scipy.special import chdtrc, fdtrc
 
-        count, block = len(chosen), np.ix_(chosen, chosen)
-        estimate, within = self.estimates.mean(axis=0)[chosen], self._within[block]
-        if np.isnan(within).any():
-            raise DataError(
-                "These fits give standard errors but no covariances, so they have no joint test; "
-                "give gapfit.pool the estimates and their covariances."
-            )
-        if self._too_few_clusters(chosen):
-            raise DataError(
-                f"Too few clusters inform these {count} coefficients for a joint test; test fewer."
-            )
-        scale = np.sqrt(np.diag(within))
-        if not (scale > 0).all() or np.linalg.cond(within / np.outer(scale, scale)) > 1e12:
-            raise DataError("These terms repeat each other, so they have no joint test; drop one.")
-        riv = float(np.trace(np.linalg.solve(within, self._between[block]))) / count
-        statistic = estimate @ np.linalg.solve(within, estimate) / (count * (1 + riv))
+        count = len(chosen)
         complete = self._df_complete(chosen)
         if self.clusters is not None:  # as Hotelling's test (Pustejovsky and Tipton 2018)
             statistic *= (complete - count + 1) / complete

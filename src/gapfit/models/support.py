@@ -1,7 +1,7 @@
 """How few patients each part of a fitted model rests on, which decides whether it may be shared."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from gapfit.data.trees import Operation, Tree, is_condition
 from gapfit.models.basis import Basis
 from gapfit.models.design import Design
 from gapfit.models.predictors import Predictors
+from gapfit.numerics.cells import number_cells
 from gapfit.sharing import inner_range, outer_range
 
 _MERGE = "merge that level with another, or leave the column out"
@@ -99,16 +100,16 @@ def of_columns(columns: Sequence[Column], values: Matrix) -> Iterator[Support]:
 def of_terms(design: Design, values: Matrix) -> Iterator[Support]:
     """Each term's rarest combination of levels, and what its slopes rest on in each one."""
     for term, label in zip(design.terms, design.labels, strict=True):
-        known = values[
-            :, complete_rows(values[[p for basis in term for p in basis.column_indices]])
-        ]
+        used = [p for basis in term for p in basis.column_indices]
+        complete = complete_rows(values[used])
+        known = {place: values[place, complete] for place in used}
         codes = [row for basis in term for row in _categories(basis, known)]
-        cells = np.zeros(known.shape[1], np.int64)
+        cells = number_cells(np.reshape(codes, (len(codes), np.count_nonzero(complete))))
+        sizes = np.bincount(cells)
         if codes and cells.size:
-            cells = np.unique(codes, axis=1, return_inverse=True)[1].ravel()
-            count = int(np.bincount(cells).min())
+            count = int(sizes.min())
             yield Support(count, f"share some level of {label}", "merge levels, or drop that term")
-        for basis, cell in itertools.product(term, np.unique(cells)):
+        for basis, cell in itertools.product(term, range(sizes.size)):
             if basis.first_level is None and not all(column.levels for column in basis.columns):
                 name = repr(basis.factor.label)
                 within = f"{name} at some level of {label}" if codes else name
@@ -117,7 +118,7 @@ def of_terms(design: Design, values: Matrix) -> Iterator[Support]:
         yield Support(rows, part, "move the cut-off, merge levels, or drop that term")
 
 
-def _categories(basis: Basis, values: Matrix) -> list[Vector]:
+def _categories(basis: Basis, values: Mapping[int, Vector]) -> list[Vector]:
     if basis.factor.is_condition:
         return [basis.numbers(values)]
     columns = zip(basis.column_indices, basis.columns, strict=True)

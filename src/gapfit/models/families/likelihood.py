@@ -1,6 +1,6 @@
 """What the regression driver, and imputation, need from a family's likelihood."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -119,6 +119,14 @@ class Likelihood:
         self.improve(tables, penalty, ~rows / self.copies, beta)
         densities = self.log_density(tables, Parameters(beta, np.ones((len(beta), 1))))
         return -float(densities[:, rows].sum())
+
+    def held_out_losses(
+        self, tables: Tables, penalty: str | None, strengths: Vector, held_out: Mask
+    ) -> Iterator[float]:
+        """At each strength in turn. Each fit starts from the one before."""
+        beta = np.zeros(tables.x.shape[:2])
+        for strength in strengths.tolist():
+            yield self.held_out_loss(tables, Penalty(penalty, strength), held_out, beta)
 
     def strengths(self, tables: Tables, penalty: str | None) -> Vector:
         """Those worth trying, from the strongest down."""

@@ -1,7 +1,6 @@
 """The one driver of the built-in regressions: standardise, tune any penalty, fit, and pool."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -135,19 +134,15 @@ class RegressionLearner:
         rng = np.random.default_rng(cases.seed)
         fold_of_row = deal_folds(cases.outcome.strata(cases.y), cases.groups, _TUNING_FOLDS, rng)
         folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
-        starts: dict[int, Matrix] = defaultdict(lambda: np.zeros(few.x.shape[:2]))
+        if len(folds) < 2:
+            return float(strengths[0])
+        paths = [likelihood.held_out_losses(few, self.penalty, strengths, fold) for fold in folds]
         losses: list[float] = []
-        for strength in strengths.tolist() if len(folds) > 1 else ():
-            penalty = Penalty(self.penalty, strength)
-            losses.append(
-                sum(
-                    likelihood.held_out_loss(few, penalty, f, starts[k])
-                    for k, f in enumerate(folds)
-                )
-            )
+        for by_fold in zip(*paths, strict=True):
+            losses.append(sum(by_fold))
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
-        return float(strengths[np.argmin(losses) if losses else 0])
+        return float(strengths[np.argmin(losses)])
 
 
 def standardised(batch: Cube, design: Design) -> tuple[Tables, Matrix, Matrix]:

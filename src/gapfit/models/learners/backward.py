@@ -80,29 +80,48 @@ class Backward:
     def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
         """Select and fit on the imputed design matrices. `Model.fit` calls this."""
         batches = list(batches)
-        forced = {loose(str(name)) for name in as_names(self.keep)}
-        kept = dict(zip(design.terms, design.spans, strict=True))
+        droppable, holders = self._droppable(design), _holders(design)
+        kept = list(range(len(design.terms)))
         while True:
-            smaller = Design(tuple(kept))
+            smaller = Design(tuple(design.terms[term] for term in kept))
             step_log = Log()
-            columns = [place for span in kept.values() for place in span]
+            columns = [place for term in kept for place in design.spans[term]]
             fit = self.learner.learn((b[columns] for b in batches), smaller, cases, step_log)
             pooled = fit.pooled(smaller.estimated_names)
             first = len(pooled.terms) - len(smaller.estimated)  # past any intercept
-            p_values = {
-                term: pooled.p_value([first + smaller.estimated.index(place) for place in span])
-                for term, span in zip(smaller.terms, smaller.spans, strict=True)
-                if not term[0].factor.is_offset
-                and not any(_holds(other, term) for other in kept if other != term)
-                and any(forced.isdisjoint(map(loose, basis.factor.columns)) for basis in term)
-            }
-            if not p_values or max(p_values.values()) <= self.p:
+            index_of = {columns[place]: i for i, place in enumerate(smaller.estimated, first)}
+            free = [term for term in kept if droppable[term] and holders[term].isdisjoint(kept)]
+            p_values = pooled.p_values(
+                [[index_of[place] for place in design.spans[term]] for term in free]
+            )
+            if not free or max(p_values) <= self.p:
                 break
-            del kept[max(p_values, key=p_values.__getitem__)]
+            kept.remove(free[np.argmax(p_values)])
         log.extend(step_log)
         coefficients = np.zeros(len(design.names) + 1)
         coefficients[[0, *(place + 1 for place in columns)]] = fit.coefficients
         return replace(fit, coefficients=coefficients, errors=None)
+
+    def _droppable(self, design: Design) -> list[bool]:
+        forced = {loose(str(name)) for name in as_names(self.keep)}
+        return [
+            not term[0].factor.is_offset
+            and any(forced.isdisjoint(map(loose, basis.factor.columns)) for basis in term)
+            for term in design.terms
+        ]
+
+
+def _holders(design: Design) -> list[set[int]]:
+    """For each term, the others that it is a margin of. Only one with all its columns can be."""
+    columns = [{basis.column_indices for basis in term} for term in design.terms]
+    return [
+        {
+            other
+            for other, larger in enumerate(design.terms)
+            if other != own and columns[own] <= columns[other] and _holds(larger, term)
+        }
+        for own, term in enumerate(design.terms)
+    ]
 
 
 def _holds(larger: tuple[Basis, ...], term: tuple[Basis, ...]) -> bool:

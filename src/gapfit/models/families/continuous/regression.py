@@ -1,10 +1,11 @@
 """Linear regression, plain or with a ridge."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Vector
+from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.models.families.continuous.errors import ErrorShape
 from gapfit.models.families.likelihood import (
     Contributions,
@@ -28,22 +29,30 @@ class NormalLikelihood(Likelihood):
     """The nuisance is the residual standard deviation."""
 
     def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
-        beta, roots, residuals = self._least_squares(tables, penalty, tables.x[0, 0])
+        centre = self.y.mean()  # taken out first, so that a large one costs no digits
+        responses, weights = self.y - centre - tables.offsets, tables.x[0, 0]
+        beta, roots, residuals = fit_linear(tables.x, responses, weights, penalty.strength)
+        beta[:, 0] += centre
         df = self.degrees_of_freedom(beta.shape[1] - 1)
         spreads = np.sqrt((residuals**2).sum(axis=1, keepdims=True) / df).clip(1e-150)
         return Estimates(Parameters(beta, spreads), roots / spreads[:, None], set())
 
-    def improve(self, tables: Tables, penalty: Penalty, weights: Vector, beta: Matrix) -> None:
-        beta[:] = self._least_squares(tables, penalty, weights)[0]
-
-    def _least_squares(
-        self, tables: Tables, penalty: Penalty, weights: Vector
-    ) -> tuple[Matrix, Matrix, Matrix]:
-        centre = self.y.mean()  # taken out first, so that a large one costs no digits
-        responses = self.y - centre - tables.offsets
-        beta, roots, residuals = fit_linear(tables.x, responses, weights, penalty.strength)
-        beta[:, 0] += centre
-        return beta, roots, residuals
+    def held_out_losses(
+        self, tables: Tables, penalty: str | None, strengths: Vector, held_out: Mask
+    ) -> Iterator[float]:
+        """A ridge only rescales the terms' principal axes, so one fit serves every strength."""
+        losses = np.zeros(strengths.size)
+        for table, offsets in zip(*tables, strict=True):
+            joint = np.vstack([table[1:], self.y - offsets])
+            training = joint.compress(~held_out, axis=1)
+            centres = training.mean(axis=1, keepdims=True)
+            training -= centres
+            products = training @ training.T
+            spreads, axes = np.linalg.eigh(products[:-1, :-1])
+            slopes = (products[-1, :-1] @ axes / (spreads + strengths[:, None])) @ axes.T
+            test = joint.compress(held_out, axis=1) - centres
+            losses += 0.5 * np.square(test[-1] - slopes @ test[:-1]).sum(axis=1)
+        return iter(losses.tolist())
 
     def evidence(self, tables: Tables, parameters: Parameters, y: Vector) -> Evidence:
         predictions = tables.linear(parameters.beta)
