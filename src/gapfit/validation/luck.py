@@ -62,7 +62,7 @@ def measure_luck(
 
 
 def _as_nudges(excess: Vector) -> Iterator[tuple[float, Vector]]:
-    """Multiples of vectors of -1, 0 and 1 that add up to it, since a user's score takes no weights."""
+    """Multiples of vectors of -1, 0 and 1 that add up to it, since scores take whole counts."""
     for _ in range(_NUDGES):
         step = _STEP * np.sqrt(np.mean(excess**2)) or 1.0
         nudge = np.rint(excess / step).clip(-1, 1)
