@@ -38,6 +38,7 @@ from gapfit.notices import Log
 _CELLS_PER_BATCH = 1 << 20  # chains advance together while their tables fit in the cache
 _COMPATIBLE_COPIES = 3  # of the tables, that compatible chains work on
 _FEWEST_CHAINS = 5  # that start afresh
+_BATCHES_PER_PLAIN_RUN = 10
 
 
 @dataclass(frozen=True)
@@ -157,23 +158,37 @@ class Sampler:
         size = max(1, most_cells // (cells * (_COMPATIBLE_COPIES if self.compatible else 1)))
         return [min(size, m - done) for done in range(0, m, size)]
 
-    def complete(self, m: int, iterations: int, rng: np.random.Generator) -> Iterator[Cube]:
-        """m completed tables, in batches shaped (columns, tables, rows).
+    def runs(self, m: int) -> list[list[int]]:
+        """The sizes of the batches, in a list for each set of chains that starts afresh.
 
-        Compatible chains that have settled go on to give further batches, where the data are too
-        large for one. Clusters' effects move too slowly for that.
+        Chains that have settled go on to give further batches, where the data are too large for
+        one. Clusters' effects move too slowly for that. Plain models learn nothing from their own
+        draws, so their chains forget soonest and give the most.
         """
-        streams, reuses = [rng] * len(self.variables), self.compatible and self.clusters is None
-        batches_per_chain = max(m // _FEWEST_CHAINS, 1) if reuses else 1
-        for number, count in enumerate(self.batch_sizes(m)):
-            if number % batches_per_chain == 0:
-                chains, first, last = self.start(count), 0, iterations
-            else:
-                first, last = last + 1, last + max(iterations // 2, 2)
+        sizes, length = self.batch_sizes(m), 1
+        if self.compatible and self.clusters is None:
+            length = max(m // _FEWEST_CHAINS, 1)
+        elif sizes[0] < _FEWEST_CHAINS and all(isinstance(each, ByMethod) for each in self.models):
+            length = _BATCHES_PER_PLAIN_RUN
+        return [sizes[first : first + length] for first in range(0, len(sizes), length)]
+
+    def run(
+        self, sizes: Sequence[int], iterations: int, rng: np.random.Generator
+    ) -> Iterator[Cube]:
+        """The batches of one of the `runs`, each shaped (columns, tables, rows)."""
+        streams, chains = [rng] * len(self.variables), self.start(sizes[0])
+        first, last = 0, iterations
+        for count in sizes:
             steps = self.schedule(chains, self.incomplete, last, streams, first=first)
             for _ in run_schedule(chains, steps):
                 pass
             yield np.ascontiguousarray(chains.completed()[:, :count])
+            first, last = last + 1, last + max(iterations // 2, 2)
+
+    def complete(self, m: int, iterations: int, rng: np.random.Generator) -> Iterator[Cube]:
+        """m completed tables, in batches shaped (columns, tables, rows)."""
+        for sizes in self.runs(m):
+            yield from self.run(sizes, iterations, rng)
 
     def schedule(
         self,

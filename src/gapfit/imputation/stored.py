@@ -187,7 +187,15 @@ def fit_stored(
     indicators = chain_indicators(codes, levels)
     combinations, counts = _merged(codes, levels)
     theirs = chain_indicators(combinations, levels)
-    logits = fit_chain(combinations, levels, theirs, counts / copies, PRIOR_PRECISION, _TOLERANCE)
+    logits = fit_chain(
+        combinations,
+        levels,
+        theirs,
+        counts / copies,
+        PRIOR_PRECISION,
+        _TOLERANCE,
+        may_be_rough=True,
+    )
 
     measured = values[continuous]
     observed = np.ascontiguousarray(completed[:, 0] if observed is None else observed)
@@ -221,14 +229,12 @@ def fit_stored(
 
 
 def _merged(codes: Matrix, levels: Indices) -> tuple[Matrix, Vector]:
-    """The combinations of levels that occur, and their counts, if they are fewer than the rows."""
-    if not 1 < math.prod(levels.tolist()) <= codes.shape[1]:
+    """The combinations of levels that occur, and their counts, if they can be numbered."""
+    if not 1 < math.prod(levels.tolist()) < 2**62:
         return codes, np.ones(codes.shape[1])
-    counts = np.bincount(np.ravel_multi_index(tuple(codes.astype(np.int64)), tuple(levels)))
-    occurring = counts.nonzero()[0]
-    return np.array(np.unravel_index(occurring, tuple(levels)), float), counts[occurring].astype(
-        float
-    )
+    cells = np.ravel_multi_index(tuple(codes.astype(np.int64)), tuple(levels))
+    occurring, counts = np.unique(cells, return_counts=True)
+    return np.array(np.unravel_index(occurring, tuple(levels)), float), counts.astype(float)
 
 
 def _factor_columns(categorical: Indices, levels: Indices, continuous: Indices) -> Indices:

@@ -6,8 +6,15 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.logistic import fit_logistic
+from gapfit.numerics.wide_multinomial import (
+    WideModel,
+    against_first_class,
+    is_wide,
+    start_from_shares,
+)
 
 _NEVER = -500.0  # the logit of a level that did not occur
+_WIDE_TOLERANCE = 1e-4
 
 
 class ObservedLevels(NamedTuple):
@@ -56,8 +63,12 @@ def fit_chain(
     ridge: float,
     tolerance: float,
     start: Matrix | None = None,
+    may_be_rough: bool = False,
 ) -> Matrix:
-    """A row of logits for each level of each category, over the indicators before it."""
+    """A row of logits for each level of each category, over the indicators before it.
+
+    If it `may_be_rough`, a model that is too wide for a Hessian does without.
+    """
     logits = np.zeros((levels.sum(), len(indicators)))
     logits[:, 0] = _NEVER
     known, first = 1, 0
@@ -65,11 +76,24 @@ def fit_chain(
         response = ObservedLevels.of(row, weights)
         rows = first + response.labels.astype(np.int64)
         previous = None if start is None else start[rows[1:], :known].reshape(1, -1)
-        beta, _ = response.fit(indicators[None, :known], ridge, tolerance, previous)
+        if may_be_rough and (known == 1 or is_wide(rows.size, known, row.size)):
+            beta = _fit_without_hessian(row, response, indicators[:known], ridge)
+        else:
+            beta, _ = response.fit(indicators[None, :known], ridge, tolerance, previous)
         logits[rows[0], 0] = 0.0
         logits[rows[1:], :known] = beta.reshape(-1, known)
         known, first = known + count - 1, first + count
     return logits
+
+
+def _fit_without_hessian(
+    codes: Vector, response: ObservedLevels, x: Matrix, ridge: float
+) -> Matrix:
+    classes = np.searchsorted(response.labels, codes)
+    beta = start_from_shares(np.bincount(classes, response.trials).astype(float), len(x))
+    if len(x) > 1:
+        beta = WideModel(x, classes, response.trials, ridge).maximise(beta, 0.0, _WIDE_TOLERANCE)
+    return against_first_class(beta)
 
 
 def chain_log_chances(codes: Matrix, levels: Indices, indicators: Matrix, logits: Matrix) -> Vector:

@@ -13,29 +13,33 @@ from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.linalg import (
     add_scaled,
     cholesky,
-    copy,
-    cross_products,
     dot,
     fill,
     gather,
     solve_upper,
 )
-from gapfit.numerics.products import FIRST_ROW, add_products, every
-
-_ROWS_AT_ONCE = 512
+from gapfit.numerics.products import (
+    FIRST_ROW,
+    ROWS_AT_ONCE,
+    add_products,
+    add_weighted_products,
+    combine_rows,
+    every,
+    weighted_products,
+)
 
 
 @kernel
+def _products_of(table: Matrix) -> Matrix:
+    products = np.empty((len(table), len(table)))
+    weighted_products(table, table[0], products)  # the intercept serves as unit weights
+    return products
+
+
 def start_chains(table: Matrix, chains: int) -> tuple[Cube, Cube]:
-    """Copies of a working table, and their cross-products."""
-    size, rows = table.shape
-    x, products = np.empty((chains, size, rows)), np.empty((chains, size, size))
-    cross_products(table, table[0], products[0])  # the intercept serves as unit weights
-    for chain in range(chains):
-        for a in range(size):
-            copy(table[a], x[chain, a])
-            copy(products[0, a], products[chain, a])
-    return x, products
+    """Copies of a working table, and their cross-products. One chain takes the table itself."""
+    x = table[None].repeat(chains, axis=0) if chains > 1 else table[None]
+    return x, _products_of(table)[None].repeat(chains, axis=0)
 
 
 @helper
@@ -127,21 +131,6 @@ def select(x: Cube, columns: Indices, rows: Indices) -> Cube:
     return out
 
 
-@helper
-def combine_rows(x: Matrix, columns: Indices, beta: Vector, rows: Indices, out: Vector) -> None:
-    """The linear predictor of some rows."""
-    fill(out, 0.0)
-    last = columns.size - 1
-    for a in range(0, columns.size, 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        xa, xb, xc, xd = x[columns[a]], x[columns[b]], x[columns[c]], x[columns[d]]
-        on_a, on_b = beta[a], beta[b] if b > a else 0.0
-        on_c, on_d = beta[c] if c > b else 0.0, beta[d] if d > c else 0.0
-        for i in range(rows.size):
-            r = np.uintp(rows[i])
-            out[i] = out[i] + on_a * xa[r] + on_b * xb[r] + on_c * xc[r] + on_d * xd[r]
-
-
 @kernel
 def linear_predictors(x: Cube, columns: Indices, beta: Matrix, rows: Indices) -> Matrix:
     out = np.empty((x.shape[0], rows.size))
@@ -176,20 +165,15 @@ def draw_regression(
     """
     chains, size = x.shape[0], predictors.size
     estimate, drawn, spread = np.empty((chains, size)), np.empty((chains, size)), np.empty(chains)
-    part, factor = np.empty((size + 1, _ROWS_AT_ONCE)), np.empty((size + 1, size + 1))
-    places = every(size + 1)
+    part, factor = np.empty((size + 1, ROWS_AT_ONCE)), np.empty((size + 1, size + 1))
     for chain in range(chains):
         for a in range(size + 1):
             fill(factor[a], 0.0)
-        for start in range(0, left_out.size, _ROWS_AT_ONCE):
-            some = left_out[start : start + _ROWS_AT_ONCE]
+        for start in range(0, left_out.size, ROWS_AT_ONCE):
+            some = left_out[start : start + ROWS_AT_ONCE]
             for a in range(size + 1):
                 gather(x[chain, predictors[a] if a < size else target], some, part[a])
-            for a in range(0, size + 1, 4):  # the lower triangle, in strips
-                stop = a + 4
-                add_products(
-                    part, places[:stop], FIRST_ROW, some.size, part[a:stop], factor[a:stop]
-                )
+            add_weighted_products(part, part[0][: some.size], factor)
         for a in range(size + 1):
             whole = products[chain, predictors[a] if a < size else target]
             for b in range(a + 1):

@@ -11,8 +11,9 @@ import numpy as np
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.elementary import LARGEST_EXPONENT, exp, expit, log
-from gapfit.numerics.linalg import add_scaled, copy, cross_products, dot, fill
+from gapfit.numerics.linalg import add_scaled, copy, dot, fill
 from gapfit.numerics.newton import MOST_STEPS, newton_step
+from gapfit.numerics.products import weighted_products
 
 # Each Newton step under separation moves the nearest row's logit by about 1, for ever.
 _STILL_DRIFTING = 0.5
@@ -58,7 +59,7 @@ def derivatives(
             same = 1.0 if other == k else 0.0
             for i in range(rows):
                 work[i] = trials[i] * chance[k, i] * (same - chance[other, i])
-            cross_products(x, work, block)
+            weighted_products(x, work, block)
             for a in range(size):
                 copy(block[a], hessian[k * size + a][other * size :])
                 copy(block[a], hessian[other * size + a][k * size :])
@@ -155,14 +156,19 @@ def standardize_column(column: Vector, ones: Vector) -> tuple[float, float]:
     return first + shift, factor
 
 
-@kernel
 def standardize(design: Cube) -> tuple[Cube, Matrix, Matrix]:
     """Turn (terms, tables, rows) into (tables, intercept and terms, rows) of unit variance.
 
     Also returns each table's means, and the factors that scaled its terms.
     """
     terms, tables, rows = design.shape
-    x = np.empty((tables, terms + 1, rows))
+    # NumPy's large arrays take fewer page faults than a kernel's.
+    return _standardize(design, np.empty((tables, terms + 1, rows)))
+
+
+@kernel
+def _standardize(design: Cube, x: Cube) -> tuple[Cube, Matrix, Matrix]:
+    terms, tables, _ = design.shape
     means, factors = np.empty((tables, terms)), np.empty((tables, terms))
     for t in range(tables):
         fill(x[t, 0], 1.0)

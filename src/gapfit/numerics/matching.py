@@ -3,10 +3,9 @@
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
-from gapfit.numerics.chains import combine_rows
 from gapfit.numerics.compiler import kernel
 from gapfit.numerics.linalg import ROWS_IN_CACHE, copy, gather
-from gapfit.numerics.products import combine
+from gapfit.numerics.products import combine, combine_rows
 from gapfit.numerics.sorting import count_below, find_ties, sort_with_order
 
 _VOID = 2.0  # times the span of a row's donors on one side, past their distance on the other

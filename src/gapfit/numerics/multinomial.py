@@ -21,10 +21,16 @@ from gapfit.numerics.linalg import (
     solve_upper,
 )
 from gapfit.numerics.newton import MOST_STEPS
-from gapfit.numerics.products import FIRST_ROW, add_products, combine, every
+from gapfit.numerics.products import (
+    FIRST_ROW,
+    ROWS_AT_ONCE,
+    add_products,
+    add_weighted_products,
+    combine,
+    every,
+)
 from gapfit.numerics.quasi_newton import MEMORY, PARTS, correct_step, largest_difference
 
-_ROWS_AT_ONCE = 512
 # A draw has a squared length of 1 for each coefficient, in standard errors. The last step may have
 # this much, since what it leaves is a small part of it, if it moves no coefficient far.
 _LAST_LENGTH = 0.25
@@ -68,8 +74,8 @@ def _gradient(
     for k in range(others):
         fill(gradient[k], 0.0)
     loss = 0.0
-    for start in range(0, classes.size, _ROWS_AT_ONCE):
-        found = classes[start : start + _ROWS_AT_ONCE]
+    for start in range(0, classes.size, ROWS_AT_ONCE):
+        found = classes[start : start + ROWS_AT_ONCE]
         _chances(x, columns, start, found.size, beta, work)
         for k in range(1, others + 1):
             own = work[k]
@@ -107,12 +113,12 @@ def _information(
     x: Matrix, columns: Indices, rows: Indices, weights: Vector, beta: Matrix, out: Matrix
 ) -> None:
     others, size = beta.shape
-    part, places = np.empty((size, _ROWS_AT_ONCE)), every(size)
-    chances, weighted = np.empty((others + 2, _ROWS_AT_ONCE)), np.empty((4, _ROWS_AT_ONCE))
+    part, places = np.empty((size, ROWS_AT_ONCE)), every(size)
+    chances = np.empty((others + 2, ROWS_AT_ONCE))
     blocks, variances = np.empty((others, others, size, size)), chances[others + 1]
     fill(blocks.reshape(blocks.size), 0.0)
-    for start in range(0, rows.size, _ROWS_AT_ONCE):
-        some = rows[start : start + _ROWS_AT_ONCE]
+    for start in range(0, rows.size, ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
         for a in range(size):
             gather(x[columns[a]], some, part[a])
         _chances(part, places, FIRST_ROW, some.size, beta, chances)
@@ -122,20 +128,11 @@ def _information(
                 for i in range(some.size):
                     variance = chances[k + 1, i] * (same - chances[other + 1, i])
                     variances[i] = weights[start + i] * variance
-                for a in range(0, size, 4):  # the lower triangle, in strips
-                    strip = blocks[k, other][a : a + 4]
-                    for b in range(len(strip)):
-                        for i in range(some.size):
-                            weighted[b, i] = variances[i] * part[a + b, i]
-                    add_products(
-                        part, places[: a + 4], FIRST_ROW, some.size, weighted[: len(strip)], strip
-                    )
+                add_weighted_products(part, variances[: some.size], blocks[k, other])
     for k in range(others):
         for other in range(k + 1):
             for a in range(size):
-                for b in range(a + 1):
-                    out[k * size + a, other * size + b] = blocks[k, other, a, b]
-                    out[k * size + b, other * size + a] = blocks[k, other, a, b]
+                copy(blocks[k, other, a], out[k * size + a][other * size :])
 
 
 @helper
@@ -191,7 +188,7 @@ def draw_multinomial(
     chains, others, size = beta.shape
     count, is_first_fit = others * size, built_at[0] == np.inf
     flat, drawn = beta.reshape(chains, count), normals.reshape(chains, count)
-    by_class, work = np.empty((others, size)), np.empty((others + 2, _ROWS_AT_ONCE))
+    by_class, work = np.empty((others, size)), np.empty((others + 2, ROWS_AT_ONCE))
     gradient, step, ridges = by_class.reshape(count), np.empty(count), np.empty(count)
     memory, shares, root = (
         np.empty((PARTS, MEMORY, count)),
@@ -254,11 +251,11 @@ def draw_classes(
     x: Cube, columns: Indices, beta: Cube, rows: Indices, uniforms: Matrix, labels: Vector
 ) -> Matrix:
     """Draw from a multinomial logistic model by inverting its distribution function."""
-    out, chances = np.empty(uniforms.shape), np.empty((labels.size + 1, _ROWS_AT_ONCE))
-    part, places = np.empty((columns.size, _ROWS_AT_ONCE)), every(columns.size)
+    out, chances = np.empty(uniforms.shape), np.empty((labels.size + 1, ROWS_AT_ONCE))
+    part, places = np.empty((columns.size, ROWS_AT_ONCE)), every(columns.size)
     for chain in range(x.shape[0]):
-        for start in range(0, rows.size, _ROWS_AT_ONCE):
-            some = rows[start : start + _ROWS_AT_ONCE]
+        for start in range(0, rows.size, ROWS_AT_ONCE):
+            some = rows[start : start + ROWS_AT_ONCE]
             for a in range(columns.size):
                 gather(x[chain, columns[a]], some, part[a])
             _chances(part, places, FIRST_ROW, some.size, beta[chain], chances)

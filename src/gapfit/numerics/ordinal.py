@@ -6,8 +6,9 @@ import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
-from gapfit.numerics.linalg import add_scaled, copy, cross_products, dot, fill
+from gapfit.numerics.linalg import add_scaled, copy, dot, fill
 from gapfit.numerics.newton import MOST_STEPS, newton_step
+from gapfit.numerics.products import weighted_products
 
 
 @helper
@@ -50,7 +51,7 @@ def _derivatives(
             if level[i] < top:
                 hessian[upper, lower] -= joint
     block = np.empty((size, size))
-    cross_products(x, weight, block)
+    weighted_products(x, weight, block)
     for a in range(size):
         gradient[a] = dot(x[a], residual)
         copy(block[a], hessian[a])

@@ -6,6 +6,9 @@ from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, reduction
 from gapfit.numerics.linalg import fill
 
+ROWS_AT_ONCE = 512
+_MANY_COLUMNS = 56
+_SPARSE = 0.06  # the share of a column that is not zero, as for a level among many
 FIRST_ROW = np.int64(0)  # a plain 0 would have each helper compiled again, for that constant
 
 
@@ -72,3 +75,87 @@ def _add_four(out: Vector, first: int, last: int, a: float, b: float, c: float, 
         out[first + 2] += c
     if first + 3 <= last:
         out[first + 3] += d
+
+
+@helper
+def combine_rows(x: Matrix, columns: Indices, beta: Vector, rows: Indices, out: Vector) -> None:
+    """The linear predictor of some rows."""
+    fill(out, 0.0)
+    last = columns.size - 1
+    for a in range(0, columns.size, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        xa, xb, xc, xd = x[columns[a]], x[columns[b]], x[columns[c]], x[columns[d]]
+        on_a, on_b = beta[a], beta[b] if b > a else 0.0
+        on_c, on_d = beta[c] if c > b else 0.0, beta[d] if d > c else 0.0
+        for i in range(rows.size):
+            r = np.uintp(rows[i])
+            out[i] = out[i] + on_a * xa[r] + on_b * xb[r] + on_c * xc[r] + on_d * xd[r]
+
+
+@helper
+def list_if_sparse(column: Vector, columns: int, rows: Indices) -> int:
+    """List the rows that are not zero, and count them. Gives -1 if that would save nothing."""
+    if columns < _MANY_COLUMNS:
+        return -1
+    count = 0
+    for i in range(column.size):
+        count += column[i] != 0.0
+    if count > _SPARSE * column.size:
+        return -1
+    listed = i = 0
+    while listed < count:
+        rows[listed] = i
+        listed += column[i] != 0.0
+        i += 1
+    return count
+
+
+@helper
+def add_weighted_products(x: Matrix, weights: Vector, out: Matrix) -> None:
+    """out += x diag(weights) x', over as many rows as have weights."""
+    size, rows = len(x), weights.size
+    dense, listed, count = np.empty(size, np.int64), np.empty(rows, np.int64), 0
+    for a in range(size):
+        found = list_if_sparse(x[a][:rows], size, listed)
+        if found < 0:
+            dense[count] = a
+            count += 1
+            continue
+        values = np.empty(found)
+        for i in range(found):
+            values[i] = weights[listed[i]] * x[a, listed[i]]
+        passed = 0
+        for b in range(size):
+            if passed < count and dense[passed] == b:
+                passed += 1
+            elif b < a:  # an earlier sparse column, which has met this one
+                continue
+            column, total = x[b], 0.0
+            for i in range(found):
+                total += values[i] * column[np.uintp(listed[i])]
+            out[a, b] = out[b, a] = out[a, b] + total
+    weighted, block = np.empty((4, ROWS_AT_ONCE)), np.empty((count, count))
+    for a in range(count):
+        fill(block[a], 0.0)
+    for start in range(0, rows, ROWS_AT_ONCE):
+        some = weights[start : start + ROWS_AT_ONCE]
+        for a in range(0, count, 4):  # the lower triangle, in strips
+            strip = block[a : a + 4]
+            for b in range(len(strip)):
+                column, own = x[dense[a + b]][start:], weighted[b]
+                for i in range(some.size):
+                    own[i] = some[i] * column[i]
+            columns = dense[: a + len(strip)]
+            add_products(x, columns, start, some.size, weighted[: len(strip)], strip)
+    for a in range(count):
+        for b in range(a + 1):
+            first, second = dense[a], dense[b]
+            out[first, second] = out[second, first] = out[first, second] + block[a, b]
+
+
+@helper
+def weighted_products(x: Matrix, weights: Vector, out: Matrix) -> None:
+    """out = x diag(weights) x'."""
+    for a in range(len(x)):
+        fill(out[a], 0.0)
+    add_weighted_products(x, weights, out)

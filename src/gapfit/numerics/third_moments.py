@@ -10,14 +10,15 @@ from gapfit.numerics.linalg import (
     add_scaled,
     cholesky,
     copy,
-    cross_products,
     dot,
     fill,
     solve_upper,
 )
+from gapfit.numerics.products import weighted_products
 
 _LEAST_MOMENT = 0.1
 _LEAST_ERRORS = 3.0  # standard errors, were the columns independent
+_ENOUGH_ROWS = 30_000  # a third of them show the least moment at ten standard errors
 
 
 @kernel
@@ -54,17 +55,23 @@ def largest_third_moments(
             own[i] *= scale
         shares[a] = count / rows
 
+    stride = 1 + rows // _ENOUGH_ROWS
+    stride += stride % 2 == 0  # rows that alternate are both seen
+    screened = np.empty((size, (rows + stride - 1) // stride))
+    for a in range(size):
+        for i in range(screened.shape[1]):
+            screened[a, i] = factors[a, i * stride]
     found, sums = np.empty((most, 4)), np.empty((size, size))
     for place in range(most):
         fill(found[place], 0.0)
     for a in range(known, size):
-        cross_products(factors[1 : a + 1], factors[a], sums)
+        weighted_products(screened[1 : a + 1], screened[a], sums)
         for b in range(1, a + 1):
             for c in range(1, b + 1):
                 # Neither a cube nor two levels of one category make a term.
                 if c == a or (c < known and columns[b] == columns[c]):
                     continue
-                count = rows * shares[a] * (shares[b] if b < a else 1.0)
+                count = screened.shape[1] * shares[a] * (shares[b] if b < a else 1.0)
                 count *= shares[c] if c < b else 1.0
                 total = abs(sums[b - 1, c - 1])
                 if total > _LEAST_MOMENT * count and total > _LEAST_ERRORS * math.sqrt(count):
@@ -107,7 +114,7 @@ def try_terms(
         for i in range(rows):
             x[3, i] = x[1, i] * x[2, i]
         copy(factors[target], x[4])
-        cross_products(x, present, root)
+        weighted_products(x, present, root)
         cholesky(root)
         fill(out[term], 0.0)
         if root[3, 3] <= 0.0 or root[4, 3] == 0.0:

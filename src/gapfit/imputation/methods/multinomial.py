@@ -2,6 +2,10 @@
 
 Coefficients are drawn from the normal approximation to their posterior. Levels that were not
 observed are left out of the model, and so are never imputed.
+
+A model with too many coefficients for a Hessian is drawn by the weighted Bayesian bootstrap
+(Newton, Polson and Xu 2021): it is fitted with a random weight for each row, under a prior about a
+random centre. That is the same draw in large samples, and for shares alone it is Dirichlet's.
 """
 
 from dataclasses import dataclass
@@ -15,8 +19,15 @@ from gapfit.numerics.category_chain import ObservedLevels
 from gapfit.numerics.chains import perturb, select
 from gapfit.numerics.multinomial import draw_classes, draw_multinomial
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
+from gapfit.numerics.wide_multinomial import (
+    WideModel,
+    against_first_class,
+    is_wide,
+    start_from_shares,
+)
 
 _NO_PRODUCTS = np.empty((0, 0, 0))
+_WIDE_TOLERANCE = 0.003
 
 
 class _Response(NamedTuple):
@@ -75,6 +86,8 @@ class Multinomial:
             found, factors = levels.fit(rows, PRIOR_PRECISION, ENOUGH_FOR_A_DRAW, start)
             drawn = perturb(found, factors, rng.standard_normal(found.shape)).reshape(beta.shape)
             return Classes(predictors, response, found.reshape(beta.shape), drawn)
+        if is_wide(counts.size, predictors.size, target.observed.size):
+            return _bootstrapped(data, response, rng)
         if previous and previous.hessian:
             hessian = previous.hessian
         else:
@@ -87,3 +100,20 @@ class Multinomial:
             x, products, predictors, classes, counts, PRIOR_PRECISION, beta, *hessian, normals
         )
         return Classes(predictors, response, beta, drawn, hessian)
+
+
+def _bootstrapped(data: Training, response: _Response, rng: np.random.Generator) -> Classes:
+    rows, drawn = data.target.observed, []
+    classes = response.classes[rows].astype(np.int64)
+    start = start_from_shares(response.counts, data.predictors.size)
+    for table in data.x:
+        x = select(table[None], data.predictors, rows)[0]
+        model = WideModel(x, classes, rng.standard_exponential(rows.size), PRIOR_PRECISION)
+        centre = rng.standard_normal(start.shape) / np.sqrt(model.ridges)
+        centre[0] = 0.0
+        begin = start.copy()
+        # Most pairs of rare levels never occur, which can only bring a slope below its centre.
+        begin[model.sparse] = np.minimum(centre[model.sparse], 0.0)
+        drawn.append(against_first_class(model.maximise(begin, centre, _WIDE_TOLERANCE)))
+    beta = np.array(drawn)
+    return Classes(data.predictors, response, beta, beta)

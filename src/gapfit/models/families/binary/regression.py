@@ -31,6 +31,7 @@ def _log_chance(logits: Matrix, signs: Matrix) -> Matrix:
 class BernoulliLikelihood(Likelihood):
     ratio = "odds_ratio"
     rescue = "The outcome was perfectly predicted by {}; Firth's penalty was used."
+    _last_estimate: Vector | None = None  # which the next batch of imputations starts from
 
     def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
         trials, infinite = np.full(self.y.size, 1 / self.copies), set[int]()
@@ -40,7 +41,11 @@ class BernoulliLikelihood(Likelihood):
         elif penalty.name == "firth":
             beta, roots = fit_firth_tables(*tables, self.y, trials)
         else:
-            beta, roots, infinite = fit_binary(*tables, self.y, trials, penalty.strength)
+            start = self._last_estimate
+            if penalty.strength or start is None or start.size != tables.x.shape[1]:
+                start = None
+            beta, roots, infinite = fit_binary(*tables, self.y, trials, penalty.strength, start)
+            self._last_estimate = beta[-1].copy() if beta[-1].all() and not infinite else None
         return Estimates(Parameters(beta, beta[:, :0]), roots, infinite)
 
     def improve(
