@@ -15,7 +15,7 @@ from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.elementary import exp, log
 from gapfit.numerics.linalg import add_scaled, cholesky, copy, cross_products, dot, fill
 from gapfit.numerics.logistic import still_drifting
-from gapfit.numerics.newton import MOST_STEPS, newton_step
+from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW, MOST_STEPS, newton_step
 
 # The rows of `deaths`, which has a column for each row with an event,
 _ROW, _FIRST_TIED = range(2)
@@ -154,6 +154,7 @@ def fit_cox(
 
     Returns the Cholesky factors of the information, the cumulative baseline hazards, the losses,
     the drifts, and the tables whose likelihood has no maximum. An infinite tolerance leaves beta.
+    With one that is only enough for a draw, all but beta is from before the last step.
     """
     tables, size, rows = x.shape
     factors, hazards, losses = (
@@ -197,9 +198,11 @@ def fit_cox(
                 hazards[t],
             )
             if length < tolerance:  # one pass more, so that the hazard is that of the final beta
+                cholesky(hessian)
                 break
             best, length = newton_step(losses[t], best, gradient, hessian, penalty, own, step)
-        cholesky(hessian)
+            if length < tolerance and tolerance >= ENOUGH_FOR_A_DRAW:
+                break
         for a in range(size):
             fill(factors[t, a], 0.0)
             if a:

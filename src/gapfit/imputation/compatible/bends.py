@@ -1,6 +1,7 @@
 """The curves and products of other predictors that a number's own model needs."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
@@ -65,8 +66,21 @@ class Bends(NamedTuple):
         squares = ((a, a) for a in range(len(numbers)))
         pairs = np.array([*squares, *itertools.combinations(strongest, 2)], np.int64).reshape(-1, 2)
         options = np.concatenate([singles, pairs])
-        table = np.concatenate([z, z[pairs[:, 0]] * z[pairs[:, 1]]])
+        table = _with_products(z, len(numbers), strongest)
         of_mean, residuals = select_forward(straight, table, scores, _CLEAR, _MOST_BENDS)
         simple, sizes = table[: count + len(numbers)], np.abs(residuals)
         of_spread, _ = select_forward(straight[:1], simple, sizes, _CLEAR, _MOST_IN_SPREAD)
         return cls(products(options[of_mean]), products(options[of_spread]))
+
+
+def _with_products(z: Matrix, squared: int, paired: list[int]) -> Matrix:
+    """The rows of z, the squares of its first ones, and each pair's product, with no copies."""
+    start, factors = len(z) + squared, z[paired]
+    table = np.empty((start + math.comb(len(paired), 2), z.shape[1]))
+    table[: len(z)] = z
+    np.square(z[:squared], out=table[len(z) : start])
+    for place in range(len(factors) - 1):
+        later = factors[place + 1 :]
+        np.multiply(factors[place], later, out=table[start : start + len(later)])
+        start += len(later)
+    return table

@@ -15,6 +15,7 @@ from gapfit.imputation.compatible.covariate import CensoredCovariate, CovariateM
 from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.compatible.outcome import NumericOutcome, standard_prediction
 from gapfit.imputation.compatible.regression import DrawnRegression, Regression
+from gapfit.imputation.compatible.steadying import Reference
 from gapfit.imputation.compatible.weighing import draw_weighted
 from gapfit.imputation.limits.censored import CensoredNormal
 from gapfit.imputation.methods.multinomial import Multinomial
@@ -180,12 +181,26 @@ class _Informed(ColumnModel):
 
         x = table(chains)
         size = x.shape[1] - 1
-        data = Training(x, replace(variable, slots=range(size, size + 1)), np.arange(size))
+        steady, products = self.steadied(x[:, :size], slots.size, chains, step.target)
+
+        def steady_table(x: Cube) -> Cube:
+            if steady is not None:
+                x[:, slots.size : size] = steady @ x[:, :size]
+            return x
+
+        target = replace(variable, slots=range(size, size + 1))
+        data = Training(steady_table(x), target, np.arange(size), products)
         model = self.method.fit(data, chains.fits.get(step.target), step.rng)
         chains.fits[step.target] = model
         return lambda state, rows, uniforms: model.draw(
-            x if state is chains else table(state), rows, uniforms
+            x if state is chains else steady_table(table(state)), rows, uniforms
         )
+
+    def steadied(
+        self, x: Cube, first: int, chains: Chains, target: int
+    ) -> tuple[Cube, Cube] | tuple[None, None]:
+        """What gives steady further predictors, and the cross-products of all predictors then."""
+        return None, None
 
 
 class _Outcome(_Informed):
@@ -212,6 +227,18 @@ class _Category(_Informed):
             first = np.nan_to_num(ratios[0])
             chains.fits[key] = np.linalg.eigh(np.cov(first))[1][:, -_MOST_CONTRASTS:].T
         return chains.fits[key] @ ratios
+
+    def steadied(
+        self, x: Cube, first: int, chains: Chains, target: int
+    ) -> tuple[Cube, Cube] | tuple[None, None]:
+        """With two levels, each chain's own Hessian costs less."""
+        if not isinstance(self.method, Multinomial) or x.shape[1] == first + 1:
+            return None, None
+        products = x @ x.transpose(0, 2, 1)
+        if (key := ("reference", target)) not in chains.fits:
+            chains.fits[key] = Reference.of(products[0], first)
+        transforms = chains.fits[key].transforms(products)
+        return transforms[:, first:], transforms @ products @ transforms.transpose(0, 2, 1)
 
 
 def _log_ratios(regression: DrawnRegression, state: Chains, target: int) -> Cube:

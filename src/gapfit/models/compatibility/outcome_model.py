@@ -16,7 +16,7 @@ from gapfit.models.basis import Basis
 from gapfit.models.compatibility.drawn import Drawn, Fit, Terms
 from gapfit.models.compatibility.intercepts import DrawnWithIntercepts
 from gapfit.models.design import Design
-from gapfit.models.families.likelihood import Tables
+from gapfit.models.families.likelihood import Likelihood, Tables
 from gapfit.models.families.lookup import family_of
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.nesting import placeholders_for, with_placeholders
@@ -45,6 +45,7 @@ class _Progress:
     scaling: _Scaling
     beta: Matrix
     iteration: int = 0
+    likelihood: Likelihood | None = None  # the last, with whatever it has sorted
     drawn: Drawn = field(init=False)
 
 
@@ -93,7 +94,7 @@ class OutcomeModel:
         tables = self._tables(matrix, progress.scaling)
         if intercepts is not None and chains.clusters is not None:
             tables.offsets[:] += intercepts.take(chains.clusters, axis=1)
-        fits, beta = self._fit(tables, y, rows.nonzero()[0], progress.beta, step.rng)
+        fits, beta = self._fit(tables, y, rows.nonzero()[0], progress, step.rng)
         coefficients = self._in_original_units(beta, progress.scaling)
         kind = Drawn if chains.clusters is None else DrawnWithIntercepts
         drawn = progress.drawn = kind(
@@ -171,18 +172,26 @@ class OutcomeModel:
         return Tables(x, matrix[self.design.offsets].sum(axis=0))
 
     def _fit(
-        self, tables: Tables, y: Outcomes, rows: Indices, start: Matrix, rng: np.random.Generator
+        self,
+        tables: Tables,
+        y: Outcomes,
+        rows: Indices,
+        progress: _Progress,
+        rng: np.random.Generator,
     ) -> tuple[list[Fit], Matrix]:
-        """All chains at once, unless their outcomes differ. `start` becomes the estimates."""
+        """All chains at once, unless their outcomes differ. The progress takes the estimates."""
         if rows.size < y.shape[1]:
             tables, y = Tables(*(part.take(rows, axis=-1) for part in tables)), y[:, rows]
-        fits, together = [], len(start) // len(y)
+        fits, together = [], len(progress.beta) // len(y)
         for number, own in enumerate(y):
             chains = slice(number * together, (number + 1) * together)
             part = Tables(tables.x[chains], tables.offsets[chains])
-            cases = Cases(own, rows, 0, self.outcome, np.empty((0, rows.size)))
-            likelihood = family_of(self.outcome.kind).regression.likelihood(cases)
-            estimates = likelihood.resume(part, start[chains])
+            likelihood = progress.likelihood
+            if likelihood is None or likelihood.y.tobytes() != own.tobytes():
+                cases = Cases(own.copy(), rows, 0, self.outcome, np.empty((0, rows.size)))
+                likelihood = family_of(self.outcome.kind).regression.likelihood(cases)
+                progress.likelihood = likelihood
+            estimates = likelihood.resume(part, progress.beta[chains])
             fits.append(Fit(likelihood, part, likelihood.draw(part, estimates, rng)))
         return fits, np.concatenate([fit.parameters.beta for fit in fits])
 

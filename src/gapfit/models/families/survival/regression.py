@@ -25,6 +25,9 @@ from gapfit.models.families.survival.residuals import score_residuals
 from gapfit.numerics.cox import fit_cox
 from gapfit.numerics.elementary import LARGEST_EXPONENT
 from gapfit.numerics.newton import EXACT, drifting_terms
+from gapfit.numerics.splines import runs_of
+
+_NO_HAZARD = 1e-300  # stands for 0, which has no log
 
 
 def fit_finite(
@@ -48,7 +51,7 @@ def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> M
     """From each table's sum up to each row, for rows from the longest time down."""
     rows = (-times).searchsorted(-np.array(horizons, ndmin=1))
     found = hazards.take(rows, axis=1, mode="clip") * (rows < times.size)
-    return np.log(np.maximum(found, 1e-300))
+    return np.log(np.maximum(found, _NO_HAZARD))
 
 
 def _log_chance(linear: Matrix, events: Matrix, shifts: Matrix) -> Matrix:
@@ -69,6 +72,13 @@ class PartialLikelihood(Likelihood):
     def _sorted(self) -> tuple[Indices, Vector, Vector]:
         return longest_first(self.y)
 
+    @cached_property
+    def _ties(self) -> tuple[Indices, Indices]:
+        """The first and the last of the sorted rows that share each one's time."""
+        edges = runs_of(-self._sorted[1])
+        sizes = edges[1:] - edges[:-1]
+        return edges[:-1].repeat(sizes), (edges[1:] - 1).repeat(sizes)
+
     def _arguments(
         self, tables: Tables, rows: Mask | None = None
     ) -> tuple[Cube, Matrix, Vector, Vector]:
@@ -86,15 +96,20 @@ class PartialLikelihood(Likelihood):
 
     def evidence(self, tables: Tables, parameters: Parameters, y: Outcomes) -> Evidence:
         """An event before any of its own is taken to be at the time of the first."""
-        _, times, events = self._sorted
-        first = times[events > 0].min(initial=times[0])
-        by = np.maximum(y["time"], np.where(y["event"] > 0, first, -np.inf))
-        shifts = log_hazard_by(times, parameters.nuisance, by) - parameters.beta[:, :1]
+        order, times, events = self._sorted
+        if y.tobytes() == self.y.tobytes():  # the usual case, which needs no search
+            logs = np.empty(parameters.nuisance.shape)
+            logs[:, order] = np.log(np.maximum(parameters.nuisance, _NO_HAZARD))
+        else:
+            first = times[events > 0].min(initial=times[0])
+            by = np.maximum(y["time"], np.where(y["event"] > 0, first, -np.inf))
+            logs = log_hazard_by(times, parameters.nuisance, by)
+        shifts = logs - parameters.beta[:, :1]
         return Evidence(_log_chance, (y["event"], shifts))
 
     def resume(self, tables: Tables, beta: Matrix) -> Estimates:
-        roots, hazards, *_ = fit_cox(*self._arguments(tables), *draw_settings(beta), beta)
-        return Estimates(Parameters(beta, hazards), roots, set())
+        roots = fit_cox(*self._arguments(tables), *draw_settings(beta), beta)[0]
+        return Estimates(Parameters(beta, beta[:, :0]), roots, set())
 
     def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
         order, times, events = self._sorted
@@ -109,10 +124,10 @@ class PartialLikelihood(Likelihood):
         """With Breslow's baseline for the drawn coefficients (Bartlett et al. 2015)."""
         beta = super().draw(tables, estimates, rng).beta
         beta[:, 0] = 0.0
-        order, times, events = self._sorted
+        order, _, events = self._sorted
         risks = np.exp(np.minimum(tables.linear(beta), LARGEST_EXPONENT)).take(order, axis=1)
-        last_tied, first_tied = ((-times).searchsorted(-times, side) for side in ("right", "left"))
-        steps = events / np.maximum(risks.cumsum(axis=1).take(last_tied - 1, axis=1), 1e-300)
+        first_tied, last_tied = self._ties
+        steps = events / np.maximum(risks.cumsum(axis=1).take(last_tied, axis=1), 1e-300)
         return Parameters(beta, steps[:, ::-1].cumsum(axis=1)[:, ::-1].take(first_tied, axis=1))
 
     def held_out_loss(
