@@ -12,14 +12,17 @@ import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.numerics.category_chain import chain_indicators, chain_log_chances, fit_chain
+from gapfit.numerics.cells import number_cells
 from gapfit.numerics.compiler import kernel
 from gapfit.numerics.linalg import dot, factor_observed_first, fill, solve_lower
-from gapfit.numerics.newton import EXACT
 
 MOST_ITERATIONS = 2000
 _FLOOR = 1e-9  # added to variances, so that an exact copy of a column has a finite likelihood
 
 _RIDGE = 1e-7  # keeps the logits finite when a combination of levels never occurs
+# An iteration need only raise the likelihood, so the categories' models stop after a Newton step
+# that is shorter than a standard error. The next iteration goes on from there.
+_PARTIAL_FIT = 1.0
 
 
 class Estimate(NamedTuple):
@@ -97,10 +100,9 @@ class LocationLikelihood:
         self.z = np.ascontiguousarray(z.T[owner[ranks]])
         self.even = 1 / np.bincount(ranks)[ranks]
         # The models of the categories need only the distinct combinations, or cells.
-        self.cells, self.cell = np.empty((0, 1)), np.zeros(ranks.size, np.int64)
-        if len(codes):
-            self.cells, cell = np.unique(codes, axis=1, return_inverse=True)
-            self.cell = cell.ravel()
+        self.cell = number_cells(codes)
+        self.cells = np.empty((len(codes), self.cell.max() + 1))
+        self.cells[:, self.cell] = codes
         self.indicators = chain_indicators(self.cells, levels)
 
     def maximise(self, tolerance: float, rng: np.random.Generator | None = None) -> Estimate:
@@ -111,21 +113,28 @@ class LocationLikelihood:
             means, root = rng.standard_normal(means.shape), rng.standard_normal((size, 2 * size))
             covariance = root @ root.T / max(2 * size, 1) + 0.1 * covariance
             weights = self._normalised(rng.standard_normal(weights.size))[0]
-        logits = self._fit_categories(weights, None)
+        levels_are_known = weights.size == self.patients
+        logits = self._fit_categories(
+            weights, None, tolerance if levels_are_known else _PARTIAL_FIT
+        )
+        chances = chain_log_chances(self.cells, self.levels, self.indicators, logits)
         trace: list[float] = []
         converged = False
         while not converged and len(trace) < MOST_ITERATIONS:
             centres = (self.indicators.T @ means.T)[self.cell]
             filled, densities, left = _expect(self.z, centres, covariance, self.even)
-            chances = chain_log_chances(self.cells, self.levels, self.indicators, logits)
             before = means, covariance, weights
             weights, log_likelihood = self._normalised(densities + chances[self.cell])
             trace.append(log_likelihood)
-            logits = self._fit_categories(weights, logits)
+            if not levels_are_known:
+                logits = self._fit_categories(weights, logits, _PARTIAL_FIT)
+                chances = chain_log_chances(self.cells, self.levels, self.indicators, logits)
             means, covariance = self._fit_normal(weights, filled, left)
             after = means, covariance, weights
             moves = (np.abs(a - b).max(initial=0) for a, b in zip(after, before, strict=True))
             converged = len(trace) > 1 and max(moves) < tolerance
+        if not levels_are_known:
+            logits = self._fit_categories(weights, logits, tolerance)
         mass = self._mass(weights) / self.patients
         shares = self.indicators @ mass
         spread = means @ (self.indicators - shares[:, None])
@@ -143,9 +152,9 @@ class LocationLikelihood:
     def _mass(self, weights: Vector) -> Vector:
         return np.bincount(self.cell, weights).astype(float)
 
-    def _fit_categories(self, weights: Vector, start: Matrix | None) -> Matrix:
+    def _fit_categories(self, weights: Vector, start: Matrix | None, tolerance: float) -> Matrix:
         mass = self._mass(weights)
-        return fit_chain(self.cells, self.levels, self.indicators, mass, _RIDGE, EXACT, start)
+        return fit_chain(self.cells, self.levels, self.indicators, mass, _RIDGE, tolerance, start)
 
     def _fit_normal(self, weights: Vector, filled: Matrix, left: Matrix) -> tuple[Matrix, Matrix]:
         size, mass = filled.shape[1], self._mass(weights)
