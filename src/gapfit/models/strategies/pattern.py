@@ -107,6 +107,8 @@ class _PatternFit(Submodels):
         log: Log,
     ) -> None:
         require_uncensored(blueprint.columns, values, "a submodel")
+        if not blueprint.learner.selects:  # nothing else reads a submodel's standard errors
+            cases = cases._replace(clusters=None)
         self._blueprint, self._values, self._cases = blueprint, values, cases
         self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
         self._gaps, self._prefers_own = np.isnan(values), enough < np.inf
