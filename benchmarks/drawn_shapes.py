@@ -17,7 +17,7 @@ REGRESSIONS = {
     "count": gf.Poisson,
 }
 FORMULAS = ("plain", "splines", "interactions", "logs")
-MOST_CELLS = 200_000
+MOST_CELLS = 60_000
 ROWS_PER_CLUSTER = 25
 
 
@@ -67,7 +67,7 @@ def draw_shape(rng):
         """Evenly on a logarithmic scale."""
         return round(low * (high / low) ** rng.random())
 
-    rows = between(300, 30_000)
+    rows = between(300, MOST_CELLS // 4)
     columns = between(4, min(100, rows // 15, MOST_CELLS // rows))
     categories = min(one_of(0, 1, 2, 5), columns - 2)
     flags = int(one_of(0, 0.2, 0.6) * (columns - categories - 2))

@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 import statistics
+import sys
 import time
 
 import numpy as np
@@ -55,10 +56,14 @@ def _time_shape(shape, seconds):
     data = table(shape)
     recipe = model(shape, data)
     clock = Clock()
-    with event.install_listener("numba:compiler_lock", clock):
-        validate_once(recipe, data)
-    clock.pause()
-    seconds.value = clock.seconds
+    try:
+        with event.install_listener("numba:compiler_lock", clock):
+            validate_once(recipe, data)
+    except gf.GapfitError as error:
+        sys.exit(f"{shape}: {error}")
+    finally:
+        clock.pause()
+        seconds.value = clock.seconds
 
 
 def measure(shape):
