@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import ClassVar
 
@@ -195,12 +195,13 @@ class _PatternFit(Submodels):
         """All rows that have the design's columns, giving up columns until those are enough."""
         used, absent = list(design.column_indices), [False] * len(self._gaps)
         lacking = self._gaps[used].sum(axis=0)
+        nearness = 0.25 ** np.arange(len(used) + 1)
         while lacking.any():
             rows = (lacking == 0).nonzero()[0]
             if rows.size >= _FEWEST_ROWS_PER_COLUMN * len(used) and self._learnable(rows):
                 break
             # Give up the column that does most to complete the nearly complete rows.
-            index = used.pop(int((self._gaps[used] * 0.25**lacking).sum(axis=1).argmax()))
+            index = used.pop(int((self._gaps_as_numbers @ nearness[lacking])[used].argmax()))
             lacking = lacking - self._gaps[index]
             absent[index] = True
             message = "Too few rows had all of a pattern's variables, so it did without {}."
@@ -208,6 +209,10 @@ class _PatternFit(Submodels):
         if any(absent):
             design = design.without(absent)
         return design, complete_rows(self._values[design.column_indices]).nonzero()[0]
+
+    @cached_property
+    def _gaps_as_numbers(self) -> Matrix:
+        return self._gaps.astype(float)
 
     def _learnable(self, rows: Indices) -> bool:
         return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0
