@@ -29,13 +29,24 @@ class FillingStrategy(Strategy):
         self, columns: Sequence[Column], values: Matrix, rng: np.random.Generator, log: Log
     ) -> Filler: ...
 
+    def _filler_to_share(
+        self,
+        columns: Sequence[Column],
+        values: Matrix,
+        rng: np.random.Generator,
+        log: Log,
+        fewest_rows: int,
+    ) -> Filler:
+        """For a model, in which any quantile must rest on so many rows."""
+        return self.filler(columns, values, rng, log)
+
     def prepare(self, blueprint: Blueprint) -> Fitter:
         return partial(self._fit, blueprint)
 
     def _fit(
         self, blueprint: Blueprint, values: Matrix, cases: Cases, rng: np.random.Generator, log: Log
     ) -> Fit:
-        filler = self.filler(blueprint.columns, values, rng, log)
+        filler = self._filler_to_share(blueprint.columns, values, rng, log, cases.fewest_rows)
         design = blueprint.design.with_knots(values, log)
         if filler.added:
             terms = [(Factor(column.name, column.name),) for column in filler.added]

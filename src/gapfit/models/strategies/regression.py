@@ -16,13 +16,18 @@ from gapfit.models.strategies.multiple import MultipleImputation
 from gapfit.models.strategies.protocol import Blueprint, Filler, Fitter
 from gapfit.models.strategies.uncensored import require_uncensored
 from gapfit.notices import Log
+from gapfit.numerics.em import combinations
+from gapfit.sharing import MIN_CELL
+
+WORTH_LISTING = 100_000  # rows that combinations of missing levels add, beyond which EM crawls
 
 
 @dataclass(frozen=True)
 class RegressionImputation(FillingStrategy):
     """Fill each gap with its regression on the row's other predictors, or its likeliest level.
 
-    The regressions come from one joint model, so they serve any pattern of gaps.
+    The regressions come from one joint model, so they serve any pattern of gaps. It is fitted by
+    EM or, where the missing categories have over 100,000 combinations, by chained equations.
 
     Args:
         noise: Draw one random value instead. Development then uses the outcome, as random
@@ -71,6 +76,24 @@ class RegressionImputation(FillingStrategy):
                 "With noise, a row would not get the same values on every call; "
                 "drop noise=True, or use gapfit.impute for random values."
             )
+        return self._filler_to_share(columns, values, rng, log, MIN_CELL)
+
+    def _filler_to_share(
+        self,
+        columns: Sequence[Column],
+        values: Matrix,
+        rng: np.random.Generator,
+        log: Log,
+        fewest_rows: int,
+    ) -> Filler:
         require_uncensored(columns, values, self.label)
+        widths = np.array([len(column.levels) for column in columns])
+        if (combinations(values[widths > 0], widths[widths > 0]) - 1).sum() > WORTH_LISTING:
+            message = (
+                "The missing categories had too many combinations for EM, so the regressions "
+                "were fitted to imputations by chained equations, without the outcome."
+            )
+            log.add("regression-from-chains", message)
+            return MultipleImputation(5).filler(columns, values, rng, log, fewest_rows)
         estimate = fit_joint(columns, values, 0, TOLERANCE, rng, log)
         return Expected(Columns(columns), estimate.imputer(64))
