@@ -18,6 +18,7 @@ STUDIES = (
     "curved_validation",
     "boys",
     "flexible_learners",
+    "averaged_learners",
     "clusters",
     "harder_clusters",
     "limits",

@@ -26,10 +26,10 @@ def developed(learner, data=DATA, **settings):
 @pytest.mark.parametrize(
     ("learner", "trees"),
     [
-        (FOREST, "500"),
-        (ExtraTreesClassifier(min_samples_leaf=5), "1,000"),
+        (FOREST, "1,000"),
+        (ExtraTreesClassifier(200, min_samples_leaf=4), "2,500"),
         (RandomForestClassifier(2000, min_samples_leaf=50), "2,000"),
-        (RandomForestClassifier(500), "5,000"),
+        (RandomForestClassifier(1000), "10,000"),
     ],
 )
 def test_the_label_and_the_methods_say_how_many_trees_were_grown(learner, trees):
@@ -50,7 +50,7 @@ def test_trees_are_shared_only_where_enough_of_them_are_averaged():
         assert "trees in all" not in development.label
 
 
-@pytest.mark.parametrize(("rows", "sizes"), [(range(80), [25] * 20), (range(10, 80), [500])])
+@pytest.mark.parametrize(("rows", "sizes"), [(range(80), [50] * 20), (range(10, 80), [1000])])
 def test_the_trees_are_dealt_among_the_tables_that_a_sample_has(monkeypatch, rows, sizes):
     grown = []
     monkeypatch.setattr(

@@ -18,8 +18,8 @@ from gapfit.models.learners import Learner, Predictor
 from gapfit.models.learners.estimator import Classifier, Regressor
 from gapfit.notices import Log
 
-_FEWEST_TREES = 500  # since large leaves still differ by where they are cut
-_FEWEST_OUTCOMES = 5000  # in the leaves that one patient falls in
+_FEWEST_TREES = 1000  # since large leaves still differ by where they are cut
+_FEWEST_OUTCOMES = 10_000  # in the leaves that one patient falls in
 
 
 def sharing_trees(learner: Learner, m: int) -> Learner:
