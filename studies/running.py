@@ -29,6 +29,7 @@ STUDIES = (
     "shortcuts",
     "default_method",
     "coverage",
+    "many_levels",
     "strategies",
     "intervals",
     "ranges",

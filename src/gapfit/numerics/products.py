@@ -6,7 +6,7 @@ from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, reduction
 from gapfit.numerics.linalg import fill
 
-ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 496  # rows of 512 numbers would compete for the same places in the cache
 _MANY_COLUMNS = 56
 _SPARSE = 0.06  # the share of a column that is not zero, as for a level among many
 FIRST_ROW = np.int64(0)  # a plain 0 would have each helper compiled again, for that constant
