@@ -215,11 +215,12 @@ class Sampler:
         for iteration in range(first, iterations + 1):
             for variable in visits:
                 index = variable.column_index
-                if iteration <= 1:  # the predictors have changed, so no fit can be resumed
-                    chains.fits.pop(index, None)
                 if iteration <= max(first, 1):
-                    slots[index] = self._slots(index, unfilled)
+                    before, slots[index] = slots.get(index, ()), self._slots(index, unfilled)
                     unfilled.discard(index)
+                    is_plain = isinstance(self.models[index], ByMethod) and not followed
+                    if iteration <= 1 and not (is_plain and len(before) == len(slots[index])):
+                        chains.fits.pop(index, None)  # a model that has changed cannot resume
                 gaps, rng, rules = chains.missing[index], streams[index], self.rules.get(index, ())
                 yield Step(index, gaps, self.models[index], rng, slots[index], rules, iteration)
 

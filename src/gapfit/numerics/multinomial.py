@@ -29,12 +29,15 @@ from gapfit.numerics.products import (
     combine,
     every,
 )
-from gapfit.numerics.quasi_newton import MEMORY, PARTS, correct_step, largest_difference
+from gapfit.numerics.quasi_newton import (
+    LAST_LENGTH,
+    MEMORY,
+    PARTS,
+    correct_step,
+    largest_difference,
+)
 
-# A draw has a squared length of 1 for each coefficient, in standard errors. The last step may have
-# this much, since what it leaves is a small part of it, if it moves no coefficient far.
-_LAST_LENGTH = 0.25
-_LAST_MOVE = 0.5
+_LAST_MOVE = 0.5  # of any coefficient, in the last step
 _STALE_MOVE = 2.0  # of any coefficient
 _STALE_MEAN_MOVE = 0.35  # the root mean square
 _STALE_SPREAD = 0.15  # the relative change in any predictor's spread, given those before it
@@ -236,7 +239,7 @@ def draw_multinomial(
             solve_upper(factor, step)
             length = correct_step(memory, taken, own, gradient, step, shares)
             add_scaled(step, 1.0, own)
-            if length < _LAST_LENGTH * count:
+            if length < LAST_LENGTH * count:
                 is_stale = _has_moved(own, built_at)
                 if not is_stale and largest_difference(own, memory[0, taken]) < _LAST_MOVE:
                     break

@@ -1,14 +1,13 @@
 """The proportional-odds model: P(level <= k) = expit(threshold[k] - slopes . x)."""
 
-import math
-
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.numerics.compiler import helper, kernel
-from gapfit.numerics.linalg import add_scaled, copy, dot, fill
+from gapfit.numerics.elementary import expit, log
+from gapfit.numerics.linalg import copy, fill
 from gapfit.numerics.newton import MOST_STEPS, newton_step
-from gapfit.numerics.products import weighted_products
+from gapfit.numerics.products import FIRST_ROW, add_products, add_weighted_products, combine, every
 
 
 @helper
@@ -17,44 +16,52 @@ def _derivatives(
 ) -> float:
     """Coefficients are the slopes, then the thresholds. Returns the negative log-likelihood."""
     size, rows = x.shape
-    top = beta.size - size
-    effect, residual, weight = np.empty(rows), np.empty(rows), np.empty(rows)
-    fill(effect, 0.0)
-    for a in range(size):
-        add_scaled(x[a], beta[a], effect)
+    top, columns = beta.size - size, every(size)
+    effect, above, below = np.empty((1, rows)), np.empty(rows), np.empty(rows)
+    combine(x, columns, FIRST_ROW, rows, beta.reshape(1, beta.size), effect)
+    for i in range(rows):
+        above[i] = beta[size + level[i]] - effect[0, i] if level[i] < top else np.inf
+        below[i] = beta[size + level[i] - 1] - effect[0, i] if level[i] > 0 else -np.inf
+    logs, weight = np.empty(rows), np.empty(rows)
+    for i in range(rows):
+        above[i], below[i] = expit(above[i]), expit(below[i])
+        logs[i] = log(above[i] - below[i])
     for a in range(beta.size):
         gradient[a] = 0.0
         fill(hessian[a], 0.0)
+    # Each threshold's share of the rows' weights, and then the residuals.
+    by_row, sums = np.empty((top + 1, rows)), np.empty((top + 1, size))
+    for k in range(top + 1):
+        fill(by_row[k], 0.0)
+        fill(sums[k], 0.0)
     loss = 0.0
     for i in range(rows):
         upper, lower = size + level[i], size + level[i] - 1
-        above = 1.0 / (1.0 + math.exp(effect[i] - beta[upper])) if level[i] < top else 1.0
-        below = 1.0 / (1.0 + math.exp(effect[i] - beta[lower])) if level[i] > 0 else 0.0
-        chance = above - below
+        chance = above[i] - below[i]
         if not chance > 0.0:
             chance, loss = 1.0, np.inf  # thresholds out of order: the step will be halved
-        loss -= math.log(chance)
-        density_above, density_below = above * (1.0 - above), below * (1.0 - below)
-        residual[i] = above + below - 1.0
+        else:
+            loss -= logs[i]
+        density_above, density_below = above[i] * (1.0 - above[i]), below[i] * (1.0 - below[i])
+        by_row[top, i] = above[i] + below[i] - 1.0
         weight[i] = density_above + density_below
-        joint = density_above * density_below / (chance * chance)
+        rate_above, rate_below = density_above / chance, density_below / chance
+        joint = rate_above * rate_below
         if level[i] < top:
-            gradient[upper] += density_above / chance
+            gradient[upper] += rate_above
             hessian[upper, upper] += density_above + joint
-            for a in range(size):
-                hessian[upper, a] -= density_above * x[a, i]
+            by_row[level[i], i] = -density_above
         if level[i] > 0:
-            gradient[lower] -= density_below / chance
+            gradient[lower] -= rate_below
             hessian[lower, lower] += density_below + joint
-            for a in range(size):
-                hessian[lower, a] -= density_below * x[a, i]
+            by_row[level[i] - 1, i] = -density_below
             if level[i] < top:
                 hessian[upper, lower] -= joint
-    block = np.empty((size, size))
-    weighted_products(x, weight, block)
-    for a in range(size):
-        gradient[a] = dot(x[a], residual)
-        copy(block[a], hessian[a])
+    add_weighted_products(x, weight, hessian)
+    add_products(x, columns, FIRST_ROW, rows, by_row, sums)
+    copy(sums[top], gradient)
+    for k in range(top):
+        copy(sums[k], hessian[size + k])
     return loss
 
 

@@ -6,6 +6,9 @@ from gapfit.numerics.linalg import add_scaled, copy, dot
 
 MEMORY = 12  # steps, after which the Hessian is built again
 PARTS = 3  # of each step's memory
+# A draw has a squared length of 1 for each coefficient, in standard errors. The last step of a fit
+# that is only drawn from may have this much, since it leaves a small part of it.
+LAST_LENGTH = 0.25
 
 
 @helper

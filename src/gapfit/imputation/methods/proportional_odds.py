@@ -13,6 +13,7 @@ from gapfit.imputation.methods.protocol import PRIOR_PRECISION, Training
 from gapfit.numerics.chains import linear_predictors, perturb, select
 from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW
 from gapfit.numerics.ordinal import fit_ordinal
+from gapfit.numerics.quasi_newton import LAST_LENGTH
 
 
 class _Thresholds(NamedTuple):
@@ -20,6 +21,7 @@ class _Thresholds(NamedTuple):
     estimate: Matrix
     drawn: Matrix  # slopes, then thresholds
     labels: Vector
+    level: Indices  # of each observed row, among the labels
 
     def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         effect = linear_predictors(x, self.predictors, self.drawn, rows)
@@ -31,20 +33,27 @@ class _Thresholds(NamedTuple):
 
 @dataclass(frozen=True)
 class ProportionalOdds:
+    exact: bool = False  # for the model files whose predictions rest on fits made in full
+
     def fit(
         self, data: Training, previous: _Thresholds | None, rng: np.random.Generator
     ) -> _Thresholds:
         target = data.target
         slopes = data.predictors[1:]  # the thresholds are the intercepts
-        labels, level, counts = np.unique(target.values, return_inverse=True, return_counts=True)
         if previous:
+            labels, level = previous.labels, previous.level
             beta = previous.estimate.copy()
         else:
-            below = np.cumsum(counts)[:-1]
+            labels, level = np.unique(target.values, return_inverse=True)
+            below = np.cumsum(np.bincount(level))[:-1]
             beta = np.zeros((len(data.x), slopes.size + below.size))
             beta[:, slopes.size :] = np.log(below / (level.size - below))
         penalty = np.diag(np.where(np.arange(beta.shape[1]) < slopes.size, PRIOR_PRECISION, 0.0))
         x = select(data.x, slopes, target.observed)
-        factors = fit_ordinal(x, level, penalty, ENOUGH_FOR_A_DRAW, beta)
+        tolerance = ENOUGH_FOR_A_DRAW if self.exact else LAST_LENGTH * beta.shape[1]
+        if not (previous or self.exact):  # the first chain gives the others their start
+            fit_ordinal(x[:1], level, penalty, tolerance, beta[:1])
+            beta[1:] = beta[0]
+        factors = fit_ordinal(x, level, penalty, tolerance, beta)
         drawn = perturb(beta, factors, rng.standard_normal(beta.shape))
-        return _Thresholds(slopes, beta, drawn, labels)
+        return _Thresholds(slopes, beta, drawn, labels, level)

@@ -22,6 +22,7 @@ from gapfit.imputation.methods import choose_method, default_method
 from gapfit.imputation.methods.linear import BayesianLinear
 from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
+from gapfit.imputation.methods.proportional_odds import ProportionalOdds
 from gapfit.imputation.methods.two_part import TwoPart
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
@@ -155,7 +156,7 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
         for index, method in enumerate(methods):
             if isinstance(method, PredictiveMeanMatching | TwoPart):
                 method = dataclasses.replace(method, nearest=not self.by_rank)
-            if isinstance(method, Multinomial | TwoPart):
+            if isinstance(method, Multinomial | ProportionalOdds | TwoPart):
                 method = dataclasses.replace(method, exact=self.exact_fits)
             methods[index] = method
         values = self.values.copy()
