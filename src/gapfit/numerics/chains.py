@@ -23,23 +23,16 @@ from gapfit.numerics.products import (
     ROWS_AT_ONCE,
     add_products,
     add_weighted_products,
+    clear,
     combine_rows,
     every,
-    weighted_products,
 )
-
-
-@kernel
-def _products_of(table: Matrix) -> Matrix:
-    products = np.empty((len(table), len(table)))
-    weighted_products(table, table[0], products)  # the intercept serves as unit weights
-    return products
 
 
 def start_chains(table: Matrix, chains: int) -> tuple[Cube, Cube]:
     """Copies of a working table, and their cross-products. One chain takes the table itself."""
     x = table[None].repeat(chains, axis=0) if chains > 1 else table[None]
-    return x, _products_of(table)[None].repeat(chains, axis=0)
+    return x, (table @ table.T)[None].repeat(chains, axis=0)
 
 
 @helper
@@ -54,7 +47,7 @@ def _store_levels(
         for k in range(1, levels):
             level += k * x[first + k - 1, rows[i]]
         changed[count], old[count] = rows[i], int(level)
-        new[count] = int(codes[i]) if codes[i] == codes[i] else 0
+        new[count] = int(codes[i]) if 0 < codes[i] < levels else 0
         count += old[count] != new[count]
     gains = np.empty(levels)
     for b in range(len(x)):
@@ -167,8 +160,7 @@ def draw_regression(
     estimate, drawn, spread = np.empty((chains, size)), np.empty((chains, size)), np.empty(chains)
     part, factor = np.empty((size + 1, ROWS_AT_ONCE)), np.empty((size + 1, size + 1))
     for chain in range(chains):
-        for a in range(size + 1):
-            fill(factor[a], 0.0)
+        clear(factor)
         for start in range(0, left_out.size, ROWS_AT_ONCE):
             some = left_out[start : start + ROWS_AT_ONCE]
             for a in range(size + 1):

@@ -7,7 +7,7 @@ import numpy as np
 from gapfit.arrays import Mask, Matrix, Vector
 from gapfit.numerics.compiler import helper, inline, kernel
 from gapfit.numerics.linalg import cholesky, copy, dot, fill, solve_upper
-from gapfit.numerics.products import weighted_products
+from gapfit.numerics.products import add_weighted_products, clear
 from gapfit.numerics.sorting import count_below, find_ties
 
 
@@ -155,7 +155,8 @@ def fit_location(
             joint[known + j, i] = (z[j, i] - mean) * scale
         for g in range(scores.shape[1]):
             scores[j, g] = (scores[j, g] - mean) * scale
-    weighted_products(joint, indicators[0], factor)
+    clear(factor)
+    add_weighted_products(joint, indicators[0], factor)
     for a in range(1, known + size):
         # One imagined patient with independent scores keeps the covariance invertible.
         factor[a, a] += copies * (ridge if a < known else 1.0)

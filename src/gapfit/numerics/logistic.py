@@ -13,7 +13,7 @@ from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.elementary import LARGEST_EXPONENT, exp, expit, log
 from gapfit.numerics.linalg import add_scaled, copy, dot, fill
 from gapfit.numerics.newton import MOST_STEPS, newton_step
-from gapfit.numerics.products import weighted_products
+from gapfit.numerics.products import add_weighted_products, clear
 
 # Each Newton step under separation moves the nearest row's logit by about 1, for ever.
 _STILL_DRIFTING = 0.5
@@ -59,7 +59,8 @@ def derivatives(
             same = 1.0 if other == k else 0.0
             for i in range(rows):
                 work[i] = trials[i] * chance[k, i] * (same - chance[other, i])
-            weighted_products(x, work, block)
+            clear(block)
+            add_weighted_products(x, work, block)
             for a in range(size):
                 copy(block[a], hessian[k * size + a][other * size :])
                 copy(block[a], hessian[other * size + a][k * size :])

@@ -26,6 +26,7 @@ from gapfit.numerics.products import (
     ROWS_AT_ONCE,
     add_products,
     add_weighted_products,
+    clear,
     combine,
     every,
 )
@@ -42,6 +43,7 @@ _STALE_MOVE = 2.0  # of any coefficient
 _STALE_MEAN_MOVE = 0.35  # the root mean square
 _STALE_SPREAD = 0.15  # the relative change in any predictor's spread, given those before it
 _HESSIAN_ROWS = 150  # for each predictor and level, beyond which rows are sampled
+_NO_STEPS = FIRST_ROW  # a 0 that is not compiled as a constant
 _GOLDEN = 0.6180339887498949
 
 
@@ -74,8 +76,7 @@ def _gradient(
     """Write the log-likelihood's gradient. Returns the negative log-likelihood."""
     others = len(beta)
     likelihoods, ones = work[0], work[others + 1]
-    for k in range(others):
-        fill(gradient[k], 0.0)
+    clear(gradient)
     loss = 0.0
     for start in range(0, classes.size, ROWS_AT_ONCE):
         found = classes[start : start + ROWS_AT_ONCE]
@@ -213,7 +214,7 @@ def draw_multinomial(
             _factorise(root, ridges[:size])
             for a in range(size):
                 is_stale |= abs(root[a, a] - spreads[a]) > _STALE_SPREAD * spreads[a]
-        best, taken = np.inf, 0
+        best, taken = np.inf, _NO_STEPS
         fill(step, 0.0)
         for _ in range(MOST_STEPS):
             loss = _gradient(x[chain], columns, classes, beta[chain], by_class, work)
@@ -233,7 +234,7 @@ def draw_multinomial(
                 copy(own, built_at)
                 for a in range(size if len(products) else 0):
                     spreads[a] = root[a, a]
-                is_stale, taken = False, 0
+                is_stale, taken = False, _NO_STEPS
             copy(gradient, step)
             solve_lower(factor, step)
             solve_upper(factor, step)

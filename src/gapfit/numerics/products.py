@@ -1,5 +1,7 @@
 """Products with some of a table's columns, taken four at a time, since loads are the limit."""
 
+from typing import cast
+
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
@@ -9,7 +11,8 @@ from gapfit.numerics.linalg import fill
 ROWS_AT_ONCE = 496  # rows of 512 numbers would compete for the same places in the cache
 _MANY_COLUMNS = 56
 _SPARSE = 0.06  # the share of a column that is not zero, as for a level among many
-FIRST_ROW = np.int64(0)  # a plain 0 would have each helper compiled again, for that constant
+# A plain 0 would have each helper compiled again, for that constant.
+FIRST_ROW = cast(int, np.int64(0))
 
 
 @helper
@@ -135,8 +138,7 @@ def add_weighted_products(x: Matrix, weights: Vector, out: Matrix) -> None:
                 total += values[i] * column[np.uintp(listed[i])]
             out[a, b] = out[b, a] = out[a, b] + total
     weighted, block = np.empty((4, ROWS_AT_ONCE)), np.empty((count, count))
-    for a in range(count):
-        fill(block[a], 0.0)
+    clear(block)
     for start in range(0, rows, ROWS_AT_ONCE):
         some = weights[start : start + ROWS_AT_ONCE]
         for a in range(0, count, 4):  # the lower triangle, in strips
@@ -154,8 +156,6 @@ def add_weighted_products(x: Matrix, weights: Vector, out: Matrix) -> None:
 
 
 @helper
-def weighted_products(x: Matrix, weights: Vector, out: Matrix) -> None:
-    """out = x diag(weights) x'."""
-    for a in range(len(x)):
+def clear(out: Matrix) -> None:
+    for a in range(len(out)):
         fill(out[a], 0.0)
-    add_weighted_products(x, weights, out)

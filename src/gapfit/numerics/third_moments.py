@@ -10,11 +10,12 @@ from gapfit.numerics.linalg import (
     add_scaled,
     cholesky,
     copy,
+    cross_products,
     dot,
     fill,
     solve_upper,
 )
-from gapfit.numerics.products import weighted_products
+from gapfit.numerics.products import add_weighted_products, clear
 
 _LEAST_MOMENT = 0.1
 _LEAST_ERRORS = 3.0  # standard errors, were the columns independent
@@ -65,7 +66,8 @@ def largest_third_moments(
     for place in range(most):
         fill(found[place], 0.0)
     for a in range(known, size):
-        weighted_products(screened[1 : a + 1], screened[a], sums)
+        clear(sums)
+        add_weighted_products(screened[1 : a + 1], screened[a], sums)
         for b in range(1, a + 1):
             for c in range(1, b + 1):
                 # Neither a cube nor two levels of one category make a term.
@@ -114,7 +116,7 @@ def try_terms(
         for i in range(rows):
             x[3, i] = x[1, i] * x[2, i]
         copy(factors[target], x[4])
-        weighted_products(x, present, root)
+        cross_products(x, present, root)
         cholesky(root)
         fill(out[term], 0.0)
         if root[3, 3] <= 0.0 or root[4, 3] == 0.0:
