@@ -5,7 +5,7 @@ from functools import partial
 
 import gapfit as gf
 from benchmarks.registry import HORIZON, ordinary_registry, registry
-from benchmarks.timing import job_figures, medians, seconds
+from benchmarks.timing import medians, seconds
 
 LONG_ENOUGH = 2.0
 
@@ -22,8 +22,12 @@ def comparing(data, resamples, cores):
 
 
 def fitting(rows, cores):
-    """`fit` has no `jobs`, so its process is kept to the cores."""
-    return job_figures("fit", ordinary_registry(rows), "--cores", cores)["seconds"]
+    return seconds(gf.Model("died ~ .").fit, ordinary_registry(rows), jobs=cores)
+
+
+def predicting(rows, cores):
+    fitted = gf.Model("died ~ .").fit(ordinary_registry(2000))
+    return seconds(fitted.predict, ordinary_registry(rows), jobs=cores)
 
 
 def imputing(rows, cores):
@@ -50,6 +54,7 @@ def large_jobs():
         ("validate, a user's forest, {:,} resamples", partial(validating, forest, data), 4),
         ("compare, {:,} resamples", partial(comparing, registry(2000)), 10),
         ("fit, {:,} rows", fitting, 5000),
+        ("predict, {:,} rows", predicting, 50_000),
         ("impute, {:,} rows", imputing, 1000),
         ("trial, {:,} patients", analysing_trial, 400),
     ]

@@ -5,7 +5,6 @@ Release 0.1.0 runs this file too, so it uses only what both versions have.
 
 import argparse
 import json
-import os
 import time
 import warnings
 
@@ -56,9 +55,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=JOBS)
     parser.add_argument("file")
-    parser.add_argument("--cores", type=int, help="keep to this many")
     arguments = parser.parse_args()
-    if arguments.cores:
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.cores])
     warnings.simplefilter("ignore", gf.GapfitWarning)
     print(json.dumps(JOBS[arguments.job](pd.read_csv(arguments.file))))

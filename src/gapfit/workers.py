@@ -108,17 +108,20 @@ class Workers:
 
     def cores(self, cells: int) -> int:
         """How many to use, when each needs its own copies of a table of so many values."""
+        if self.jobs and self.jobs > 0:
+            return self.jobs
         from joblib import cpu_count
 
-        if self.jobs is None:
-            return int(min(cpu_count(), max(2, _CELLS_AT_ONCE // cells)))
-        return int(cpu_count() if self.jobs == -1 else self.jobs)
+        return int(cpu_count() if self.jobs else min(cpu_count(), max(2, _CELLS_AT_ONCE // cells)))
 
     @property
     def _shows_bar(self) -> bool:
         if self.progress is None:
             return sys.stderr.isatty() or "ipykernel" in sys.modules
         return self.progress
+
+
+ONE_CORE = Workers(jobs=1, progress=False)
 
 
 def _bar(**options: Any) -> Any:

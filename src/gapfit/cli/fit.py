@@ -17,6 +17,7 @@ def fit(
     missing: Missing = "multiple",
     allow_patient_rows: bool = False,
     seed: int = 1,
+    jobs: int | None = None,
     cluster: str | None = None,
     no_cluster: bool = False,
     min_cell: MinCell = MIN_CELL,
@@ -34,6 +35,7 @@ def fit(
         missing: The strategy for missing predictors.
         allow_patient_rows: Save stacked imputation with the real rows that it needs.
         seed: With the seed of a validation, this is the very model that it describes.
+        jobs: How many cores to use (all by default).
         cluster: A column of sites, schools or patients, for imputation and standard errors to
             allow for. By default, a patient's identifier that repeats.
         no_cluster: Take every row for a different patient's.
@@ -44,6 +46,8 @@ def fit(
     check_outputs((MODEL, output), inputs=[file], force=force, json=json)
     data = reading.read(file)
     model = modelling.model(formula, missing, data)
-    fitted = model.fit(data, seed=seed, cluster=cluster_of(cluster, no_cluster), min_cell=min_cell)
+    fitted = model.fit(
+        data, seed=seed, cluster=cluster_of(cluster, no_cluster), min_cell=min_cell, jobs=jobs
+    )
     fitted.save(output, force=force, allow_patient_rows=allow_patient_rows, min_cell=min_cell)
     show_page(report.page(fitted), report.as_data(fitted) if json else None)

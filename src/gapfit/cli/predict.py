@@ -25,6 +25,7 @@ def predict(
     output: Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True)] = "-",
     horizon: float | None = None,
     details: bool = False,
+    jobs: int | None = None,
     force: Force = False,
     reading: Reading = Reading(),
     json: bool = False,
@@ -37,6 +38,7 @@ def predict(
         output: The file to write, as CSV, TSV, Excel, Parquet or JSON, or - for standard output.
         horizon: For a time to event, another time to give the risk by.
         details: Add what is missing, the range of risk once it is measured, and what to measure.
+        jobs: How many cores to use (all by default).
         json: Write a list of JSON objects.
     """
     import pyarrow as pa
@@ -59,7 +61,7 @@ def predict(
     absent = needed - set(map(loose, source.names))  # then the error can name a near spelling
     patients = typed(source, lambda name: bool(absent) or loose(name) in needed)
     table.require_room(len(patients), len(source.names) + 1)
-    added = fitted.predict(patients, horizon=horizon, details=details)
+    added = fitted.predict(patients, horizon=horizon, details=details, jobs=jobs)
     added = added if details else added.to_frame()
     if clash := set(added) & set(source.names):
         raise DataError(f"The file already has a column {min(clash)!r}; rename or remove it.")

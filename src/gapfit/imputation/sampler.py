@@ -34,6 +34,7 @@ from gapfit.imputation.methods.protocol import ArrayMethod, Constant, Training
 from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed, run_schedule
 from gapfit.imputation.variables import CodedVariable, lay_out, with_intercept
 from gapfit.notices import Log
+from gapfit.side_by_side import side_by_side
 
 _CELLS_PER_BATCH = 1 << 20  # chains advance together while their tables fit in the cache
 _COMPATIBLE_COPIES = 3  # of the tables, that compatible chains work on
@@ -185,10 +186,15 @@ class Sampler:
             yield np.ascontiguousarray(chains.completed()[:, :count])
             first, last = last + 1, last + max(iterations // 2, 2)
 
-    def complete(self, m: int, iterations: int, rng: np.random.Generator) -> Iterator[Cube]:
+    def complete(
+        self, m: int, iterations: int, rng: np.random.Generator, threads: int = 1
+    ) -> Iterator[Cube]:
         """m completed tables, in batches shaped (columns, tables, rows)."""
-        for sizes in self.runs(m):
-            yield from self.run(sizes, iterations, rng)
+        runs = self.runs(m)
+        if len(runs) == 1:
+            return self.run(runs[0], iterations, rng)
+        streams = zip(runs, rng.spawn(len(runs)), strict=True)
+        return side_by_side((self.run(sizes, iterations, own) for sizes, own in streams), threads)
 
     def schedule(
         self,

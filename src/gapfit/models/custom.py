@@ -165,6 +165,9 @@ class _CustomDevelopment:
     def hiding(self, column: str) -> "_CustomDevelopment":
         return replace(self, hidden=column)
 
+    def on_cores(self, jobs: int | None) -> "_CustomDevelopment":
+        return self
+
     def parameters(self, fit: Any) -> None:
         return None
 

@@ -26,6 +26,7 @@ from gapfit.models.coverage import Coverage
 from gapfit.models.families.outcome import Outcome
 from gapfit.models.file.codec import encode
 from gapfit.models.file.format import MOST_BYTES, ModelFile
+from gapfit.models.in_parts import predict_in_parts
 from gapfit.models.predictors import Predictors
 from gapfit.models.ranges import listing, ranges
 from gapfit.models.strategies.averaging import OnceMeasured, indicators_of
@@ -33,6 +34,7 @@ from gapfit.models.strategies.protocol import Fit, Note
 from gapfit.models.support import Support
 from gapfit.notices import Log, Notice
 from gapfit.sharing import MIN_CELL, ONE_ROW_EACH, Patients, few, require_min_cell, shared_notices
+from gapfit.workers import ONE_CORE, Workers
 
 _ONE_ROW = pd.RangeIndex(1)
 
@@ -130,7 +132,13 @@ class Fitted:
         return said
 
     def predict(
-        self, data: Any, *, horizon: Any = None, details: bool = False, level: float = 0.95
+        self,
+        data: Any,
+        *,
+        horizon: Any = None,
+        details: bool = False,
+        level: float = 0.95,
+        jobs: int | None = None,
     ) -> Any:
         """Predict for new patients, with or without gaps. Only the predictors' columns are read.
 
@@ -145,13 +153,14 @@ class Fitted:
                 of the risk once that is measured, what to `measure_next`, the share that the range
                 `narrows_by` then, and any `warning`.
             level: The chance that the measured risk will lie in that range.
+            jobs: Cores to share a large table among. By default, all.
 
         Returns:
             A Series of predictions on the data's index, or a frame for `details` or a list of
             horizons. A patient whom the strategy does not serve gets NaN.
         """
         if horizon is not None and not np.ndim(horizon):
-            return self.at(horizon).predict(data, details=details, level=level)
+            return self.at(horizon).predict(data, details=details, level=level, jobs=jobs)
         if horizon is not None and details:
             raise SettingError("details are for one horizon; ask for each in turn.")
         outcome = self.outcome if horizon is None else self._outcome_at(horizon)
@@ -163,7 +172,7 @@ class Fitted:
                 data = open_source(data).with_blank_patients([c.name for c in self.columns]).typed()
             frame = as_frame(data)
             index, values = frame.index, self._predictors.encode(frame.reset_index(drop=True))
-        by_output = self.checked_predictions(values, log, outcome=outcome)
+        by_output = self.checked_predictions(values, log, outcome=outcome, jobs=jobs)
         predictions, name = by_output[0], outcome.heading
         if horizon is None:
             result = pd.Series(predictions, index, name=name, copy=False)
@@ -249,11 +258,16 @@ class Fitted:
         )
 
     def checked_predictions(
-        self, values: Matrix, log: Log, rows: Any = None, outcome: Outcome | None = None
+        self,
+        values: Matrix,
+        log: Log,
+        rows: Any = None,
+        outcome: Outcome | None = None,
+        jobs: int | None = None,
     ) -> Matrix:
         """From encoded (columns, rows) to (outputs, rows). `rows` are their indices in the data."""
         coded = self._predictors.for_prediction(values)
-        predictions = self._predict(coded, outcome or self.outcome, log)
+        predictions = self._predict(coded, outcome or self.outcome, log, Workers(jobs, False))
         scored = ~np.isnan(predictions[0])
         rows = range(scored.size) if rows is None else rows
         self._coverage.screen(self._screened(values), scored, rows, log)
@@ -264,15 +278,15 @@ class Fitted:
             log.add("no-risk", f"{count} of {scored.size} rows are incomplete: no {name}.")
         return predictions
 
-    def _predict(self, values: Matrix, outcome: Outcome, log: Log) -> Matrix:
-        predictions = self._fit.predict(values, outcome, log)
+    def _predict(self, values: Matrix, outcome: Outcome, log: Log, workers: Workers) -> Matrix:
+        predictions = predict_in_parts(self._fit, values, outcome, log, workers)
         if self.recalibration is None:
             return predictions
         mapped = outcome.link(outcome.linear(predictions[0])[None], np.array(self.recalibration))
         return np.where(np.isnan(predictions), np.nan, mapped)
 
     def _predict_one(self, values: Matrix) -> Vector:
-        return self._predict(values, self.outcome, Log())[0]
+        return self._predict(values, self.outcome, Log(), ONE_CORE)[0]
 
     def recalibrated(self, intercept: float, slope: float, notice: Notice) -> "Fitted":
         """A new model whose predictions, on the equation's scale, are put through a line."""

@@ -28,13 +28,12 @@ from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
 from gapfit.models.imputation_text import refinements
+from gapfit.models.in_parts import predict_in_parts
 from gapfit.models.inputs import GivenRules, read_inputs
 from gapfit.models.learners import Learner
 from gapfit.models.learners.choice import as_learner, learner_for
 from gapfit.models.learners.forests import sharing_trees
-from gapfit.models.predictors import (
-    Predictors,
-)
+from gapfit.models.predictors import Predictors
 from gapfit.models.recipe import fit_in_full
 from gapfit.models.strategies import as_strategy
 from gapfit.models.strategies.averaging import AveragingFit
@@ -47,6 +46,9 @@ from gapfit.models.support import Support
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.sharing import MIN_CELL, require_min_cell
+from gapfit.workers import ONE_CORE, Workers
+
+_CELLS_WORTH_THREADS = 30_000
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ class Model:
         seed: int = DEFAULT_SEED,
         cluster: Hashable | None = None,
         min_cell: int = MIN_CELL,
+        jobs: int | None = None,
     ) -> Fitted:
         """Fit to the rows of a pandas or polars frame whose outcome is known.
 
@@ -107,6 +110,7 @@ class Model:
             seed: Fixes every random draw, so that the same data give the same model.
             cluster: As for `validate`. False says that every row is a different patient's.
             min_cell: The one that the model will be saved with, if that is above five.
+            jobs: Cores to impute a large table on. By default, all. The model is the same.
 
         Returns:
             A `Fitted` model. For an honest estimate of how well it predicts, use `validate`.
@@ -114,7 +118,7 @@ class Model:
         require_min_cell(min_cell)
         log = Log()
         development = self.develop(data, cluster, log, max(min_cell, MIN_CELL))
-        fit = fit_in_full(development, seed, log)
+        fit = fit_in_full(development.on_cores(jobs), seed, log)
         return development.release(fit, log)
 
     def outcome_in(self, frame: pd.DataFrame, formula: Formula | None = None) -> Outcome:
@@ -208,6 +212,7 @@ class _ModelDevelopment:
     resample_m: int | None
     min_cell: int  # the patients behind each range, quantile or knot that a fit keeps
     hides_a_column: bool = False
+    workers: Workers = ONE_CORE
 
     @property
     def fewest_rows(self) -> int:
@@ -262,11 +267,14 @@ class _ModelDevelopment:
         cases = Cases(y, groups, seed, outcome, extra, self.fewest_rows, final, meets_gaps)
         if (clusters := self.cohort.model_clusters_of(rows)) is not None:
             cases = cases._replace(clusters=clusters)
+        if self.values.size > _CELLS_WORTH_THREADS and self.strategy.runs_in_threads:
+            cases = cases._replace(threads=self.workers.cores(self.values.size))
         fitter = self.fitter if final else self.refitter
         return fitter(self.values.take(rows, axis=1), cases, rng, log)
 
     def predict(self, fit: Fit, rows: Indices, log: Log) -> Matrix:
-        return fit.predict(self.as_new.take(rows, axis=1), self.cohort.outcome, log)
+        values = self.as_new.take(rows, axis=1)
+        return predict_in_parts(fit, values, self.cohort.outcome, log, self.workers)
 
     def chosen(self, fit: Fit) -> frozenset[str] | None:
         return fit.chosen(self.cohort.outcome) if self.learner.selects else None
@@ -277,6 +285,9 @@ class _ModelDevelopment:
     def hiding(self, column: str) -> "_ModelDevelopment":
         hidden = self.predictors.without(self.given, self.table.names.index(column))
         return replace(self, as_new=self.predictors.for_prediction(hidden), hides_a_column=True)
+
+    def on_cores(self, jobs: int | None) -> "_ModelDevelopment":
+        return replace(self, workers=Workers(jobs, progress=False))
 
     def release(self, fit: Fit, log: Log) -> Fitted:
         fit.finish(log)

@@ -79,6 +79,9 @@ class Development(Refittable, Protocol):
     def hiding(self, column: str) -> Refittable:
         """The same development, for use on patients who never have a column."""
 
+    def on_cores(self, jobs: int | None) -> "Development":
+        """The same development, with a fit or a prediction shared among so many cores."""
+
     def release(self, fit: Any, log: Log) -> FittedModel:
         """Wrap the fit to the full data for use on new patients."""
 

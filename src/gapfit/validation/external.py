@@ -65,7 +65,9 @@ def run_evaluation(
         doubtful = [c for c in likely_codes(numbers) if not column.low <= float(c) <= column.high]
         if doubtful and not column.levels:
             check_numbers(column.name, find_column(cohort.frame, column.name), numbers)
-    predictions = fitted.checked_predictions(values, log, cohort.frame.index)
+    predictions = fitted.checked_predictions(
+        values, log, cohort.frame.index, jobs=request.workers.jobs
+    )
     covered = np.isnan(predictions).sum(axis=0) == 0
     if not cohort.outcome.effective_events(cohort.y[covered]):
         raise DataError("Too few patients get a prediction to be scored; use a larger cohort.")

@@ -92,8 +92,9 @@ def fit_apparent(recipe: Recipe, data: Any, request: Request) -> ApparentFit:
     compiled = development.runs_in_threads
     with one_library_thread(compiled), seeding_numpy(generator(request.seed), compiled):
         started = time.perf_counter()
-        fit = fit_in_full(development, request.seed, log)
-        predictions = development.predict(fit, np.arange(development.cohort.y.size), predicting)
+        shared = development.on_cores(request.workers.jobs)
+        fit = fit_in_full(shared, request.seed, log)
+        predictions = shared.predict(fit, np.arange(development.cohort.y.size), predicting)
         seconds = time.perf_counter() - started
         fitted = development.release(fit, log)
         log.extend(predicting)

@@ -20,7 +20,7 @@ from gapfit.validation.performance import Performance, ScoringTask
 from gapfit.validation.predicted import Resampling, Tally
 from gapfit.validation.refits import refit
 from gapfit.validation.splits import Bootstrap
-from gapfit.workers import Workers
+from gapfit.workers import ONE_CORE
 
 _OUTER = 4  # the random stream for the outer samples
 
@@ -50,7 +50,7 @@ def two_stage(task: ScoringTask, development: Refittable, outer: int) -> Perform
     resampling = task.predicted.resampling
     scorer = task.scorer.without_curve()
     scored = np.isin(np.arange(task.apparent.size), task.rows)
-    inner = replace(resampling, workers=Workers(1, False))
+    inner = replace(resampling, workers=ONE_CORE)
     job = partial(_validate_sample, development, inner, scorer, scored)
     seconds = resampling.seconds_per_fit * resampling.splits.count
     in_threads = development.runs_in_threads and not scorer.runs_users_code

@@ -196,7 +196,7 @@ class ChainedStrategy(Strategy):
         kept: list[Cube] = []
 
         def tables() -> Iterator[Cube]:
-            batches = sampler.complete(m, self.iterations, rng)
+            batches = sampler.complete(m, self.iterations, rng, cases.threads)
             for batch in batches if sampler.incomplete else [table.values[:, None]]:
                 if rules:
                     require_defined(rules, batch)

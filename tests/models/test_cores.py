@@ -1,0 +1,46 @@
+"""A fit and its predictions are the same on any number of cores."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import gapfit as gf
+from gapfit.models import in_parts, model
+from gapfit.side_by_side import side_by_side
+from studies.designs import five_predictors
+from tests.support import quietly
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_streams_give_an_item_each_in_turn_and_run_only_one_ahead(threads):
+    made = []
+
+    def stream(name, length):
+        for number in range(length):
+            made.append(name)
+            yield f"{name}{number}"
+
+    items = side_by_side(map(stream, "abcde", [3, 1, 2, 1, 2]), threads)
+    assert next(items) == "a0"
+    assert len(made) <= 5
+    assert list(items) == ["b0", "c0", "d0", "a1", "c1", "a2", "e0", "e1"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ rcs(X1, 3) + X2"])
+def test_chains_in_threads_give_the_same_model(formula, five, monkeypatch):
+    monkeypatch.setattr(model, "_CELLS_WORTH_THREADS", 0)
+    monkeypatch.setattr("gapfit.imputation.sampler.Sampler.runs", lambda *_: [[2, 1], [2], [1]])
+    before = threading.active_count()
+    one, two = (gf.Model(formula).fit(five, jobs=jobs) for jobs in (1, 2))
+    assert one.summary().equals(two.summary())
+    assert one.pooled.m == len(np.unique(one.pooled.estimates, axis=0)) == 6
+    assert threading.active_count() <= before
+
+
+def test_patients_shared_among_cores_get_the_same_risks(five, monkeypatch):
+    monkeypatch.setattr(in_parts, "_ROWS_PER_PART", 100)
+    monkeypatch.setattr(in_parts, "_SECONDS_PER_CELL", 1)
+    fitted, new = gf.Model("y ~ .").fit(five), five_predictors(1003, np.random.default_rng(0))
+    one, two = (quietly(lambda jobs=jobs: fitted.predict(new, jobs=jobs)) for jobs in (1, 2))
+    assert one.equals(two)
