@@ -24,7 +24,7 @@ def test_held_out_losses_of_every_ridge_match_scikit_learn():
             ridge = Ridge(strength).fit(terms.T[~held_out], response[~held_out])
             expected[index] += np.square(ridge.predict(terms.T) - response)[held_out].sum() / 2
     likelihood = NormalLikelihood(Cases(y, *[None] * (len(Cases._fields) - 1)))
-    found = likelihood.held_out_losses(Tables(x, offsets), "ridge", strengths, held_out)
+    found = likelihood.held_out_losses(Tables(x, offsets), "ridge", strengths, [held_out])
     assert list(found) == pytest.approx(expected, rel=1e-8)
 
 

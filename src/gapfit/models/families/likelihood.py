@@ -1,6 +1,6 @@
 """What the regression driver, and imputation, need from a family's likelihood."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -121,12 +121,15 @@ class Likelihood:
         return -float(densities[:, rows].sum())
 
     def held_out_losses(
-        self, tables: Tables, penalty: str | None, strengths: Vector, held_out: Mask
+        self, tables: Tables, penalty: str | None, strengths: Vector, folds: Sequence[Mask]
     ) -> Iterator[float]:
-        """At each strength in turn. Each fit starts from the one before."""
-        beta = np.zeros(tables.x.shape[:2])
+        """Over all folds, at each strength in turn. Each fit starts from the one before."""
+        starts = np.zeros((len(folds), *tables.x.shape[:2]))
         for strength in strengths.tolist():
-            yield self.held_out_loss(tables, Penalty(penalty, strength), held_out, beta)
+            yield sum(
+                self.held_out_loss(tables, Penalty(penalty, strength), fold, start)
+                for fold, start in zip(folds, starts, strict=True)
+            )
 
     def strengths(self, tables: Tables, penalty: str | None) -> Vector:
         """Those worth trying, from the strongest down."""

@@ -136,10 +136,9 @@ class RegressionLearner:
         folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
         if len(folds) < 2:
             return float(strengths[0])
-        paths = [likelihood.held_out_losses(few, self.penalty, strengths, fold) for fold in folds]
         losses: list[float] = []
-        for by_fold in zip(*paths, strict=True):
-            losses.append(sum(by_fold))
+        for loss in likelihood.held_out_losses(few, self.penalty, strengths, folds):
+            losses.append(loss)
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
         return float(strengths[np.argmin(losses)])

@@ -1,6 +1,6 @@
 """Linear regression, plain or with a ridge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -25,6 +25,19 @@ def _log_chance(means: Matrix, y: Matrix, curvature: Matrix) -> Matrix:
     return curvature * np.square(y - means)
 
 
+def _residual_contrasts(products: Matrix, ridges: Vector) -> Matrix:
+    """For each ridge, the weights that turn the intercept, terms and response into a residual.
+
+    `products` are of those same columns. A ridge only rescales the terms' principal axes.
+    """
+    means = products[0, 1:] / products[0, 0]
+    centred = products[1:, 1:] - np.outer(products[0, 1:], means)
+    spreads, axes = np.linalg.eigh(centred[:-1, :-1])
+    slopes = (centred[-1, :-1] @ axes / (spreads + ridges[:, None])) @ axes.T
+    weights = np.column_stack([-slopes, np.ones(ridges.size)])
+    return np.column_stack([-weights @ means, weights])
+
+
 class NormalLikelihood(Likelihood):
     """The nuisance is the residual standard deviation."""
 
@@ -38,20 +51,19 @@ class NormalLikelihood(Likelihood):
         return Estimates(Parameters(beta, spreads), roots / spreads[:, None], set())
 
     def held_out_losses(
-        self, tables: Tables, penalty: str | None, strengths: Vector, held_out: Mask
+        self, tables: Tables, penalty: str | None, strengths: Vector, folds: Sequence[Mask]
     ) -> Iterator[float]:
-        """A ridge only rescales the terms' principal axes, so one fit serves every strength."""
+        """All from cross-products, which one pass over the rows gives."""
         losses = np.zeros(strengths.size)
         for table, offsets in zip(*tables, strict=True):
-            joint = np.vstack([table[1:], self.y - offsets])
-            training = joint.compress(~held_out, axis=1)
-            centres = training.mean(axis=1, keepdims=True)
-            training -= centres
-            products = training @ training.T
-            spreads, axes = np.linalg.eigh(products[:-1, :-1])
-            slopes = (products[-1, :-1] @ axes / (spreads + strengths[:, None])) @ axes.T
-            test = joint.compress(held_out, axis=1) - centres
-            losses += 0.5 * np.square(test[-1] - slopes @ test[:-1]).sum(axis=1)
+            response = self.y - offsets
+            joint = np.vstack([table, response - response.mean()])
+            total = joint @ joint.T
+            for fold in folds:
+                rows = joint.compress(fold, axis=1)
+                held_out = rows @ rows.T
+                contrasts = _residual_contrasts(total - held_out, strengths)
+                losses += 0.5 * ((contrasts @ held_out) * contrasts).sum(axis=1)
         return iter(losses.tolist())
 
     def evidence(self, tables: Tables, parameters: Parameters, y: Vector) -> Evidence:

@@ -135,7 +135,9 @@ class PartialLikelihood(Likelihood):
     ) -> float:
         """What the cases add to the partial likelihood (Verweij and van Houwelingen 1993)."""
         own = fit_cox(*self._arguments(tables, ~held_out), penalty.strength, ROUGHLY, beta)[2]
-        whole = fit_cox(*self._arguments(tables), penalty.strength, np.inf, beta)[2]
+        as_offsets = Tables(tables.x[:, :1], tables.linear(beta))  # which need no derivatives
+        no_terms = np.zeros((len(beta), 1))
+        whole = fit_cox(*self._arguments(as_offsets), penalty.strength, np.inf, no_terms)[2]
         return float((whole - own).sum())
 
     def degrees_of_freedom(self, terms: int) -> int:
