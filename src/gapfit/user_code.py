@@ -88,6 +88,18 @@ def nested_parts(
         yield value, parents
 
 
+def is_forkable(estimator: Any) -> bool:
+    """Whether it is all scikit-learn's, on one core. Other code may hang in a fork."""
+    for part, _ in nested_parts(estimator):
+        settings = part.get_params(deep=False) if hasattr(part, "get_params") else {}
+        functions = [value for value in settings.values() if callable(value)]
+        modules = [getattr(each, "__module__", None) or "" for each in (type(part), *functions)]
+        is_theirs = all(module.startswith(("sklearn.", "numpy")) for module in modules)
+        if not is_theirs or settings.get("n_jobs") not in (None, 1):
+            return False
+    return True
+
+
 def checked_predictions(what: str, returned: Any, rows: int, bounds: tuple[float, float]) -> Vector:
     are_risks, (low, high) = bounds == (0, 1), bounds
     one = "risk" if are_risks else "number"

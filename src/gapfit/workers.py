@@ -56,15 +56,17 @@ class Workers:
         compiled: bool,
         label: str,
         cells: int = 1,
+        forkable: bool = False,
     ) -> Generator[Result, None, None]:
         """Yield each task's result. Closing the generator stops the work.
 
         Compiled tasks go to forks where that is safe, and otherwise to threads. A long run of a
-        user's code goes to fresh processes. Each works on its own copies of `cells` values.
+        user's code goes to fresh processes, unless it is `forkable`.
+        Each works on its own copies of `cells` values.
         """
         _keep_freed_memory()
         with one_library_thread(compiled), ExitStack() as stack:
-            batches = self._batches(task, count, seconds_each, compiled, cells)
+            batches = self._batches(task, count, seconds_each, compiled, cells, forkable)
             finished = stack.enter_context(closing(batches))
             if shown := self._shows_bar and count > 1:
                 bar = stack.enter_context(_bar(total=count, desc=label, unit="", leave=False))
@@ -80,6 +82,7 @@ class Workers:
         seconds_each: float,
         compiled: bool,
         cells: int,
+        forkable: bool,
     ) -> Batches:
         def split(seconds: float) -> list[range]:
             size = max(1, min(int(seconds / seconds_each), count // 16))
@@ -92,7 +95,7 @@ class Workers:
         batches, seconds = split(_SECONDS_PER_BATCH), count * seconds_each
         if self.jobs != 1 and count > 1 and (seconds > _WORTH_SHARING or not compiled):
             jobs = self.cores(cells)
-            if compiled and can_fork() and not _backend_was_chosen():
+            if (compiled or forkable) and can_fork() and not _backend_was_chosen():
                 return in_forks(partial(_run_batch, task), batches, jobs)
             if compiled and seconds_each > _WORTH_A_THREAD:
                 return _in_parallel(_run_batch, task, batches, jobs, "threads")

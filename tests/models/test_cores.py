@@ -1,13 +1,18 @@
 """A fit and its predictions are the same on any number of cores."""
 
+import sys
 import threading
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import gapfit as gf
 from gapfit.models import in_parts, model
 from gapfit.side_by_side import side_by_side
+from gapfit.user_code import is_forkable
 from studies.designs import five_predictors
 from tests.support import quietly
 
@@ -44,3 +49,23 @@ def test_patients_shared_among_cores_get_the_same_risks(five, monkeypatch):
     fitted, new = gf.Model("y ~ .").fit(five), five_predictors(1003, np.random.default_rng(0))
     one, two = (quietly(lambda jobs=jobs: fitted.predict(new, jobs=jobs)) for jobs in (1, 2))
     assert one.equals(two)
+
+
+def test_an_estimators_fits_in_forks_give_the_same_model(five, monkeypatch):
+    monkeypatch.setattr(
+        "gapfit.models.learners.estimator.can_fork", lambda: sys.platform == "linux"
+    )
+    recipe = gf.Model("y ~ .", missing=gf.MultipleImputation(3), learner=RandomForestClassifier(3))
+    one, two = (recipe.fit(five, jobs=jobs).predict(five[:50]) for jobs in (1, 2))
+    assert one.equals(two)
+
+
+def test_only_scikit_learns_own_code_on_one_core_is_forked():
+    class Mine(RandomForestClassifier):
+        pass
+
+    forest = RandomForestClassifier()
+    assert is_forkable(make_pipeline(FunctionTransformer(np.log1p), forest))
+    assert not is_forkable(make_pipeline(FunctionTransformer(lambda x: x), forest))
+    assert not is_forkable(make_pipeline(FunctionTransformer(), Mine()))
+    assert not is_forkable(RandomForestClassifier(n_jobs=2))

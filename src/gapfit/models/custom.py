@@ -120,6 +120,7 @@ class _CustomDevelopment:
     user_predict: Callable[[Any, pd.DataFrame], Any]
     hidden: str | None = None
     runs_in_threads: ClassVar[bool] = False
+    is_forkable: ClassVar[bool] = False
     is_regression: ClassVar[bool] = False
     resample_m: ClassVar[None] = None
     terms: ClassVar[tuple[str, ...]] = ()

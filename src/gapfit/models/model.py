@@ -256,6 +256,10 @@ class _ModelDevelopment:
         return self.learner.runs_in_threads and self.strategy.runs_in_threads
 
     @property
+    def is_forkable(self) -> bool:
+        return self.strategy.runs_in_threads and getattr(self.learner, "is_forkable", False)
+
+    @property
     def is_regression(self) -> bool:
         return self.learner.is_regression
 
@@ -267,8 +271,8 @@ class _ModelDevelopment:
         cases = Cases(y, groups, seed, outcome, extra, self.fewest_rows, final, meets_gaps)
         if (clusters := self.cohort.model_clusters_of(rows)) is not None:
             cases = cases._replace(clusters=clusters)
-        if self.values.size > _CELLS_WORTH_THREADS and self.strategy.runs_in_threads:
-            cases = cases._replace(threads=self.workers.cores(self.values.size))
+        if self.values.size > _CELLS_WORTH_THREADS or not self.is_regression:
+            cases = cases._replace(cores=self.workers.cores(self.values.size))
         fitter = self.fitter if final else self.refitter
         return fitter(self.values.take(rows, axis=1), cases, rng, log)
 

@@ -32,6 +32,10 @@ class Refittable(Protocol):
     def runs_in_threads(self) -> bool:
         """Whether none of the user's code runs."""
 
+    @property
+    def is_forkable(self) -> bool:
+        """Whether any that does is known to be safe in a fork."""
+
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Any:
         """Only the `final` fit may be released for new patients."""
 

@@ -46,6 +46,7 @@ def refit(
         development.runs_in_threads,
         "Resampling",
         cohort.y.size * min(cohort.frame.shape[1], 50),  # a model seldom uses more columns
+        development.is_forkable,
     )
     with closing(results):
         for number, result in enumerate(results, done):

@@ -33,6 +33,7 @@ class _Sample:
     rows: Indices
     cohort: Cohort
     runs_in_threads: bool
+    is_forkable: bool = False  # it is already one of many tasks
 
     def fit(self, rows: Indices, rng: np.random.Generator, log: Log, final: bool = False) -> Any:
         return self.whole.fit(self.rows[rows], rng, log, final)

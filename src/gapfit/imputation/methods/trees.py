@@ -6,7 +6,7 @@
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,14 +16,21 @@ from gapfit.imputation.variables import CodedVariable
 from gapfit.numerics.cart import LEAF, draw_from_leaves, grow_tree
 
 
+class Tree(Protocol):
+    def donate(self, table: Matrix, rows: Indices, uniforms: Vector) -> Vector: ...
+
+
 class _Tree(NamedTuple):
     nodes: Indices
     thresholds: Vector
     donors: Vector
 
+    def donate(self, table: Matrix, rows: Indices, uniforms: Vector) -> Vector:
+        return draw_from_leaves(*self, table, rows, uniforms)
+
 
 class _Forests(NamedTuple):
-    forests: list[list[_Tree]]  # one for each chain
+    forests: list[list[Tree]]  # one for each chain
 
     def draw(self, x: Cube, rows: Indices, uniforms: Matrix) -> Matrix:
         draws = np.empty(uniforms.shape)
@@ -32,8 +39,7 @@ class _Forests(NamedTuple):
             which = (uniforms[chain] * 2**20 % 1 * len(forest)).astype(np.int64)
             for number, tree in enumerate(forest):
                 mine = which == number
-                theirs = uniforms[chain, mine]
-                draws[chain, mine] = draw_from_leaves(*tree, x[chain], rows[mine], theirs)
+                draws[chain, mine] = tree.donate(x[chain], rows[mine], uniforms[chain, mine])
         return draws
 
 
@@ -43,22 +49,19 @@ class Trees:
     share_of_predictors: float  # tried at each split
 
     def fit(self, data: Training, previous: object, rng: np.random.Generator) -> _Forests:
-        slots, rising = data.predictors[1:], np.argsort(data.target.values, kind="stable")
+        slots = data.predictors[1:]
         return _Forests(
-            [
-                [self._grow(table, slots, data.target, rising, rng) for _ in range(self.trees)]
-                for table in data.x
-            ]
+            [[self.grow(x, slots, data.target, rng) for _ in range(self.trees)] for x in data.x]
         )
 
-    def _grow(
-        self,
-        table: Matrix,
-        slots: Indices,
-        target: CodedVariable,
-        rising: Indices,
-        rng: np.random.Generator,
-    ) -> _Tree:
+    def tried(self, predictors: int) -> int:
+        """At each split. With one candidate, a split would not be chosen at all."""
+        return min(predictors, max(2, round(self.share_of_predictors * predictors)))
+
+    def grow(
+        self, table: Matrix, slots: Indices, target: CodedVariable, rng: np.random.Generator
+    ) -> Tree:
+        rising = np.argsort(target.values, kind="stable")
         counts = np.bincount(rng.integers(rising.size, size=rising.size))
         sample, weights = rising[counts.nonzero()], counts[counts > 0].astype(float)
         rows, values = target.observed[sample], target.values[sample]
@@ -67,7 +70,5 @@ class Trees:
         else:
             amounts = weights * (values - target.centre) / target.scale
             classes = np.zeros_like(sample)
-        # With one candidate, a split would not be chosen at all.
-        tried = min(slots.size, max(2, round(self.share_of_predictors * slots.size)))
-        uniforms = rng.random((sample.size // LEAF, tried))
+        uniforms = rng.random((sample.size // LEAF, self.tried(slots.size)))
         return _Tree(*grow_tree(table, slots, rows, values, weights, amounts, classes, uniforms))

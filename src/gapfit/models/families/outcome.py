@@ -154,7 +154,7 @@ class Cases(NamedTuple):
     is_final: bool = True  # a resample's fit is only scored, so it may skip what new patients need
     meets_gaps: bool = True  # whether the fit will ever be given an incomplete patient
     clusters: Indices | None = None  # each row's, if imputation and errors are to allow for them
-    threads: int = 1  # that its chains may run in
+    cores: int = 1  # that the fit may use
 
     def subset(self, rows: Indices) -> "Cases":
         clusters = None if self.clusters is None else self.clusters[rows]

@@ -9,13 +9,14 @@ import pandas as pd
 
 from gapfit.arrays import Cube, Matrix
 from gapfit.errors import SettingError
+from gapfit.forks import can_fork, in_forks
 from gapfit.models.design import Design
 from gapfit.models.families.lookup import family_of
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.learners import Predictor
 from gapfit.models.learners.inner_folds import keep_groups_together
 from gapfit.notices import Log
-from gapfit.user_code import call_noting_warnings, checked_predictions, seeded_clone
+from gapfit.user_code import call_noting_warnings, checked_predictions, is_forkable, seeded_clone
 
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 
@@ -51,6 +52,10 @@ class _Estimator:
     def methods_text(self) -> str:
         return f"scikit-learn's {' '.join(repr(self.estimator).split())} (Pedregosa 2011)"
 
+    @property
+    def is_forkable(self) -> bool:
+        return is_forkable(self.estimator)
+
     def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
         if design.offsets:
             raise SettingError(f"{self.label} takes no offset; use a built-in regression.")
@@ -63,17 +68,22 @@ class _Estimator:
         encodes = any(type(value).__name__ in _ENCODERS for value in settings.values())
         labels = encodes if self.labels is None else self.labels
         has_groups = np.unique(cases.groups).size < cases.groups.size
+        y = cases.y.astype(int if risks else float)
+
+        def fit(job: tuple[Any, Matrix]) -> tuple[Any, Log]:
+            member, frame, notices = job[0], _frame(job[1], design, labels), Log()
+            if has_groups:
+                keep_groups_together(member, frame, cases)
+            call_noting_warnings(self.label, notices, member.fit, frame, y.copy())
+            return member, notices
+
         rng, members = np.random.default_rng(cases.seed), []
+        cores = cases.cores if cases.cores > 1 and self.is_forkable and can_fork() else 1
         for batch in batches:
-            for matrix in batch.transpose(1, 0, 2):
-                member = seeded_clone(self.estimator, rng)
-                frame = _frame(matrix, design, labels)
-                if has_groups:
-                    keep_groups_together(member, frame, cases)
-                call_noting_warnings(
-                    self.label, log, member.fit, frame, cases.y.astype(int if risks else float)
-                )
+            jobs = [(seeded_clone(self.estimator, rng), x) for x in batch.transpose(1, 0, 2)]
+            for member, notices in in_forks(fit, jobs, cores):
                 members.append(FittedEstimator(self.label, member, design, labels, risks))
+                log.extend(notices)
         return Ensemble(tuple(members))
 
 

@@ -80,6 +80,10 @@ class _SharedForest:
     def methods_text(self) -> str:
         return f"{self.whole.methods_text}, with {self.trees:,} trees shared among the imputations"
 
+    @property
+    def is_forkable(self) -> bool:
+        return self.whole.is_forkable
+
     def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
         from sklearn.base import clone
 

@@ -194,9 +194,11 @@ class ChainedStrategy(Strategy):
         stored = [*range(size), *table.indicator_of.values()]
         width = stored[-1] + 1
         kept: list[Cube] = []
+        # Any other learner is slower than the chains, and has the cores for itself.
+        threads = cases.cores if blueprint.learner.is_regression and self.runs_in_threads else 1
 
         def tables() -> Iterator[Cube]:
-            batches = sampler.complete(m, self.iterations, rng, cases.threads)
+            batches = sampler.complete(m, self.iterations, rng, threads)
             for batch in batches if sampler.incomplete else [table.values[:, None]]:
                 if rules:
                     require_defined(rules, batch)

@@ -23,6 +23,8 @@ from gapfit.imputation.methods.linear import BayesianLinear
 from gapfit.imputation.methods.multinomial import Multinomial
 from gapfit.imputation.methods.pmm import PredictiveMeanMatching
 from gapfit.imputation.methods.proportional_odds import ProportionalOdds
+from gapfit.imputation.methods.stored_trees import StoredTrees
+from gapfit.imputation.methods.trees import Trees
 from gapfit.imputation.methods.two_part import TwoPart
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.stacking import impute_stacked
@@ -132,7 +134,8 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
         seed: A whole number, as text because JavaScript would round it.
         censored: The gaps that lie beyond a limit: each a column, a row, and text such as `<5`.
         by_rank: Whether matching takes the donors ranked around a patient, or else the nearest.
-        exact_fits: Whether each chain fits its models of categories in full, with its own Hessian.
+        exact_fits: Whether each chain fits its models of categories in full, with its own Hessian,
+            and scikit-learn grows its trees.
     """
 
     synthetic: bool
@@ -158,6 +161,8 @@ class Stack(Record, tag="stack", dict=True, frozen=True):
                 method = dataclasses.replace(method, nearest=not self.by_rank)
             if isinstance(method, Multinomial | ProportionalOdds | TwoPart):
                 method = dataclasses.replace(method, exact=self.exact_fits)
+            if isinstance(method, Trees) and self.exact_fits:
+                method = StoredTrees(method.trees, method.share_of_predictors)
             methods[index] = method
         values = self.values.copy()
         for index, row, text in self.censored:
