@@ -130,7 +130,7 @@ ONE_CORE = Workers(jobs=1, progress=False)
 def _bar(**options: Any) -> Any:
     from tqdm import tqdm
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):  # type: ignore[misc]
         monitor_interval = 0  # its watchdog thread would rule out forks
 
     return Bar(**options)

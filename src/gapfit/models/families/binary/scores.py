@@ -29,7 +29,8 @@ from gapfit.scoring.scorer import (
 def _scaled_brier(y: Vector, risks: Vector, counts: Vector) -> float:
     if y.min() == y.max():
         return math.nan
-    return 1 - counts @ (y - risks) ** 2 / (counts @ (y - np.average(y, weights=counts)) ** 2)
+    rate = np.average(y, weights=counts)
+    return float(1 - np.average((y - risks) ** 2, weights=counts) / (rate * (1 - rate)))
 
 
 def _nagelkerke(y: Vector, risks: Vector, counts: Vector) -> float:
@@ -44,7 +45,7 @@ def _nagelkerke(y: Vector, risks: Vector, counts: Vector) -> float:
 
 
 def _observed_over_expected(y: Vector, risks: Vector, counts: Vector) -> float:
-    return counts @ y / (counts @ risks) if risks.max() > NEAREST_TO_CERTAIN else math.nan
+    return float(counts @ y / (counts @ risks)) if risks.max() > NEAREST_TO_CERTAIN else math.nan
 
 
 _CORE = (
