@@ -101,6 +101,7 @@ def chain_log_chances(codes: Matrix, levels: Indices, indicators: Matrix, logits
     total, first, rows = np.zeros(codes.shape[1]), 0, np.arange(codes.shape[1])
     for row, count in zip(codes, levels.tolist(), strict=True):
         own = logits[first : first + count] @ indicators
-        total += own[row.astype(np.int64), rows] - np.logaddexp.reduce(own, axis=0)
+        own -= own.max(axis=0)
+        total += own[row.astype(np.int64), rows] - np.log(np.exp(own).sum(axis=0))
         first += count
     return total

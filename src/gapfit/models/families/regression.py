@@ -101,7 +101,10 @@ class RegressionLearner:
             found.append(_Fits(*estimates.parameters, estimates.roots, means, factors))
             if clusters > 1 and not strength:
                 separated = self.penalty == "firth" or bool(estimates.infinite)
-                work = partial(sandwich, likelihood, tables, estimates, means, factors, separated)
+                is_first = not sandwiches
+                work = partial(
+                    sandwich, likelihood, tables, estimates, means, factors, separated, is_first
+                )
                 sandwiches.append(work() if cases.is_final else work)  # a model keeps no rows
         fits = _Fits(*map(np.concatenate, zip(*found, strict=True))) if found[1:] else found[0]
         coefficients = _mean_coefficients(fits, design, Log() if self.selects else log)

@@ -19,7 +19,7 @@ _WHOLE = 1 - 1e-8  # a leverage from which a cluster is fitted exactly
 
 class Sandwich(NamedTuple):
     covariances: Cube  # of each table's coefficients, in the terms' own units
-    df: Vector  # of each coefficient, in the first table
+    df: Vector  # of each coefficient, in the first table; empty unless it was asked for
 
 
 def sandwich(
@@ -29,6 +29,7 @@ def sandwich(
     means: Matrix,
     factors: Matrix,
     may_be_separated: bool,
+    needs_df: bool,
 ) -> Sandwich:
     """A level with no event has hardly any residuals, so where there may be one, no variance is
     less than it would be without clusters.
@@ -38,6 +39,7 @@ def sandwich(
     scores, roots = likelihood.contributions(tables, estimates.parameters)
     _, plain = in_original_units(estimates.parameters.beta, estimates.roots, means, factors)
     covariances = np.empty_like(plain)
+    df = np.empty(0)
     for t in range(len(plain)):
         # In coordinates where the information is the identity, H is a cluster's own information.
         whitening, back = _whitening(roots[t])
@@ -48,7 +50,7 @@ def sandwich(
         bread = plain[t] @ _unscaling(means[t], factors[t]) @ back
         meat = corrected.T @ corrected + leverage.fitted_exactly()
         covariances[t] = bread @ meat @ bread.T
-        if t == 0:
+        if needs_df and t == 0:
             df = np.array([leverage.degrees_of_freedom(row) for row in bread])
         if may_be_separated:
             covariances[t] += np.diag(np.maximum(np.diag(plain[t] - covariances[t]), 0.0))
