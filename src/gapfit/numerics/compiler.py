@@ -37,6 +37,13 @@ def _digest(module: str) -> str:
     return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:12]
 
 
+def _is_interruption(error: BaseException | None) -> bool:
+    """Ctrl-C is noticed as a kernel hands back its arrays, and is then wrapped in SystemErrors."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that only Python calls. It releases the GIL, and is cached on disk."""
     # Numba checks only a kernel's own file, and would reuse code with a stale helper inside. It
@@ -52,6 +59,8 @@ def kernel(function: Function) -> Function:
         try:
             return compiled(*arguments)
         except Exception as error:  # unpickling a damaged file can raise anything
+            if _is_interruption(error):
+                raise KeyboardInterrupt from None
             if compiled is uncached or isinstance(error, MemoryError):
                 raise
             # A cache only saves time, so neither that nor a full disk may stop the work.
