@@ -1,6 +1,7 @@
 """Slips and unusual surroundings give our own errors, or the usual results."""
 
 import ast
+import gc
 import platform
 import subprocess
 import sys
@@ -114,3 +115,14 @@ print(faults[-1] - faults[1])
 """
     # Each task touches a thousand pages.
     assert int(subprocess.check_output([sys.executable, "-c", program])) < 1000
+
+
+def test_an_action_waits_for_a_kernel_to_compile_and_the_collector_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(compiler, "_is_ours", lambda _: True)
+    collecting = []
+    for _ in ("compiled", "cached"):
+        with compiler.if_compiling(lambda: collecting.append(gc.isenabled())):
+            compiler.kernel(double)(2)
+    assert collecting == [False]
+    assert gc.isenabled()

@@ -10,7 +10,9 @@ import threading
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from gapfit.errors import GapfitError
@@ -39,20 +41,36 @@ def in_forks(
             yield _receive(pipe) if pipe else run(job)
 
 
+def in_background(run: Callable[[], None]) -> None:
+    """Work that only saves time later. Nothing waits for it, and it ends with this process."""
+
+    def quietly() -> None:
+        with suppress(BaseException), warnings.catch_warnings(action="ignore"):
+            run()
+
+    with suppress(OSError):
+        _fork(quietly)
+
+
+def _fork(run: Callable[[], None]) -> BaseProcess:
+    copy = multiprocessing.get_context("fork").Process(target=run, daemon=True)
+    # Python warns of native threads too, such as Arrow's, whose libraries our own tasks never use.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        copy.start()
+    return copy
+
+
 def _start(
     run: Callable[[Job], Any], jobs: Sequence[Job], others: list[Connection], stack: ExitStack
 ) -> Connection:
     import fcntl
 
-    context = multiprocessing.get_context("fork")
-    reader, writer = context.Pipe(duplex=False)
+    reader, writer = multiprocessing.Pipe(duplex=False)
     stack.enter_context(reader)
     with suppress(PermissionError):  # the system may set a lower limit
         fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    copy = context.Process(target=_serve, args=(run, jobs, writer, [reader, *others]), daemon=True)
-    # Python warns of native threads too, such as Arrow's, whose libraries our own tasks never use.
-    with writer, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        copy.start()
+    with writer:
+        copy = _fork(partial(_serve, run, jobs, writer, [reader, *others]))
     stack.callback(copy.join)
     stack.callback(copy.kill)
     return reader

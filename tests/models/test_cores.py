@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import gapfit as gf
-from gapfit.models import in_parts, model
+from gapfit.models import development, in_parts
+from gapfit.models.rehearsal import rehearse
+from gapfit.notices import Log
+from gapfit.numerics.weighted_completion import draw_weighted_completions
 from gapfit.side_by_side import side_by_side
 from gapfit.user_code import is_forkable
 from studies.designs import five_predictors
@@ -34,7 +38,7 @@ def test_streams_give_an_item_each_in_turn_and_run_only_one_ahead(threads):
 
 @pytest.mark.parametrize("formula", ["y ~ .", "y ~ rcs(X1, 3) + X2"])
 def test_chains_in_threads_give_the_same_model(formula, five, monkeypatch):
-    monkeypatch.setattr(model, "_CELLS_WORTH_THREADS", 0)
+    monkeypatch.setattr(development, "_CELLS_WORTH_THREADS", 0)
     monkeypatch.setattr("gapfit.imputation.sampler.Sampler.runs", lambda *_: [[2, 1], [2], [1]])
     before = threading.active_count()
     one, two = (gf.Model(formula).fit(five, jobs=jobs) for jobs in (1, 2))
@@ -69,3 +73,12 @@ def test_only_scikit_learns_own_code_on_one_core_is_forked():
     assert not is_forkable(make_pipeline(FunctionTransformer(lambda x: x), forest))
     assert not is_forkable(make_pipeline(FunctionTransformer(), Mine()))
     assert not is_forkable(RandomForestClassifier(n_jobs=2))
+
+
+def test_a_rehearsal_reaches_its_last_kernel(five, monkeypatch):
+    """Its fork hides every error, so nothing else would notice."""
+    watched = mock.Mock(wraps=draw_weighted_completions)
+    monkeypatch.setattr("gapfit.imputation.stored.draw_weighted_completions", watched)
+    cohort = gf.Model("y ~ .").develop(five, None, Log()).cohort
+    rehearse(cohort.outcome, cohort.y)
+    watched.assert_called_once()

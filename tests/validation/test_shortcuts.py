@@ -26,6 +26,6 @@ def test_a_shortcut_gives_the_scores_of_the_long_way(model, shortcut, monkeypatc
         return cases._replace(is_final=True, meets_gaps=True)
 
     quick = scores()
-    monkeypatch.setattr("gapfit.models.model.Cases", in_full)
+    monkeypatch.setattr("gapfit.models.development.Cases", in_full)
     pd.testing.assert_frame_equal(quick, scores(), rtol=1e-9, atol=1e-12)
     assert sum(skipped) == 4

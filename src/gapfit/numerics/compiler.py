@@ -9,12 +9,13 @@ the tests check them: the options `no_cpython_wrapper` and `no_cfunc_wrapper`, w
 entry points that nothing calls, and how it names the files of its cache.
 """
 
+import gc
 import hashlib
 import inspect
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -90,14 +91,17 @@ def inline(function: Function) -> Function:
     return helper(function, forceinline=True)
 
 
+def _is_ours(compilation: Any) -> bool:
+    return (compilation.data["dispatcher"].py_func.__module__ or "").startswith(__package__)
+
+
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Explains the wait, once, when a kernel is not in the cache."""
 
     announced = False
 
     def on_start(self, compilation: Any) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.announced and module.startswith(__package__):
+        if not self.announced and _is_ours(compilation):
             self.announced = True
             print(
                 "gapfit: compiling for this machine. Later runs reuse the result.", file=sys.stderr
@@ -107,4 +111,41 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _CollectorPause(event.Listener):  # type: ignore[misc]
+    """Compiling makes millions of objects, and looking for garbage took a seventh of its time."""
+
+    depth = 0  # a kernel's helpers compile within it; Numba's lock keeps other threads out
+    resumes = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.depth:
+            self.resumes = _is_ours(compilation) and gc.isenabled()
+        self.depth += 1
+        if self.resumes:
+            gc.disable()
+
+    def on_end(self, compilation: Any) -> None:
+        self.depth -= 1
+        if self.resumes and not self.depth:
+            gc.enable()
+
+
+class _Once(event.Listener):  # type: ignore[misc]
+    def __init__(self, action: Callable[[], None]) -> None:
+        self.actions = [action]
+
+    def on_start(self, compilation: Any) -> None:
+        if self.actions and _is_ours(compilation):
+            self.actions.pop()()
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+def if_compiling(action: Callable[[], None]) -> AbstractContextManager[None]:
+    """Within this, act once, as the first kernel that is not in the cache starts to compile."""
+    return event.install_listener("numba:compile", _Once(action))
+
+
 event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CollectorPause())
