@@ -156,3 +156,11 @@ def test_a_large_table_is_not_copied_for_every_core(cells, expected, monkeypatch
         return threading.get_ident()
 
     assert len({*workers.Workers().run(task, 24, 1.0, True, "", cells)}) == expected
+
+
+@pytest.mark.parametrize(
+    ("items", "most", "sizes"),
+    [(25, 20, [13, 12]), (20, 8, [5] * 4), (5, 8, [5]), (3, 1, [1] * 3)],
+)
+def test_batches_are_even(items, most, sizes):
+    assert workers.even_batches(items, most) == sizes

@@ -127,6 +127,13 @@ class Workers:
 ONE_CORE = Workers(jobs=1, progress=False)
 
 
+def even_batches(items: int, most: int) -> list[int]:
+    """Their sizes. If one will not do, an even number of like ones keeps two cores equally busy."""
+    count = -(-items // most)
+    count = min(count + count % 2, items) if count > 1 else 1
+    return [items // count + (number < items % count) for number in range(count)]
+
+
 def _bar(**options: Any) -> Any:
     from tqdm import tqdm
 

@@ -16,7 +16,7 @@ from gapfit.notices import Log
 from gapfit.numerics.chains import means_and_spreads
 from gapfit.seeds import generator
 from gapfit.user_code import noting_warnings, seeding_numpy
-from gapfit.workers import Workers
+from gapfit.workers import Workers, even_batches
 
 _SECONDS_PER_CELL = 2e-8  # about, in each iteration of a chain
 
@@ -35,7 +35,7 @@ def run_chains(plan: ImputationPlan, workers: Workers, log: Log) -> Draws:
     rows = {index: np.isnan(plan.table.values[index]).nonzero()[0] for index in plan.order}
     values = {index: np.empty((m, gaps.size)) for index, gaps in rows.items()}
     trace = {index: np.empty((m, iterations, 2)) for index in rows}
-    sizes, first = plan.sampler.batch_sizes(m), 0
+    sizes, first = even_batches(m, plan.sampler.batch_sizes(m)[0]), 0
     threaded = plan.runs_in_threads
     task = partial(_run_batch if threaded else _run_users_batch, plan, sizes)
     cells = plan.table.values.size

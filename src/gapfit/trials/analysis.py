@@ -25,7 +25,7 @@ from gapfit.trials.reference import ASSUMPTIONS, Reference
 from gapfit.trials.regimes import Regime, choose_regimes
 from gapfit.trials.schedule import impute_trial
 from gapfit.trials.steps import Assumptions
-from gapfit.workers import Workers
+from gapfit.workers import ONE_CORE, Workers, even_batches
 
 _PATIENTS_PER_BATCH = 8000  # imputations advance together while their tables are this small
 _THIN, _HEAVY = 10, 0.1
@@ -201,8 +201,7 @@ class _Trial:
     assumed: Assumptions
 
     def impute(self, m: int, seed: tuple[int, ...], workers: Workers) -> Iterator[Matrix]:
-        size = max(1, _PATIENTS_PER_BATCH // self.layout.patients)
-        sizes = [min(size, m - done) for done in range(0, m, size)]
+        sizes = even_batches(m, max(1, _PATIENTS_PER_BATCH // self.layout.patients))
         task = partial(self._impute_batch, sizes, seed)
         with closing(workers.run(task, len(sizes), 1.0, True, "Imputing")) as batches:
             for batch in batches:
@@ -228,7 +227,7 @@ class _Trial:
         """The regime means in two imputations of one sample."""
         rows = generator(seed, 1, number).integers(self.layout.patients, size=self.layout.patients)
         sample = replace(self, layout=self.layout.taking(rows))
-        tables = sample.impute(2, (seed, 2, number), Workers(1, False))
+        tables = sample.impute(2, (seed, 2, number), ONE_CORE)
         return np.array([sample.regime_means(table).means for table in tables])
 
 
