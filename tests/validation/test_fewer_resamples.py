@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import gapfit as gf
-from gapfit.validation import luck
 from gapfit.validation.assessment import assess
 from studies.designs import five_predictors
+from studies.populations import Population
+from studies.strained_intervals import without_curves
 
 MODEL = gf.Model("y ~ .", missing="mean")
 BOOTSTRAP = {"method": "boot_optimism", "interval": "none"}
@@ -30,40 +31,57 @@ def test_the_luck_of_a_mean_is_its_closed_form():
         errors = (predicted.y - result.predictions.to_numpy()) ** 2
         gains.append((predicted.counts.mean(axis=0) - 1) @ errors / errors.size)
         removed.append(textbook_optimism(result).Brier.mean() - result.summary().optimism.Brier)
-    assert np.linalg.norm(np.subtract(removed, gains)) < 0.2 * np.linalg.norm(gains)
+    assert np.linalg.norm(np.subtract(removed, gains)) < 1e-6 * np.linalg.norm(gains)
 
 
-def test_removing_luck_cuts_the_noise_and_the_stated_error_is_the_real_one():
-    data, scores = cohort(1000), ["C", "Brier", "Slope", "mine"]
-    mine = {"mine": lambda y, risk: np.mean(risk[y == 1])}
-    options = {"resamples": 20, "scores": mine, "curve": "rcs", **BOOTSTRAP}
-    results = [gf.validate(MODEL, data, seed=seed, **options) for seed in range(25)]
+def in_few_unequal_sites():
+    population = Population(600, -1, (0.7, 0.4), sites=8, unequal=1.0)
+    rng = np.random.default_rng(0)
+    return population.model(), population.cohort(population.site_effects(8, rng), rng), "site"
+
+
+def with_a_skewed_outcome():
+    data = cohort(500)
+    return MODEL, data.assign(y=np.exp(data.X4 / 2 + 1.2 * data.pop("X5"))), None
+
+
+def with_tied_times():
+    population = Population(500, -1, (0.7, 0.4), "time to event")
+    rng = np.random.default_rng(0)
+    data = population.cohort(population.site_effects(1, rng), rng)
+    return population.model(), data.assign(time=np.ceil(10 * data.time) / 10), None
+
+
+@without_curves
+@pytest.mark.parametrize("design", [in_few_unequal_sites, with_a_skewed_outcome, with_tied_times])
+def test_removing_luck_cuts_the_noise_and_the_stated_error_is_the_real_one(design):
+    model, data, cluster = design()
+    options = {"resamples": 20, "cluster": cluster, **BOOTSTRAP}
+    results = [gf.validate(model, data, seed=seed, **options) for seed in range(30)]
     ours, stated, plain = (
-        pd.DataFrame(map(part, results))[scores].reset_index(drop=True)
+        pd.DataFrame([part(r).to_dict() for r in results])[list(results[0].scorer.headline)]
         for part in (
             lambda r: r.summary().optimism,
             lambda r: r.summary().mc_error,
             lambda r: textbook_optimism(r).mean(),
         )
     )
-    assert (ours.std() < 0.5 * plain.std()).all()
-    assert (ours.std() / stated.mean()).between(0.6, 1.5).all()
+    assert (ours.std() / plain.std()).median() < 0.6
+    assert (ours.std() / (stated**2).mean() ** 0.5).between(0.6, 1.5).all()
     assert ((ours - plain).mean().abs() < 3 * (ours - plain).sem()).all()
 
 
 def test_only_the_linear_part_of_the_gain_is_removed():
-    """A score that is a square gains on every sample, and that is no luck."""
-    data = cohort(400)
-    square = {"square": lambda y, risk: (y.mean() - data.y.mean()) ** 2}
-    result = gf.validate(MODEL, data, resamples=30, scores=square, **BOOTSTRAP)
-    plain = textbook_optimism(result).square.mean()
-    assert result.summary().optimism.square == pytest.approx(plain, rel=0.05)
+    """With no predictor to speak of, R2 falls on every sample by a square, which is no luck."""
+    data = pd.DataFrame({"y": np.random.default_rng(0).normal(size=50), "x": 1.0})
+    result = gf.validate(gf.Model("y ~ x"), data, resamples=400, **BOOTSTRAP)
+    assert pytest.approx(1 / 50, rel=0.25) == result.summary().optimism.R2
 
 
-def test_nudges_add_up_to_nearly_the_whole_excess():
-    excess = np.random.default_rng(0).poisson(30, 5000) / 30 - 1
-    left = excess - sum(step * nudge for step, nudge in luck._as_nudges(excess))
-    assert left.var() < 0.02 * excess.var()
+def test_a_users_score_keeps_its_luck():
+    mine = {"mine": lambda y, risk: np.mean(risk[y == 1])}
+    result = gf.validate(MODEL, cohort(300), resamples=12, scores=mine, **BOOTSTRAP)
+    assert result.summary().optimism.mine == pytest.approx(textbook_optimism(result).mine.mean())
 
 
 def test_the_callers_own_samples_give_the_textbook_optimism():
@@ -80,7 +98,7 @@ def large():
 def test_large_data_stop_early_with_the_same_numbers_as_if_that_count_were_asked_for(large):
     assert 30 <= large.resamples <= 60
     assert large.summary().mc_error.C < 0.0005
-    assert "stopped once enough for the third decimal of C" in str(large)
+    assert "stopped for an MC error of about 0.0005 in C" in str(large)
     asked = gf.validate(MODEL, cohort(4000), curve="rcs", resamples=large.resamples, jobs=1)
     assert asked.summary().equals(large.summary())
     assert "stopped" not in str(asked)

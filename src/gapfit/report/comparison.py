@@ -39,7 +39,7 @@ def _tables(comparison: ComparisonResult, patients: str) -> list[Cells]:
 def page(comparison: ComparisonResult) -> Page:
     facts = validation.facts(comparison.first)
     blocks: list[Facts | Cells | str] = [
-        {n: facts[n] for n in facts if n in ("Method", "Why", "Limits")}
+        {n: facts[n] for n in facts if n in ("Method", "Why", "Refits", "Limits")}
     ]
     for patients, heading in _sets_of_patients(comparison).items():
         blocks += [f"{heading}:", *_tables(comparison, patients)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import group_cells, number, with_intervals
+from gapfit.validation.enough import WANTED_ERROR
 from gapfit.validation.results import ValidationResult
 
 
@@ -34,7 +35,9 @@ def facts(result: ValidationResult) -> dict[str, str]:
 def _refits(result: ValidationResult) -> str:
     said = [f"m = {result.resample_m} in each"] if result.resample_m else []
     if result.resampling.most:
-        said.append(f"stopped once enough for the third decimal of {result.scorer.leading.name}")
+        said.append(
+            f"stopped for an MC error of about {WANTED_ERROR} in {result.scorer.leading.name}"
+        )
     return "; ".join(said)
 
 

@@ -121,8 +121,8 @@ class Predictions(NamedTuple):
 
 
 def repeated(values: Vector, counts: Vector) -> Vector:
-    """Each value as often as it counts, for placing knots."""
-    return values.repeat(counts.astype(np.int64))
+    """Each value as often as it counts, to the nearest whole number, for placing knots."""
+    return values.repeat(np.rint(counts).astype(np.int64))
 
 
 class Scorer:
@@ -159,7 +159,7 @@ class Scorer:
         return brief
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
-        """The core scores, and if wanted the curve. Each row has its whole count."""
+        """The core scores, and if wanted the curve. The rows' counts may be fractions."""
         raise NotImplementedError
 
     def core_scores(self, predictions: Predictions) -> Vector:
@@ -223,10 +223,10 @@ class Scorer:
 
 
 def _users_score(measure: Measure, predictions: Predictions, counts: Vector) -> float:
-    """A user's function takes no weights, so it gets each row as often as it counts."""
+    """A user's function takes no weights, so it has no value where the counts are fractions."""
     assert measure.function is not None
     repeats = counts.astype(np.int64) * ~np.isnan(predictions.risks)
-    if not repeats.any():
+    if (counts % 1).any() or not repeats.any():
         return math.nan
     y, risks = predictions.y.repeat(repeats), predictions.risks.repeat(repeats)
     value = call(f"The score {measure.name!r}", measure.function, y, risks)

@@ -9,7 +9,7 @@ from gapfit.scoring.scorer import Scorer
 from gapfit.validation.assessment import assess
 from gapfit.validation.predicted import Predicted
 
-WANTED_ERROR = 0.0005  # of the leading score, so that more would seldom change its third decimal
+WANTED_ERROR = 0.0005  # of the leading score, which is half a unit of its third decimal
 _CHANCE_OF_MORE = 0.2  # that the true error is above the bound that is used in its place
 
 
