@@ -19,7 +19,8 @@ from gapfit.imputation.options import Delta, as_deltas
 from gapfit.notices import Log, Notice
 from gapfit.seeds import generator
 from gapfit.trials import paths
-from gapfit.trials.estimation import Combined, Endpoint, RegimeMeans, estimate, with_limits
+from gapfit.trials.combining import Combined
+from gapfit.trials.estimation import Endpoint, RegimeMeans, estimate, with_limits
 from gapfit.trials.layout import Layout
 from gapfit.trials.reference import ASSUMPTIONS, Reference
 from gapfit.trials.regimes import Regime, choose_regimes

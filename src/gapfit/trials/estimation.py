@@ -1,17 +1,16 @@
-"""Regime means in one completed data set, and their combination over imputations."""
+"""Regime means in one completed data set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.column_names import find_name
 from gapfit.data.expressions import Expression
 from gapfit.errors import SettingError, require_level
-from gapfit.imputation.pooling import Pooled
 from gapfit.trials.history import encode
 from gapfit.trials.layout import Layout
 from gapfit.trials.regimes import Regime, cross_classify, weigh
@@ -123,75 +122,6 @@ def estimate(
 def _group_means(values: Matrix, groups: Indices) -> Matrix:
     sums = np.array([np.bincount(groups, row) for row in values])
     return (sums / np.bincount(groups))[:, groups]
-
-
-@dataclass(frozen=True)
-class Combined:
-    """Estimates from several imputations. Bootstrap samples, if any, give their variance."""
-
-    means: Matrix  # (imputations, regimes)
-    covariance: Matrix  # within an imputation
-    randomisation_noise: Matrix
-    patients: Vector
-    effective: Vector
-    heaviest: Vector
-    resampled: Cube | None = None  # (bootstrap samples, imputations of each, regimes)
-
-    @classmethod
-    def of(cls, estimates: Sequence[RegimeMeans]) -> "Combined":
-        means, *others = map(np.array, zip(*estimates, strict=True))
-        covariance, noise, patients, effective, heaviest = (each.mean(axis=0) for each in others)
-        return cls(means, covariance, noise, patients, effective, heaviest)
-
-    def table(self, contrasts: Matrix) -> tuple[pd.DataFrame, Matrix]:
-        """The estimate, se and df of each row of contrasts, and their covariance."""
-        lacking = np.isnan(self.means).any(axis=0)
-        values = np.nan_to_num(self.means) @ contrasts.T
-        if self.resampled is None:
-            covariance, df = self._rubin(contrasts, values)
-        else:
-            covariance, df = _von_hippel(np.nan_to_num(self.resampled) @ contrasts.T)
-            covariance = covariance + np.cov(values.T) / len(values)
-            lacking |= np.isnan(self.resampled).any(axis=(0, 1))
-        known = np.abs(contrasts) @ lacking == 0
-        columns = {"se": np.sqrt(np.diag(covariance).clip(0)), "df": df}
-        table = pd.DataFrame(columns).where(pd.Series(known), axis=0)
-        estimates = (self.means[:, None] * contrasts).sum(axis=2, where=contrasts != 0)
-        table.insert(0, "estimate", estimates.mean(axis=0))
-        return table, covariance[np.ix_(known, known)]
-
-    def _rubin(self, contrasts: Matrix, values: Matrix) -> tuple[Matrix, Vector]:
-        """An imputed randomisation is noise that averages out over the imputations. Rubin's rules
-        would count it twice, within them and between them, so it is taken out of both.
-        """
-        within = contrasts @ np.nan_to_num(self.covariance) @ contrasts.T
-        imputed = contrasts @ np.nan_to_num(self.randomisation_noise) @ contrasts.T
-        complete: Any = np.maximum(np.abs(contrasts) @ np.nan_to_num(self.effective - 1), 1)
-        pooled = Pooled(tuple(map(str, range(len(contrasts)))), values, within[None], complete)
-        total, df = pooled.covariance.to_numpy(), pooled.summary()["df"].to_numpy()
-        if not imputed.any():
-            return total, df
-        m, between = len(values), np.diag(total - within)
-        # With few imputations, the spread between them may fall short of even that noise.
-        removed = np.diag(imputed) + np.minimum(np.diag(imputed), between * m / (m + 1))
-        variances = np.maximum(np.diag(total) - removed, np.diag(total) / 4)
-        scale = np.sqrt(variances / np.diag(total).clip(1e-300))
-        noise = 1 / df + (between**2 / (m - 1)) * (1 - scale**4) / variances.clip(1e-150) ** 2
-        return total * np.outer(scale, scale), 1 / noise
-
-
-def _von_hippel(values: Cube) -> tuple[Matrix, Vector]:
-    """The variance between bootstrap samples, less imputation's (von Hippel and Bartlett 2021)."""
-    samples, m, _ = values.shape
-    each = values.mean(axis=1)
-    between = np.atleast_2d(np.cov(each.T))
-    deviations = (values - each[:, None]).reshape(samples * m, -1)
-    within = deviations.T @ deviations / (samples * (m - 1)) / m
-    # Too few samples can leave the difference negative; the spread between them is then safe.
-    if (np.diag(between - within) <= 0).any():
-        return between, np.full(len(between), samples - 1.0)
-    noise = np.diag(between) ** 2 / (samples - 1) + np.diag(within) ** 2 / (samples * (m - 1))
-    return between - within, np.diag(between - within) ** 2 / noise
 
 
 def with_limits(
