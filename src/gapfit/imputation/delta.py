@@ -63,7 +63,9 @@ def read_shifts(
     shifts: dict[int, list[Shift]] = {}
     for delta in deltas:
         column = table.columns[index := table.column_index(delta.column)]
-        if index in dependencies.derived:
+        if delta.visits is not None:
+            problem = "only a trial has visits; name the column of that visit"
+        elif index in dependencies.derived:
             problem = "it is derived; shift the columns that it comes from"
         elif not is_plain_gap(table.values[index]).any():
             problem = "it has no gap; shift an incomplete column"

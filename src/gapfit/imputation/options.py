@@ -40,6 +40,7 @@ class Delta:
         column: The column to shift.
         by: What to add: in the column's units, or to the log-odds of higher levels.
         where: A condition that picks a subgroup, such as `"arm == 'drug'"`.
+        visits: In a trial, the times or labels of the visits to shift. By default, all of them.
 
     Example:
         >>> import gapfit as gf
@@ -54,6 +55,7 @@ class Delta:
     by: float
     _: KW_ONLY
     where: str | None = None
+    visits: Sequence[float | str] | None = None
 
 
 def as_deltas(given: Any) -> tuple[Delta, ...]:
