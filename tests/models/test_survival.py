@@ -155,7 +155,7 @@ def test_recalibration_mends_the_risk_at_the_horizon(slope):
     ("change", "options", "message"),
     [
         ({"days": PBC.days - 50}, {}, "row 281, but a time cannot be negative"),
-        ({"died": PBC.died + (PBC.id == 1)}, {}, "Competing risks are not modelled"),
+        ({"died": PBC.died + (PBC.id == 1)}, {}, "say which of them is the event"),
         ({"died": PBC.died + 1}, {}, "say which of them is the event"),
         ({"days": pd.to_timedelta(PBC.days, "D")}, {}, "as a number"),
         ({}, {"horizon": 5000}, "beyond follow-up, which ends at days = 4795"),

@@ -34,7 +34,7 @@ def demo(
         file=sys.stderr,
     )
     data = gapfit.example("pbc")
-    modelling = replace(modelling, horizon=modelling.horizon or FOUR_YEARS)
+    modelling = replace(modelling, horizon=modelling.horizon or (FOUR_YEARS,))
     reporting.check_columns(data)
     model = modelling.model(FORMULA, missing, data)
     reporting.show(gapfit.validate(model, data, **resampling.options()))

@@ -32,6 +32,7 @@ Missing = Literal[
     "native",
 ]
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Horizons = Annotated[tuple[float, ...], Parameter(show_default=False)]
 Types = Annotated[
     Repeated,
     Parameter(
@@ -56,10 +57,12 @@ class Modelling:
     """A penalty for the regression. The ridge and the lasso are tuned in every fit."""
     backward: float | None = None
     """Eliminate terms whose pooled p-value is above this, such as 0.157."""
-    horizon: float | None = None
-    """For Surv(time, event) on the left, the time to predict the risk by."""
+    horizon: Horizons = ()
+    """For Surv(time, event) on the left, the time to predict the risk by. Repeatable."""
     event: str | None = None
-    """The outcome's value that is the event, unless that is 1, true or yes."""
+    """The outcome's value that is the event, unless that is 1, true or yes. Others compete."""
+    censored: str | None = None
+    """The status that means censoring, unless that is 0."""
     type: Types = ()
     only_if: Repeated = ()
     """Where a column applies, such as "cigs=smoker == 'yes'", with " else 0" for its value
@@ -77,8 +80,9 @@ class Modelling:
         model = gapfit.Model(
             formula,
             missing=self._strategy(missing),
-            horizon=self.horizon,
+            horizon=self.horizon or None,
             event=self.event,
+            censored=self.censored,
             types=declared_types(self.type),
             only_if=conditions(self.only_if),
         )

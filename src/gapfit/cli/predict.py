@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import gapfit
+from gapfit.cli.options import Horizons
 from gapfit.cli.output import Force, check_outputs
 from gapfit.cli.reading import Reading, typed
 from gapfit.errors import DataError
@@ -23,7 +24,7 @@ def predict(
     /,
     *,
     output: Annotated[str, Parameter(alias="-o", allow_leading_hyphen=True)] = "-",
-    horizon: float | None = None,
+    horizon: Horizons = (),
     details: bool = False,
     jobs: int | None = None,
     force: Force = False,
@@ -36,7 +37,7 @@ def predict(
         model: A model file, from gapfit fit.
         file: The new patients. A blank is a missing value.
         output: The file to write, as CSV, TSV, Excel, Parquet or JSON, or - for standard output.
-        horizon: For a time to event, another time to give the risk by.
+        horizon: For a time to event, another time to give the risk by. Repeatable.
         details: Add what is missing, the range of risk once it is measured, and what to measure.
         jobs: How many cores to use (all by default).
         json: Write a list of JSON objects.
@@ -48,6 +49,7 @@ def predict(
     from gapfit.data.writing import ENDINGS, TableFile
 
     fitted = gapfit.load(model)
+    fitted = fitted.at(horizon) if horizon else fitted
     needed = {loose(column.name) for column in fitted.columns}
     table = TableFile(
         output,
@@ -61,8 +63,11 @@ def predict(
     absent = needed - set(map(loose, source.names))  # then the error can name a near spelling
     patients = typed(source, lambda name: bool(absent) or loose(name) in needed)
     table.require_room(len(patients), len(source.names) + 1)
-    added = fitted.predict(patients, horizon=horizon, details=details, jobs=jobs)
-    added = added if details else added.to_frame()
+    added = fitted.predict(patients, details=details, jobs=jobs)
+    if fitted.outcome.outputs > 1:
+        added = added.add_prefix(f"{fitted.outcome.heading}_")
+    elif not details:
+        added = added.to_frame()
     if clash := set(added) & set(source.names):
         raise DataError(f"The file already has a column {min(clash)!r}; rename or remove it.")
     columns = passed_through(source, table.has_types)
@@ -75,11 +80,12 @@ def _are_predictions(rows: "Rows", heading: str, predictors: Collection[str]) ->
     from gapfit.data.values import loose
 
     names = [str(name) for name in rows[0]]
-    if heading not in names:
+    risks = [name for name in names if re.fullmatch(rf"{heading}(_[0-9.]+)?", name)]
+    if not risks:
         return False
-    given, added = names[: names.index(heading)], names[names.index(heading) + 1 :]
+    first = names.index(heading if heading in risks else risks[0])
     return (
-        set(predictors) <= {loose(name) for name in given}
-        and set(added) <= _DETAILS
-        and any(_UNROUNDED.search(str(row[heading])) for row in rows)
+        set(predictors) <= {loose(name) for name in names[:first]}
+        and set(names[first:]) <= _DETAILS.union(risks)
+        and any(_UNROUNDED.search(str(row[names[first]])) for row in rows)
     )

@@ -71,6 +71,7 @@ def gather_cohort(
     given = as_frame(data)
     frame = with_identifiers(given).reset_index(drop=True)
     outcome, y, known = outcome.read(frame)
+    outcome.explain_reading(frame, y, log)
     if unknown := np.count_nonzero(~known):
         log.add(
             "no-outcome", f"Removed {unknown} of {y.size} rows, which have no {outcome.name!r}."

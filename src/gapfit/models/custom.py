@@ -1,6 +1,6 @@
 """A recipe made of the user's own two functions."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.data.column_names import column_names
 from gapfit.data.frames import as_frame
 from gapfit.data.records import not_portable
@@ -19,6 +19,7 @@ from gapfit.errors import DataError, SettingError, require_choice
 from gapfit.models.cohort import Cohort, gather_cohort
 from gapfit.models.families.lookup import FAMILIES, choose_outcome
 from gapfit.models.families.outcome import Outcome
+from gapfit.models.fitted import labelled
 from gapfit.models.formula import Response
 from gapfit.models.recipe import fit_in_full
 from gapfit.notices import Log, Notice
@@ -34,7 +35,9 @@ class CustomModel:
         fit: `fit(data)` returns anything. It gets a pandas frame of training rows.
         predict: `predict(anything, data)` returns a risk per row. Its frame has no outcome column.
         event: The outcome's value that is the event, unless that is 1, true or yes.
-        horizon: For a time to event, the time that the risks are for.
+        censored: As for `Model`.
+        horizon: For a time to event, the time that the risks are for. With a list of times,
+            `predict` returns a column for each.
         kind: The kind of outcome, such as `"continuous"`, where its values leave that in doubt.
 
     Example:
@@ -56,7 +59,8 @@ class CustomModel:
         fit: Callable[[pd.DataFrame], Any],
         predict: Callable[[Any, pd.DataFrame], Any],
         event: Level | None = None,
-        horizon: float | None = None,
+        censored: Level | None = None,
+        horizon: float | Sequence[float] | None = None,
         kind: str | None = None,
     ) -> None:
         if not (callable(fit) and callable(predict)):
@@ -64,6 +68,7 @@ class CustomModel:
         require_choice("kind", kind, [*FAMILIES, None])
         self._fit, self._predict = fit, predict
         self._outcome, self._event, self._horizon, self._kind = outcome, event, horizon, kind
+        self._censored = censored
 
     def fit(self, data: Any) -> "FittedCustom":
         """Run your fit function on the rows whose outcome is known.
@@ -77,7 +82,9 @@ class CustomModel:
 
     def develop(self, data: Any, cluster: Hashable | None, log: Log) -> "_CustomDevelopment":
         response, frame = Response.named(self._outcome), as_frame(data)
-        outcome = choose_outcome(response, frame, self._event, self._horizon, self._kind, "kind")
+        outcome = choose_outcome(
+            response, frame, self._event, self._horizon, self._kind, "kind", self._censored
+        )
         outcome = outcome.for_prediction()
         cohort = gather_cohort(frame, outcome, cluster, log)
         return _CustomDevelopment(cohort, self._fit, self._predict)
@@ -90,16 +97,17 @@ class FittedCustom:
     notices: tuple[Notice, ...]
     _predict: Callable[[Any, pd.DataFrame], Any]
 
-    def predict(self, data: Any) -> pd.Series:
+    def predict(self, data: Any) -> pd.Series | pd.DataFrame:
         frame, log = as_frame(data), Log()
-        risks = pd.Series(self.risks(frame, log), frame.index, name=self.outcome.heading)
+        risks = labelled(self.risks(frame, log), frame.index, self.outcome)
         risks.attrs["notices"] = log.warn(known=self.notices)
         return risks
 
     def save(self, path: object, **options: object) -> None:
         raise not_portable("your own functions")
 
-    def risks(self, frame: pd.DataFrame, log: Log) -> Vector:
+    def risks(self, frame: pd.DataFrame, log: Log) -> Matrix:
+        """Shaped (outputs, rows)."""
         names = column_names(frame)
         hidden = self.outcome.columns
         spelling = str if set(hidden) <= set(names) else loose
@@ -107,10 +115,24 @@ class FittedCustom:
         blind = frame.loc[:, visible].reset_index(drop=True).copy()
         what = "Your predict function"
         returned = call_noting_warnings(what, log, self._predict, self.state, blind)
-        if isinstance(returned, pd.Series) and returned.index.sort_values().equals(blind.index):
+        is_labelled = isinstance(returned, pd.Series | pd.DataFrame)
+        if is_labelled and returned.index.sort_values().equals(blind.index):
             returned = returned.sort_index()  # risks gathered group by group come back reordered
-        outcome = self.outcome
-        return checked_predictions(what, returned, len(blind), outcome.bounds)
+        columns = self._by_horizon(returned, len(blind)) if self.outcome.outputs > 1 else [returned]
+        bounds = self.outcome.bounds
+        return np.array([checked_predictions(what, each, len(blind), bounds) for each in columns])
+
+    def _by_horizon(self, returned: Any, rows: int) -> list[Any]:
+        horizons = list(self.outcome.horizons)
+        if isinstance(returned, pd.DataFrame) and set(returned.columns) == set(horizons):
+            returned = returned[horizons]
+        table = np.asarray(returned, object)
+        if table.shape != (rows, len(horizons)):
+            raise SettingError(
+                f"Your predict function returned the shape {table.shape}; return a row for each of "
+                f"the {rows} patients, and a column for each of the {len(horizons)} horizons."
+            )
+        return table.T.tolist()
 
 
 @dataclass(frozen=True)
@@ -158,7 +180,7 @@ class _CustomDevelopment:
         if self.hidden is not None:
             blank = [name == self.hidden for name in column_names(frame)]
             frame = frame.mask(np.tile(blank, (rows.size, 1)))
-        return self.release(fit, Log()).risks(frame, log)[None]
+        return self.release(fit, Log()).risks(frame, log)
 
     def chosen(self, fit: Any) -> None:
         return None

@@ -19,6 +19,7 @@ from gapfit.data.outputs import MODEL
 from gapfit.data.reading import open_source
 from gapfit.data.records import Sharing
 from gapfit.data.schema import Column
+from gapfit.data.values import plain
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.imputation.stored import StoredImputer
@@ -29,6 +30,7 @@ from gapfit.models.file.format import MOST_BYTES, ModelFile
 from gapfit.models.in_parts import predict_in_parts
 from gapfit.models.predictors import Predictors
 from gapfit.models.ranges import listing, ranges
+from gapfit.models.recalibration import Line, Lines, composed, lines_for, put_through
 from gapfit.models.strategies.averaging import OnceMeasured, indicators_of
 from gapfit.models.strategies.protocol import Fit, Note
 from gapfit.models.support import Support
@@ -37,6 +39,21 @@ from gapfit.sharing import MIN_CELL, ONE_ROW_EACH, Patients, few, require_min_ce
 from gapfit.workers import ONE_CORE, Workers
 
 _ONE_ROW = pd.RangeIndex(1)
+
+
+def titled(formula: str, outcome: Outcome) -> str:
+    horizons = ", ".join(f"{horizon:g}" for horizon in outcome.horizons)
+    return f"{formula}, by {horizons}" if horizons else formula
+
+
+def labelled(
+    predictions: Matrix, index: pd.Index, outcome: Outcome, as_frame: bool = False
+) -> pd.Series | pd.DataFrame:
+    """From (outputs, rows). Several horizons are a frame's columns."""
+    if len(predictions) == 1 and not as_frame:
+        return pd.Series(predictions[0], index, name=outcome.heading, copy=False)
+    horizons = pd.Index([plain(horizon) for horizon in outcome.horizons], name="horizon")
+    return pd.DataFrame(predictions.T, index, horizons)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,7 +67,6 @@ class Fitted:
         label: The learner and the strategy for missing data, in words.
         notices: What was decided, dropped or rescued while it was fitted.
         outcome: What it predicts.
-        recalibration: The intercept and slope that its predictions are put through, if any.
 
     Example:
         >>> import gapfit as gf
@@ -71,7 +87,7 @@ class Fitted:
     _fit: Fit
     _unknowns: StoredImputer  # what a missing value may turn out to be
     _supports: tuple[Support, ...]
-    recalibration: tuple[float, float] | None = None
+    _lines: Lines = ()
     _outcome_declared: tuple[Declaration, ...] = ()  # for each of its columns
     _patients: Patients = ONE_ROW_EACH  # at development
     _min_cell: int = MIN_CELL  # the patients behind each of its ranges, quantiles and knots
@@ -84,9 +100,14 @@ class Fitted:
         return self._predictors.columns
 
     @property
+    def recalibration(self) -> Line | Lines | None:
+        """Any intercept and slope that predictions are put through: a pair for each horizon."""
+        return self._lines[0] if len(self._lines) == 1 else self._lines or None
+
+    @property
     def coefficients(self) -> pd.Series | pd.DataFrame:
         """Pooled over imputations, or for pattern submodels, a row for each pattern."""
-        intercept, slope = self.recalibration or (0, 1)
+        intercept, slope = self._lines[0] if self._lines else (0, 1)
         coefficients = slope * self._fit.coefficients(self.outcome)
         coefficients["(Intercept)"] += intercept
         return coefficients
@@ -156,14 +177,14 @@ class Fitted:
             jobs: Cores to share a large table among. By default, all.
 
         Returns:
-            A Series of predictions on the data's index, or a frame for `details` or a list of
+            A Series of predictions on the data's index, or a frame for `details` or several
             horizons. A patient whom the strategy does not serve gets NaN.
         """
         if horizon is not None and not np.ndim(horizon):
             return self.at(horizon).predict(data, details=details, level=level, jobs=jobs)
-        if horizon is not None and details:
-            raise SettingError("details are for one horizon; ask for each in turn.")
-        outcome = self.outcome if horizon is None else self._outcome_at(horizon)
+        outcome = self.outcome if horizon is None else self.outcome.at(horizon)
+        if details and (horizon is not None or outcome.outputs > 1):
+            raise SettingError("details are for one horizon; ask for each in turn with horizon=.")
         log = Log()
         if isinstance(data, Mapping):
             index, values = _ONE_ROW, self._predictors.encode_cells(*one_row(data))
@@ -173,15 +194,11 @@ class Fitted:
             frame = as_frame(data)
             index, values = frame.index, self._predictors.encode(frame.reset_index(drop=True))
         by_output = self.checked_predictions(values, log, outcome=outcome, jobs=jobs)
-        predictions, name = by_output[0], outcome.heading
-        if horizon is None:
-            result = pd.Series(predictions, index, name=name, copy=False)
-        else:
-            result = pd.DataFrame(by_output.T, index, pd.Index(horizon, name="horizon"))
         if details:
-            result = pd.DataFrame(
-                {name: predictions, **self._details(values, predictions, level)}, index
-            )
+            described = self._details(values, by_output[0], level)
+            result: Any = pd.DataFrame({outcome.heading: by_output[0], **described}, index)
+        else:
+            result = labelled(by_output, index, outcome, as_frame=horizon is not None)
         result.attrs["notices"] = log.warn(known=self.notices)
         return result
 
@@ -219,28 +236,20 @@ class Fitted:
         rules = self._predictors.rules
         return rules.for_screening(values) if rules else values
 
-    def at(self, horizon: float) -> "Fitted":
+    def at(self, horizon: float | Sequence[float]) -> "Fitted":
         """For a time to event, the same model giving risks by another time.
 
         Args:
-            horizon: A time within follow-up.
+            horizon: A time within follow-up, or a list of them.
 
         Returns:
             A `Fitted` model with that horizon.
         """
-        if (outcome := self._outcome_at([horizon])) == self.outcome:
+        if (outcome := self.outcome.at(horizon).for_prediction()) == self.outcome:
             return self
-        formula = f"{self.formula.rpartition(', by ')[0]}, by {horizon:g}"
-        return replace(self, formula=formula, outcome=outcome)
-
-    def _outcome_at(self, horizons: Sequence[float]) -> Outcome:
-        outcome = self.outcome.at(horizons)
-        if self.recalibration and outcome != self.outcome:
-            raise SettingError(
-                f"This model was recalibrated at {self.outcome.horizons[0]:g}, "
-                "and serves no other time."
-            )
-        return outcome
+        formula = titled(self.formula.rpartition(", by ")[0], outcome)
+        lines = lines_for(self._lines, self.outcome, outcome)
+        return replace(self, formula=formula, outcome=outcome, _lines=lines)
 
     @property
     def baseline(self) -> pd.Series:
@@ -279,21 +288,26 @@ class Fitted:
         return predictions
 
     def _predict(self, values: Matrix, outcome: Outcome, log: Log, workers: Workers) -> Matrix:
+        lines = lines_for(self._lines, self.outcome, outcome)
         predictions = predict_in_parts(self._fit, values, outcome, log, workers)
-        if self.recalibration is None:
-            return predictions
-        mapped = outcome.link(outcome.linear(predictions[0])[None], np.array(self.recalibration))
-        return np.where(np.isnan(predictions), np.nan, mapped)
+        return put_through(lines, predictions, outcome)
 
     def _predict_one(self, values: Matrix) -> Vector:
         return self._predict(values, self.outcome, Log(), ONE_CORE)[0]
 
-    def recalibrated(self, intercept: float, slope: float, notice: Notice) -> "Fitted":
-        """A new model whose predictions, on the equation's scale, are put through a line."""
-        before, label = self.recalibration or (0, 1), self.label.removesuffix("; recalibrated")
-        line = float(intercept + slope * before[0]), float(slope * before[1])
+    def recalibrated(
+        self, intercept: float | Sequence[float], slope: float | Sequence[float], notice: Notice
+    ) -> "Fitted":
+        """A new model whose predictions, on the equation's scale, are put through a line.
+
+        A model with several horizons needs an intercept and a slope for each.
+        """
+        added = tuple(zip(np.atleast_1d(intercept), np.atleast_1d(slope), strict=True))
+        if len(added) != self.outcome.outputs:
+            raise SettingError("Give one intercept and one slope for each of the model's horizons.")
+        label = f"{self.label.removesuffix('; recalibrated')}; recalibrated"
         notices = (*self.notices, notice)
-        return replace(self, label=f"{label}; recalibrated", notices=notices, recalibration=line)
+        return replace(self, label=label, notices=notices, _lines=composed(self._lines, added))
 
     def resting_on_few(self, min_cell: int) -> Support | None:
         """The first part of the model that rests on too few patients to be shared, if any does."""
@@ -347,7 +361,8 @@ class Fitted:
             outcome=self.outcome,
             predictors=Columns(self.columns),
             strategy=self._fit,
-            recalibration=self.recalibration,
+            recalibration=self._lines[0] if self._lines else None,
+            later_recalibrations=self._lines[1:],
             unknowns=self._unknowns,
             development=self._coverage,
             notices=tuple(Note(each.code, each.message, each.subjects) for each in notices),

@@ -19,7 +19,7 @@ MOST_TERMS = 2000
 
 
 class Response(NamedTuple):
-    """The left of a formula: one column, or a time and a status."""
+    """The left of a formula: one column, or any entry time, a time and a status."""
 
     columns: tuple[str, ...]
     condition: str = ""  # for the event, with the status called `status`
@@ -68,7 +68,9 @@ class Formula:
         self.survival: Response | None = None
         match self._left:
             case ast.Call(ast.Name("Surv"), [ast.Name(time), event], []):
-                self.survival = self._time_and_event(time, event)
+                self.survival = self._times_and_event([time], event)
+            case ast.Call(ast.Name("Surv"), [ast.Name(entry), ast.Name(time), event], []):
+                self.survival = self._times_and_event([entry, time], event)
             case ast.Call(ast.Name("Surv" | "rcs" | "offset")):
                 raise self._no_outcome()
             case _ if self.response.other_columns or self.response.is_condition:
@@ -78,14 +80,14 @@ class Formula:
         code = re.sub(r"(?<=\w)\((\d+)\)", lambda call: self._arguments[int(call[1])], token)
         return self._source.syntax(code)
 
-    def _time_and_event(self, time: str, event: ast.expr) -> Response:
+    def _times_and_event(self, times: list[str], event: ast.expr) -> Response:
         status = parse_factor(event, self._source, str)
         if status.other_columns or not (status.is_plain or status.is_condition):
             raise FormulaError(
                 f"In {self.text!r}, the event must be one column or a condition on one, as in "
                 "Surv(days, status == 2)."
             )
-        columns = self._source.unmask(time), status.column
+        columns = *map(self._source.unmask, times), status.column
         if status.is_plain:
             return Response(columns)
         return Response(columns, self._source.spell(ast.unparse(event), lambda _: "status"))
@@ -113,7 +115,7 @@ class Formula:
     def _no_outcome(self) -> FormulaError:
         return FormulaError(
             f"The left of {self.text!r} must be one outcome column, as in 'died ~ age + sex', "
-            "or two as in Surv(days, died)."
+            "or be like Surv(days, died) or Surv(entry, days, died)."
         )
 
     def terms(self, columns: Sequence[str], others: Callable[[set[str]], list[str]]) -> list[Term]:

@@ -91,7 +91,7 @@ def _fitted(file: ModelFile) -> Fitted:
         file.strategy,
         file.unknowns,
         (Support(file.min_cell, _AS_SAVED, "fit the model again"),),
-        file.recalibration,
+        file.lines,
         file.outcome_declared,
         _min_cell=file.min_cell,
         _cluster=file.cluster,

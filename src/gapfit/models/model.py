@@ -19,7 +19,7 @@ from gapfit.models.cohort import gather_cohort
 from gapfit.models.development import ModelDevelopment
 from gapfit.models.families.lookup import choose_outcome
 from gapfit.models.families.outcome import Outcome
-from gapfit.models.fitted import Fitted
+from gapfit.models.fitted import Fitted, titled
 from gapfit.models.formula import Formula
 from gapfit.models.inputs import GivenRules, read_inputs
 from gapfit.models.learners.choice import as_learner, learner_for
@@ -43,8 +43,10 @@ class Model:
         missing: A strategy for missing data: a name such as `"pattern"`, or an object.
         learner: `Logistic`, `Cox`, `Linear`, `Poisson`, `Backward`, or any scikit-learn estimator
             or pipeline. By default, the plain regression for the outcome.
-        horizon: For `Surv(time, event)` on the left, the time to predict the risk by.
-        event: The outcome's value that is the event, unless that is 1, true or yes.
+        horizon: For `Surv(time, event)` on the left, the time to predict the risk by, or a list.
+        event: The outcome's value that is the event, unless that is 1, true or yes. A status with
+            three or more values needs it, and its other events then compete with this one.
+        censored: The status that means censoring, unless that is 0 or `"censored"`.
         types: For any column, `"continuous"`, `"binary"`, `"unordered"`, `"ordered"`, or its
             levels from lowest to highest. Other columns' types are inferred. The outcome may also
             be a `"count"`.
@@ -66,8 +68,9 @@ class Model:
     _: KW_ONLY
     missing: str | Strategy = "multiple"
     learner: Any = None
-    horizon: float | None = None
+    horizon: float | Sequence[float] | None = None
     event: Level | None = None
+    censored: Level | None = None
     types: Mapping[Hashable, Declared] = field(default_factory=dict)
     cluster: Hashable | None = None
     only_if: Mapping[Hashable, str | OnlyIf | None] = field(default_factory=dict)
@@ -112,7 +115,10 @@ class Model:
         kind = self._types_among(names).get(name, learner and learner.kind)
         if kind in ("ordered", "unordered") or not isinstance(kind, str | None):
             kind = "binary"  # the only outcome with levels
-        return choose_outcome(response, frame, self.event, self.horizon, kind).for_prediction()
+        outcome = choose_outcome(
+            response, frame, self.event, self.horizon, kind, censored=self.censored
+        )
+        return outcome.for_prediction()
 
     def _types_among(self, names: Sequence[str]) -> dict[str, Declared]:
         return {find_name(names, name): kind for name, kind in self.types.items()}
@@ -159,7 +165,7 @@ class Model:
         )
         lighter = for_resamples(strategy, learner, values)
         return ModelDevelopment(
-            " ".join(self.formula.split()) + (f", by {self.horizon:g}" if self.horizon else ""),
+            titled(" ".join(self.formula.split()), chosen),
             strategy,
             learner,
             cohort,

@@ -78,7 +78,8 @@ def development_analysis(
     log: Log,
 ) -> WhereNeeded:
     """The outcome's auxiliaries are the last of the columns."""
-    outcome_columns = range(len(columns) - len(cases.outcome.auxiliaries), len(columns))
+    first = len(columns) - len(cases.outcome.auxiliaries) + len(cases.outcome.conditioned_on)
+    outcome_columns = range(first, len(columns))
     y, has_own_terms = cases.y[None], not learner.is_regression
     return WhereNeeded(
         design,

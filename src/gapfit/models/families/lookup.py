@@ -1,11 +1,13 @@
 """The outcome families, and which of them a model's outcome belongs to."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from gapfit.data.column_names import find_column
 from gapfit.data.values import Level, distinct_values, is_numeric, level_key
-from gapfit.errors import DataError, SettingError, require_choice
+from gapfit.errors import DataError, require_choice
 from gapfit.models.families import binary, continuous, count, survival
 from gapfit.models.families.family import Family
 from gapfit.models.families.outcome import Outcome
@@ -31,9 +33,10 @@ def choose_outcome(
     response: Response,
     frame: pd.DataFrame,
     event: Level | None,
-    horizon: float | None,
+    horizon: float | Sequence[float] | None,
     kind: str | None,
     setting: str = "types",
+    censored: Level | None = None,
 ) -> Outcome:
     """Without a `kind`, the values decide, or an error names the `setting` that gives one."""
     if len(response.columns) > 1:
@@ -41,11 +44,9 @@ def choose_outcome(
     elif kind is None:
         kind = "binary" if event is not None else _kind_by_values(response, frame, setting)
     outcome = family_of(kind).outcome.named(response, event)
-    if horizon is None:
-        return outcome
-    if np.ndim(horizon):
-        raise SettingError("A model is developed for one horizon; give several to predict.")
-    return outcome.at(horizon)
+    if censored is not None:
+        outcome = outcome.censored_by(censored)
+    return outcome if horizon is None else outcome.at(horizon)
 
 
 def _kind_by_values(response: Response, frame: pd.DataFrame, setting: str) -> str:

@@ -12,6 +12,7 @@ from gapfit.data.schema import Column, to_numbers
 from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError
 from gapfit.models.formula import Response
+from gapfit.notices import Log
 from gapfit.sharing import MIN_CELL
 
 
@@ -45,11 +46,18 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
             raise SettingError(f"{name!r} is {cls.kind}, so it has no event; drop event=.")
         return cls(name)
 
-    def elsewhere(self, response: Response | None, event: Level | None) -> Self:
+    def censored_by(self, level: Level) -> Self:
+        """With the status that means censoring."""
+        raise SettingError(f"{self.name!r} is no time to event, so drop censored=.")
+
+    def elsewhere(
+        self, response: Response | None, event: Level | None, censored: Level | None = None
+    ) -> Self:
         """As another cohort names and codes it, where that differs."""
         if response and len(response.columns) != len(self.columns):
             raise SettingError(f"outcome must be written like {self.name!r}.")
-        return self.named(response or Response(self.columns), event)
+        there = self.named(response or Response(self.columns), event)
+        return there if censored is None else there.censored_by(censored)
 
     def at(self, horizon: Any) -> Self:
         """Predicted by another time, or by several."""
@@ -81,6 +89,9 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
             )
         return msgspec.structs.replace(self, name=name), y, ~np.isnan(y)
 
+    def explain_reading(self, frame: pd.DataFrame, y: Outcomes, log: Log) -> None:
+        """Give notice of whatever `read` decided that bears on a prediction."""
+
     # The link
 
     def link(self, matrix: Matrix, coefficients: Vector) -> Vector:
@@ -102,6 +113,11 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
     def auxiliaries(self) -> tuple[Column, ...]:
         """The columns that stand for the outcome when development data are imputed."""
         return (Column(self.name, "continuous"),)
+
+    @property
+    def conditioned_on(self) -> tuple[str, ...]:
+        """The first of its columns and of its auxiliaries, which its likelihood takes as given."""
+        return ()
 
     def straightened(self, values: Vector) -> Vector:
         """Those of its numeric column, on a scale where a regression's terms about add up."""

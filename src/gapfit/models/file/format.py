@@ -61,6 +61,7 @@ class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):
         outcome_declared: What was declared about each of the outcome's columns.
         rules: Which predictors are derived, conditional or bounded. They act before the strategy.
         cluster: The name of development's column of clusters, which an evaluation looks for.
+        later_recalibrations: As `recalibration`, for each horizon after the first.
     """
 
     format: Literal["gapfit-model"]
@@ -79,9 +80,15 @@ class ModelFile(Definitions, forbid_unknown_fields=True, frozen=True):
     outcome_declared: tuple[Declaration, ...] = ()
     rules: ModelRules | None = None
     cluster: str | None = None
+    later_recalibrations: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def lines(self) -> tuple[tuple[float, float], ...]:
+        return (self.recalibration, *self.later_recalibrations) if self.recalibration else ()
 
     def check_all(self) -> None:
         outcome = self.outcome.for_prediction()
+        require(len(self.lines) in (0, outcome.outputs), "the recalibration is wrong")
         names = [column.name for column in self.predictors]
         first_names = [column.name for column in self.columns[: len(names)]]
         require(names and names == first_names, "the predictors are wrong")

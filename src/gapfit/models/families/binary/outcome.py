@@ -45,8 +45,10 @@ class BinaryOutcome(Outcome, frozen=True, tag="binary"):
     def target(self) -> str:
         return f"the risk of {self.name}" + (f" = {self.event}" if self.event is not None else "")
 
-    def elsewhere(self, response: Response | None, event: Level | None) -> Self:
-        return super().elsewhere(response, self.event if event is None else event)
+    def elsewhere(
+        self, response: Response | None, event: Level | None, censored: Level | None = None
+    ) -> Self:
+        return super().elsewhere(response, self.event if event is None else event, censored)
 
     def read(self, frame: pd.DataFrame) -> tuple[Self, Vector, Mask]:
         name = find_name(column_names(frame), self.name)
