@@ -54,7 +54,7 @@ def later(**changes):
 @pytest.mark.parametrize(
     ("design", "message"),
     [
-        (SMART | {"version": 2, "new": 1}, "upgrade gapfit"),
+        (SMART | {"version": 3, "new": 1}, "upgrade gapfit"),
         (SMART | {"wieghts": "observed"}, "unknown field `wieghts`"),
         (SMART | {"outcome": {}}, "either a value or an average"),
         (

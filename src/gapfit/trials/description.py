@@ -13,12 +13,14 @@ from gapfit.trials.layout import Layout
 
 def missing_by_visit(layout: Layout) -> pd.DataFrame:
     """A row for each variable and visit. Where it is open whether a value applies, it counts."""
-    last, rows = paths.last_seen(layout), {}
+    gone_from = np.minimum(paths.dropout_period(layout), paths.last_seen(layout) + 1)
+    rows = {}
     for name in filter(layout.series.__contains__, layout.design.variables):
         for index in layout.series[name]:
             period, gap = layout.period_of(index), np.isnan(layout.values[index])
-            missing = gap & (paths.applies(layout, index, layout.values.__getitem__, period) != 0)
-            kinds = ~gap, missing & (last < period), missing & (last >= period), gap & ~missing
+            missing = gap & paths.may_apply(layout, index)
+            gone = gone_from <= period
+            kinds = ~gap, missing & gone, missing & ~gone, gap & ~missing
             rows[name, layout.times[period]] = [int(kind.sum()) for kind in kinds]
     labels = pd.MultiIndex.from_tuples(rows, names=["variable", "visit"])
     return pd.DataFrame(

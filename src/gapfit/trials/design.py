@@ -1,4 +1,7 @@
-"""Version 1 of the design file. Conditions in it are parsed as data, and never run."""
+"""The design file. Conditions in it are parsed as data, and never run.
+
+Version 2 only adds keys to version 1, so one record reads both.
+"""
 
 import os
 import tomllib
@@ -7,25 +10,25 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
 from gapfit.data.schema import Kind
 from gapfit.errors import SettingError
+from gapfit.trials.declared import Declared, Level, require
+from gapfit.trials.declared_events import DeclaredEvents
+from gapfit.trials.declared_imputation import DeclaredImputation
+from gapfit.trials.declared_outcome import DeclaredOutcome
 
-VERSION = 1
-Level = bool | int | float | str
+VERSION = 2
+Visit = float | str  # its time, or its label
 Options = Annotated[list[Level], Meta(min_length=1)] | dict[str, Annotated[float, Meta(gt=0)]]
 
 
-class _Table(Struct, forbid_unknown_fields=True, kw_only=True):
-    pass
-
-
-class DeclaredVariable(_Table):
+class DeclaredVariable(Declared):
     """Measured once at baseline, once `at` a later time, or at `visits`."""
 
-    at: float | None = None
-    visits: Literal["all"] | Annotated[list[float], Meta(min_length=1)] | None = None
+    at: Visit | None = None
+    visits: Literal["all"] | Annotated[list[Visit], Meta(min_length=1)] | None = None
     type: Kind | list[Level] | None = None
     bounds: tuple[float, float] | None = None
     method: str | None = None
@@ -34,14 +37,14 @@ class DeclaredVariable(_Table):
     applies: str | None = None
 
 
-class DeclaredGroup(_Table):
+class DeclaredGroup(Declared):
     """Patients who are randomised alike."""
 
     when: str
     options: Options
 
 
-class DeclaredStage(_Table):
+class DeclaredStage(Declared):
     treatment: str
     options: Options | None = None
     groups: dict[str, DeclaredGroup] = field(default_factory=dict)
@@ -51,21 +54,15 @@ class DeclaredStage(_Table):
     no_repeats: bool = False
 
 
-class DeclaredOutcome(_Table):
-    value: str | None = None
-    average: str | None = None
-    adjust: list[str] = field(default_factory=list)
-
-
-class TrialDesign(_Table):
+class TrialDesign(Declared):
     outcome: DeclaredOutcome
     variables: Annotated[dict[str, DeclaredVariable], Meta(min_length=1)]
     version: int = VERSION
     title: str = "A trial with dropout"
     id: str | None = None
     visit: str | None = None  # in long form, the column that holds it
-    visits: list[float] = field(default_factory=list)
-    start: float | None = None
+    visits: list[Visit] | dict[str, float] = field(default_factory=list)
+    start: Visit | None = None
     columns: str = "{name}_{visit}"
     death: str | None = None
     dropout_reason: str | None = None
@@ -74,47 +71,97 @@ class TrialDesign(_Table):
     weights: Literal["protocol", "observed"] = "protocol"
     transitions: Literal["hazard", "at-dropout"] = "hazard"
     lags: Annotated[int, Meta(ge=1, le=50)] = 3
+    outcomes: dict[str, DeclaredOutcome] = field(default_factory=dict)  # further ones, by name
+    strata: list[str] = field(default_factory=list)  # of the randomisation
+    cluster: str | None = None  # the column of randomised clusters
+    imputation: DeclaredImputation = field(default_factory=DeclaredImputation)
+    intercurrent: DeclaredEvents = field(default_factory=DeclaredEvents)
 
     def __post_init__(self) -> None:
-        _require(
-            (self.outcome.value is None) != (self.outcome.average is None),
-            "give the outcome either a value or an average",
+        self._check_visits()
+        self._declare_strata()
+        require(
+            self.event_reason or not self.intercurrent.reasons,
+            "intercurrent.reasons needs intercurrent.reason, the column that holds them",
         )
-        _require(
+        require(
             "{name}" in self.columns and "{visit}" in self.columns,
             "columns needs {name} and {visit}",
         )
-        _require(self.id or not self.visit, "long data need id, the column that names the patient")
+        require(self.id or not self.visit, "long data need id, the column that names the patient")
         for name, variable in self.variables.items():
-            _require(
+            require(
                 variable.at is None or not variable.visits, f"give {name!r} either at or visits"
             )
-            _require(self.visits or variable.visits != "all", f"{name!r} needs a list of visits")
+            require(self.visits or variable.visits != "all", f"{name!r} needs a list of visits")
             repeated = variable.visits or not (variable.smooth or variable.end_of_stage)
-            _require(repeated, f"{name!r} needs visits to be smooth or to have end_of_stage")
-            _require(
+            require(repeated, f"{name!r} needs visits to be smooth or to have end_of_stage")
+            require(
                 not variable.bounds or variable.bounds[0] < variable.bounds[1],
                 f"the bounds of {name!r} must rise",
             )
         for number, stage in enumerate(self.stages):
             name = f"stage {number + 1}"
-            _require(
+            require(
                 bool(stage.options) != bool(stage.groups), f"give {name} either options or groups"
             )
             later = stage.time is not None
-            _require(
+            require(
                 later if number else not (later or stage.when or stage.asks),
                 "every stage but the first, and only those, needs a time and may have when or asks",
             )
-            _require(
+            require(
                 not (stage.when and isinstance(stage.time, str)),
                 f"{name} has each patient's own time, so it takes no when",
             )
 
+    def _check_visits(self) -> None:
+        labels = [visit for visit in self.visits if isinstance(visit, str)]
+        require(len(labels) in (0, len(self.visits)), "give visits either all times or all labels")
+        require(
+            len(set(self.labelled_times.values())) == len(labels),
+            "give each labelled visit its own label and its own time",
+        )
+        named = [self.start, *(variable.at for variable in self.variables.values())]
+        for variable in self.variables.values():
+            named += variable.visits if isinstance(variable.visits, list) else []
+        for visit in named:
+            require(not isinstance(visit, str) or visit in labels, f"visits lacks {visit!r}")
+
+    def _declare_strata(self) -> None:
+        for name in self.strata:
+            variable = self.variables.setdefault(name, DeclaredVariable())
+            require(
+                variable.at is None and not variable.visits and variable.type != "continuous",
+                f"the stratum {name!r} must be a category that is known at baseline",
+            )
+
+    @property
+    def event_reason(self) -> str | None:
+        """The column with the reason for each patient's intercurrent event."""
+        return self.intercurrent.reason or self.dropout_reason
+
+    @property
+    def labelled_times(self) -> dict[str, float]:
+        """Labels in a list count 1, 2, 3 after baseline, which is the label `start` if any."""
+        if isinstance(self.visits, dict):
+            return self.visits
+        labels = [visit for visit in self.visits if isinstance(visit, str)]
+        baseline = labels.index(self.start) if self.start in labels else -1
+        return {label: float(place - baseline) for place, label in enumerate(labels)}
+
+    def time_of(self, visit: Visit) -> float:
+        return self.labelled_times[visit] if isinstance(visit, str) else visit
+
+    def label_of(self, time: float) -> str:
+        labels = {each: label for label, each in self.labelled_times.items()}
+        return labels.get(time, f"{time:g}")
+
     def times_of(self, variable: DeclaredVariable) -> list[float]:
         if variable.visits:
-            return sorted(set(self.visits if variable.visits == "all" else variable.visits))
-        return [] if variable.at is None else [variable.at]
+            visits = self.visits if variable.visits == "all" else variable.visits
+            return sorted(set(map(self.time_of, visits)))
+        return [] if variable.at is None else [self.time_of(variable.at)]
 
     @property
     def all_times(self) -> list[float]:
@@ -124,11 +171,6 @@ class TrialDesign(_Table):
         """The columns that hold these variables at the ends of these stages, counted from 1."""
         measured = [name for name in names if self.variables[name].end_of_stage]
         return [f"{name}_end{stage}" for stage in stages for name in measured]
-
-
-def _require(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise ValueError(otherwise)
 
 
 def as_design(given: Any) -> TrialDesign:

@@ -13,16 +13,17 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.data.column_names import column_names, find_column, find_name
-from gapfit.data.expressions import Expression
+from gapfit.data.expressions import Expression, read_tree
 from gapfit.data.frames import as_frame
 from gapfit.data.inference import infer_column, unusable
 from gapfit.data.limits import refuse_censored
 from gapfit.data.schema import Column, to_numbers
-from gapfit.data.values import Level, distinct_values, parse_number, plain
+from gapfit.data.values import Level, distinct_values, loose, parse_number, plain
 from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
 from gapfit.trials.design import DeclaredStage, DeclaredVariable, TrialDesign
 from gapfit.trials.long_form import to_wide, wide_name
+from gapfit.trials.visits import visit_times
 
 Lookup = Callable[[int], Matrix]
 
@@ -63,6 +64,12 @@ class Layout:
     stages: list[Stage]
     death: Vector  # infinite for those not known to have died
     applies: dict[str, Expression]
+    undeclared: tuple[str, ...] = ()  # the file's columns that the design does not name
+    outcome_variable: str | None = None  # what the main outcome mostly rests on
+    strata: tuple[int, ...] = ()  # the slots of the randomisation's strata, all categories
+    clusters: Indices | None = None  # each patient's randomised cluster, counted from 0
+    event_period: Vector | None = None  # the first that an intercurrent event affects, if recorded
+    event_reason: int | None = None  # a slot
 
     @property
     def patients(self) -> int:
@@ -75,6 +82,24 @@ class Layout:
     @property
     def visit_slots(self) -> list[int]:
         return [index for indices in self.series.values() for index in indices]
+
+    @property
+    def outcome_slots(self) -> list[int]:
+        """What dropout is judged on: every variable, if the outcome rests on none of them."""
+        return self.series[self.outcome_variable] if self.outcome_variable else self.visit_slots
+
+    @property
+    def arms(self) -> Indices:
+        """The code of each patient's first treatment. A cohort is one arm."""
+        if not self.stages:
+            return np.zeros(self.patients, np.int64)
+        return np.nan_to_num(self.values[self.stages[0].treatment]).astype(np.int64)
+
+    @property
+    def arm_names(self) -> list[str]:
+        if not self.stages:
+            return ["everyone"]
+        return [str(level) for level in self.slots[self.stages[0].treatment].column.levels]
 
     @property
     def columns(self) -> list[Column]:
@@ -116,13 +141,39 @@ class Layout:
             return np.maximum(np.searchsorted(self.times, times), 1)
         return np.searchsorted(self.times, times, "right")
 
-    def taking(self, rows: Indices) -> "Layout":
-        frame, values = self.frame.iloc[rows], self.values.take(rows, axis=1)
-        return replace(self, frame=frame, values=values, death=self.death[rows])
+    def require_declared(self, name: str) -> None:
+        """Refuse a name that an option gives, if only the file has it."""
+        declared = {loose(column.name) for column in self.columns}
+        if loose(name) in set(map(loose, self.undeclared)) - declared:
+            raise SettingError(
+                f"{name!r} is in the data but not in the design; add it to the design's variables."
+            )
+
+    def names_in(self, text: str) -> list[str]:
+        """The columns that an expression names. Those that only the file has are refused."""
+        known = [*(column.name for column in self.columns), *column_names(self.frame)]
+        names = read_tree(text, list(dict.fromkeys([*known, *self.undeclared])))[1]
+        for name in names:
+            self.require_declared(name)
+        return names
+
+    def taking(self, rows: Indices, clusters: Indices | None = None) -> "Layout":
+        """A sample that holds a cluster twice gives new `clusters`, to tell the copies apart."""
+        if clusters is None and self.clusters is not None:
+            clusters = np.unique(self.clusters[rows], return_inverse=True)[1]
+        return replace(
+            self,
+            frame=self.frame.iloc[rows],
+            values=self.values.take(rows, axis=1),
+            death=self.death[rows],
+            clusters=clusters,
+            event_period=None if self.event_period is None else self.event_period[rows],
+        )
 
 
 def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
     frame, asked = as_frame(data).copy(), [name for s in design.stages for name in s.asks]
+    in_file = column_names(frame)
     if design.visit:
         frame = to_wide(frame.reset_index(drop=True), design, log)
     elif design.id and (again := find_column(frame, design.id).duplicated()).any():
@@ -131,10 +182,14 @@ def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
             "the column of visits in the design, as in visit = 'month'."
         )
     builder = _Builder(frame.reset_index(drop=True), design, log)
-    series = {name: builder.add_variable(name) for name in design.variables if name not in asked}
+    reasons = list(dict.fromkeys(filter(None, [design.dropout_reason, design.event_reason])))
+    series = {
+        name: builder.add_variable(name) for name in design.variables if name not in asked + reasons
+    }
     stages = [builder.add_stage(number, stage) for number, stage in enumerate(design.stages)]
-    if design.dropout_reason:
-        builder.add_variable(design.dropout_reason, scheduled=False)
+    for name in reasons:
+        if name not in asked:
+            builder.add_variable(name, scheduled=False)
     values, death = np.array(builder.values), np.full(len(frame), np.inf)
     if design.death:
         known = to_numbers(design.death, find_column(builder.frame, design.death))
@@ -144,8 +199,43 @@ def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
         series, key=lambda n: (not design.variables[n].smooth, np.isnan(values[series[n]]).mean())
     )
     series = {name: series[name] for name in order}
-    layout = Layout(design, frame, builder.times, builder.slots, values, series, stages, death, {})
-    return _with_conditions(layout)
+    layout = Layout(
+        design,
+        frame,
+        builder.times,
+        builder.slots,
+        values,
+        series,
+        stages,
+        death,
+        applies={},
+        undeclared=builder.unread(in_file),
+        strata=tuple(builder.index_of(name) for name in design.strata),
+        clusters=builder.clusters(stages),
+        event_period=builder.event_period(),
+        event_reason=builder.index_of(design.event_reason) if design.event_reason else None,
+    )
+    return _with_conditions(replace(layout, outcome_variable=_outcome_variable(layout)))
+
+
+def _outcome_variable(layout: Layout) -> str | None:
+    """Of the variables that the main outcome reads, the one that is measured last."""
+    design = layout.design
+    for outcome in (design.outcome, *design.outcomes.values()):
+        for name in filter(None, [outcome.average, *outcome.adjust]):
+            layout.require_declared(name)
+        if outcome.value is not None:
+            layout.names_in(outcome.value)
+    if design.outcome.average is not None:
+        return find_name(layout.repeated, design.outcome.average)
+    named = layout.names_in(design.outcome.value) if design.outcome.value else []
+    read = [
+        index
+        for index in layout.visit_slots
+        if {layout.slots[index].column.name, layout.slots[index].variable} & set(named)
+    ]
+    read = sorted(filter(layout.period_of, read))
+    return layout.slots[max(read, key=layout.period_of)].variable if read else None
 
 
 class _Builder:
@@ -154,7 +244,9 @@ class _Builder:
         self.design = design
         self.log = log
         self.slots, self.values = list[Slot](), list[Vector]()
-        start = min([0.0, *design.all_times]) if design.start is None else design.start
+        start = (
+            min([0.0, *design.all_times]) if design.start is None else design.time_of(design.start)
+        )
         self.times = np.unique([start, *design.all_times])
         if not np.isfinite(self.times).all() or self.times[0] < start or self.times.size < 2:
             raise SettingError(
@@ -178,6 +270,44 @@ class _Builder:
     def cells(self, name: str) -> pd.Series:
         return find_column(self.frame, name)
 
+    def index_of(self, name: str) -> int:
+        return [slot.column.name for slot in self.slots].index(self.spelling(name))
+
+    def unread(self, in_file: list[str]) -> tuple[str, ...]:
+        design, events = self.design, self.design.intercurrent
+        named = [design.id, design.visit, design.death, design.cluster, events.time, events.visit]
+        named += [*design.variables, *(slot.column.name for slot in self.slots)]
+        read = {loose(name) for name in named if name}
+        return tuple(name for name in in_file if loose(name) not in read)
+
+    def clusters(self, stages: list[Stage]) -> Indices | None:
+        if (name := self.design.cluster) is None:
+            return None
+        codes, labels = distinct_values(self.cells(name))
+        if (codes < 0).any():
+            raise DataError(f"Patient {codes.argmin() + 1} has no {name!r}; fill it in.")
+        for stage in stages[:1]:
+            arms = pd.Series(self.values[stage.treatment]).groupby(codes).nunique()
+            if arms.max() > 1:
+                raise DataError(
+                    f"The cluster {labels[int(arms.argmax())]!r} of {name!r} has more than one "
+                    "treatment; if patients were randomised within it, list it under strata."
+                )
+        return codes.astype(np.int64)
+
+    def event_period(self) -> Vector | None:
+        """A visit at the very time of an event comes before it, and so does baseline."""
+        events = self.design.intercurrent
+        if events.time:
+            times = to_numbers(events.time, self.cells(events.time))
+            periods = np.searchsorted(self.times, times, "right")
+        elif events.visit:
+            times = visit_times(self.design, events.visit, self.cells(events.visit))
+            periods = np.searchsorted(self.times, times)
+        else:
+            return None
+        return np.where(np.isnan(times), np.nan, np.maximum(periods, 1))
+
     def add_variable(self, name: str, scheduled: bool = True) -> list[int]:
         variable = self.design.variables.get(name, DeclaredVariable())
         times = self.design.times_of(variable) or [self.times[0]]
@@ -191,13 +321,16 @@ class _Builder:
         if not filled:
             raise DataError(f"{name!r} has no value at all; remove it from the design.")
         together = pd.concat(filled)
-        if not variable.type and (reason := unusable(name, together, named=True)):
+        kind = variable.type
+        if not kind and name in (*self.design.strata, self.design.intercurrent.reason):
+            kind = "unordered"  # even if they are numbered
+        if not kind and (reason := unusable(name, together, named=True)):
             raise DataError(
                 f"{name!r} looks like {reason}; remove it from the design, or give its type."
             )
         together.attrs = self.frame.attrs
         parts = [name] if self.design.visit else [str(each.name) for each in filled]
-        column = infer_column(name, together, variable.type, self.log, parts)
+        column = infer_column(name, together, kind, self.log, parts)
         if column.levels and (variable.smooth or variable.bounds):
             raise SettingError(
                 f"{name!r} holds categories, so it cannot be smooth or bounded; "
@@ -249,6 +382,7 @@ def _with_conditions(layout: Layout) -> Layout:
     columns, stages = layout.columns, []
 
     def condition(text: str, period: int, earlier: set[int]) -> Expression:
+        layout.names_in(text)
         expression = Expression.condition(text, columns)
         for index in expression.column_indices:
             if index >= len(layout.slots) or index in earlier:

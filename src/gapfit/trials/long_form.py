@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from gapfit.data.column_names import find_column
-from gapfit.data.schema import to_numbers
-from gapfit.data.values import distinct_values, locate, plain
+from gapfit.data.values import distinct_values, plain
 from gapfit.errors import DataError
 from gapfit.notices import Log
 from gapfit.trials.design import TrialDesign
+from gapfit.trials.visits import visit_times
 
 
 def wide_name(design: TrialDesign, name: str, time: float) -> str:
-    return design.columns.replace("{visit}", f"{time:g}").replace("{name}", name)
+    return design.columns.replace("{visit}", design.label_of(time)).replace("{name}", name)
 
 
 def _once(design: TrialDesign) -> list[str]:
@@ -20,7 +20,9 @@ def _once(design: TrialDesign) -> list[str]:
     names = [name for name, variable in design.variables.items() if not variable.visits]
     names += [n for s in design.stages for n in (s.treatment, s.time) if isinstance(n, str)]
     names += [name for stage in design.stages for name in stage.asks]
-    names += filter(None, [design.death, design.dropout_reason])
+    names += filter(None, [design.death, design.dropout_reason, design.cluster])
+    events = design.intercurrent
+    names += filter(None, [events.time, events.visit, events.reason])
     return names + design.end_columns(design.variables, range(1, len(design.stages)))
 
 
@@ -29,20 +31,16 @@ def to_wide(frame: pd.DataFrame, design: TrialDesign, log: Log) -> pd.DataFrame:
     assert design.visit is not None
     ids, visits = find_column(frame, design.id), find_column(frame, design.visit)
     patient, names = distinct_values(ids)
-    times = to_numbers(design.visit, visits)
+    times = visit_times(design, design.visit, visits)
     if (lacking := (patient < 0) | np.isnan(times)).any():
         raise DataError(
             f"Row {lacking.argmax() + 1} lacks its {design.id!r} or {design.visit!r}; fill it in."
         )
-    if (odd := ~np.isin(times, design.all_times)).any():
-        raise DataError(
-            f"{locate(design.visit, visits, odd)}, which is no visit of the design; add it, "
-            "or correct the row."
-        )
     if (again := pd.MultiIndex.from_arrays([patient, times]).duplicated()).any():
         row = again.argmax()
         raise DataError(
-            f"Row {row + 1} repeats visit {times[row]:g} of {names[patient[row]]!r}; keep one."
+            f"Row {row + 1} repeats visit {design.label_of(times[row])} of "
+            f"{names[patient[row]]!r}; keep one."
         )
 
     def spread(series: pd.Series, rows: np.ndarray) -> pd.Series:

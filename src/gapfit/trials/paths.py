@@ -25,7 +25,7 @@ def known_entry(layout: Layout, stage: Stage) -> Mask:
 
 
 def last_seen(layout: Layout) -> Indices:
-    """The last period whose visit the patient was still in the trial for."""
+    """The last period with any record of the patient. For dropout, see `dropout_period`."""
     last = np.zeros(layout.patients, np.int64)
     for index in layout.visit_slots:
         last = np.maximum(last, layout.period_of(index) * ~np.isnan(layout.values[index]))
@@ -40,8 +40,34 @@ def last_alive(layout: Layout) -> Indices:
     return np.searchsorted(layout.times, layout.death, "right") - 1
 
 
+def dropout_period(layout: Layout) -> Indices:
+    """The first period after dropout, or for those who stayed, the number of periods.
+
+    Dropout is judged on the outcome's variable, whatever else was recorded later. Assumptions and
+    shifts for dropouts hold from this period on.
+    """
+    never = layout.times.size
+    after_last_record = last_seen(layout) + 1
+    if layout.outcome_variable is None:
+        return np.where(after_last_record <= last_alive(layout), after_last_record, never)
+    missed_from = np.full(layout.patients, never)
+    seen_later = np.zeros(layout.patients, bool)
+    for index in reversed(layout.outcome_slots):
+        seen_later |= ~np.isnan(layout.values[index])
+        missed_from[~seen_later & may_apply(layout, index)] = max(layout.period_of(index), 1)
+    left = (missed_from < never) & (missed_from <= last_alive(layout))
+    return np.where(left, np.minimum(missed_from, after_last_record), never)
+
+
 def dropped_out(layout: Layout) -> Mask:
-    return last_seen(layout) < last_alive(layout)
+    return dropout_period(layout) < layout.times.size
+
+
+def may_apply(layout: Layout, index: int) -> Mask:
+    """The patients whose record does not rule out a value at a visit."""
+    return np.asarray(
+        applies(layout, index, layout.values.__getitem__, layout.period_of(index)) != 0
+    )
 
 
 def applies(layout: Layout, index: int, lookup: Lookup, period: int | Indices) -> Matrix:

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from gapfit.data.column_names import find_column
-from gapfit.data.schema import to_numbers
 from gapfit.data.values import distinct_values
 from gapfit.trials.layout import Layout
 from gapfit.trials.long_form import wide_name
+from gapfit.trials.visits import visit_times
 
 
 def wide_text(text: pd.DataFrame, values: pd.DataFrame, layout: Layout) -> pd.DataFrame:
@@ -16,7 +16,7 @@ def wide_text(text: pd.DataFrame, values: pd.DataFrame, layout: Layout) -> pd.Da
         return text
     observed = text[list(values)].where(values.notna().to_numpy())
     patient = distinct_values(find_column(values, design.id))[0]
-    times = to_numbers(design.visit, find_column(values, design.visit))
+    times = visit_times(design, design.visit, find_column(values, design.visit))
     columns = {}
     for name, variable in design.variables.items():
         for time in design.times_of(variable) if variable.visits else ():
