@@ -10,7 +10,9 @@ import gapfit as gf
 from gapfit.models.cohort import gather_cohort
 from gapfit.models.families import regression
 from gapfit.models.families.survival.residuals import score_residuals
+from gapfit.models.families.survival.sorted_rows import SortedRows
 from gapfit.notices import Log
+from gapfit.numerics.risk_sets import AtRisk
 from gapfit.report.fitted import page
 from tests.support import reference
 
@@ -41,8 +43,10 @@ def test_cox_scores_match_survival_and_errors_lie_between_its_own_and_the_jackkn
     assert (summary["se"] < R["cox"]["jackknife"]).all()
     data = DATA.sort_values("years", ascending=False)
     x, times, events = data[["age", "beds"]].T.to_numpy(), data["years"], data["died"]
+    times, events = times.to_numpy(float), events.to_numpy(float)
+    rows = SortedRows(np.arange(times.size), times, events, None, None, AtRisk.of(times))
     risks = np.exp(summary["estimate"].to_numpy() @ x)
-    scores, _ = score_residuals(x, risks, times.to_numpy(float), events.to_numpy(float))
+    scores, _ = score_residuals(rows, x, risks)
     totals = [np.bincount(data["site"] - 1, row) for row in scores[1:]]
     np.testing.assert_allclose(totals, R["cox"]["scores"], rtol=1e-4, atol=1e-3)
 

@@ -93,7 +93,7 @@ def analyse(
             log.add("rows-not-applicable", "Rows where a column does not apply were left out.")
         if (rows := np.flatnonzero(applies)).size <= len(design.estimated) + 1:
             raise DataError(f"{rows.size} rows are too few for these terms; use a smaller model.")
-        cases = Cases(y[rows], rows, 0, found, values[:0])
+        cases = Cases(y[rows], rows, 0, found, values[:0], is_final=False)
         if clusters is not None:
             cases = cases._replace(clusters=clusters[rows])
         tables = [design.build(values[:, rows])[:, None]]

@@ -76,12 +76,14 @@ class Basis:
             undefined &= ~np.isnan(values[place])
         return undefined
 
+    def codes(self, values: Rows) -> Vector:
+        """Each row's level, or for a factor that has none, its number."""
+        if self._is_column:
+            return values[self.column_indices[0]]
+        return self._evaluate(values.__getitem__)
+
     def expand(self, values: Rows) -> Matrix:
-        x = (
-            values[self.column_indices[0]]
-            if self._is_column
-            else self._evaluate(values.__getitem__)
-        )
+        x = self.codes(values)
         if self.first_level is not None:
             return (x == self._codes[self.first_level :, None]) + 0.0 * x  # keeps the gaps
         return restricted_cubic(x, np.array(self.knots)) if self.knots else x[None]

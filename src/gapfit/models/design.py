@@ -16,6 +16,7 @@ from gapfit.errors import DataError, FormulaError
 from gapfit.imputation.origins import Origin
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.basis import Basis, Rows, categories_of
+from gapfit.models.factors import as_category
 from gapfit.models.terms import Factor, Term
 from gapfit.notices import Log
 from gapfit.numerics.splines import place_knots
@@ -23,17 +24,21 @@ from gapfit.numerics.splines import place_knots
 
 @dataclass(frozen=True)
 class Design:
+    """Any strata are the first term, which crosses them all and has an indicator for each."""
+
     terms: tuple[tuple[Basis, ...], ...]
 
     @classmethod
     def of(cls, terms: Sequence[Term], columns: Sequence[Column]) -> "Design":
         places = {column.name: place for place, column in enumerate(columns)}
-        terms = _with_distinct_labels(terms)
+        terms = _with_distinct_labels(_with_strata_first(terms))
         _require_one_coding(terms, {column.name: column for column in columns})
 
         def tie(factor: Factor, position: int) -> Basis:
             indices = tuple(places[name] for name in factor.columns)
             used = tuple(columns[index] for index in indices)
+            if factor.is_stratum:
+                return Basis(factor, used, indices, 0).checked()
             column = categories_of(factor, used)
             two_numbers = column.kind == "binary" and column.has_numeric_levels
             is_category = factor.is_plain and column.levels and not two_numbers
@@ -81,9 +86,35 @@ class Design:
         return [self.spans[index][0] for index in fixed]
 
     @cached_property
+    def strata(self) -> list[int]:
+        """The places of the strata's indicators, for which baselines stand in for coefficients."""
+        return [*self.spans[0]] if self.stratifying else []
+
+    @cached_property
+    def stratifying(self) -> tuple[Basis, ...]:
+        """The factors that the strata cross."""
+        return self.terms[0] if self.terms and self.terms[0][0].factor.is_stratum else ()
+
+    def stratum_codes(self, values: Rows) -> Vector:
+        """The place of each row's indicator, or NaN if a gap leaves it open."""
+        first, *others = self.stratifying
+        codes = first.codes(values)
+        for basis in others:
+            codes = codes * len(basis.names) + basis.codes(values)
+        return codes
+
+    def require_no_strata(self) -> None:
+        if self.strata:
+            raise FormulaError(
+                "strata() gives a Cox model several baseline hazards, so it needs Surv(time, "
+                f"event) on the left; here, write C({self.stratifying[0].factor.column})."
+            )
+
+    @cached_property
     def estimated(self) -> list[int]:
         """The places of all the others."""
-        return [place for place in range(len(self.names)) if place not in self.offsets]
+        places = range(len(self.strata), len(self.names))
+        return [place for place in places if place not in self.offsets]
 
     @cached_property
     def estimated_names(self) -> list[str]:
@@ -141,11 +172,16 @@ class Design:
         return Design(tuple(tuple(placed.get(b, b) for b in term) for term in self.terms))
 
     def without(self, absent: Sequence[bool]) -> "Design":
-        """The terms that need none of the absent columns."""
+        """The terms that need none of the absent columns. Strata cross those that are left."""
+
+        def is_known(basis: Basis) -> bool:
+            return not any(absent[index] for index in basis.column_indices)
+
         if (key := tuple(absent)) not in self._reduced:
-            kept = (
-                t for t in self.terms if not any(absent[i] for b in t for i in b.column_indices)
-            )
+            kept = [term for term in self.terms if all(map(is_known, term))]
+            strata = tuple(filter(is_known, self.stratifying))
+            if strata and strata != self.stratifying:
+                kept.insert(0, strata)
             self._reduced[key] = Design(tuple(kept))
         return self._reduced[key]
 
@@ -214,7 +250,17 @@ class Design:
 
 def _factors_held(term: Term) -> set[Factor]:
     """A spline holds its straight line too, so it is the margin of either."""
-    return {replace(f, as_levels=False, knots=knots) for f in term for knots in (f.knots, 0)}
+    factors = map(as_category, term)
+    return {replace(f, as_levels=False, knots=knots) for f in factors for knots in (f.knots, 0)}
+
+
+def _with_strata_first(terms: Sequence[Term]) -> list[Term]:
+    """As in R, all strata are crossed, and one in an interaction also gives each level a slope."""
+    strata = tuple(dict.fromkeys(factor for term in terms for factor in term if factor.is_stratum))
+    if not strata:
+        return list(terms)
+    others = (term for term in terms if not all(factor.is_stratum for factor in term))
+    return [strata, *dict.fromkeys(tuple(map(as_category, term)) for term in others)]
 
 
 def _with_distinct_labels(terms: Sequence[Term]) -> list[Term]:

@@ -10,9 +10,36 @@ from gapfit.data.expressions import Parser, items_of
 from gapfit.data.names import MaskedText
 from gapfit.data.trees import Value, evaluator, is_small
 from gapfit.errors import FormulaError
-from gapfit.models.terms import Factor
+from gapfit.models.terms import Factor, Term
 
 DEFAULT_KNOTS = 5
+
+
+def parse_term(syntax: ast.expr, source: MaskedText, column_of: Callable[[str], str]) -> Term:
+    """One factor, or those that `strata(site, sex)` crosses."""
+    match syntax:
+        case ast.Call(ast.Name("strata"), [_, *_] as arguments, []):
+            factors = (parse_factor(argument, source, column_of) for argument in arguments)
+            return tuple(dict.fromkeys(map(_as_stratum, factors)))
+        case ast.Call(ast.Name("strata")):
+            raise FormulaError("strata() takes columns alone, as in strata(site, sex).")
+    return (parse_factor(syntax, source, column_of),)
+
+
+def _as_stratum(factor: Factor) -> Factor:
+    if not (factor.is_plain or factor.is_condition):
+        raise FormulaError(
+            f"Cannot use strata({factor.label}); give a column, or a comparison such as age > 60."
+        )
+    label = f"strata({factor.label})"
+    return replace(factor, label=label, as_levels=factor.is_plain, reference=None, is_stratum=True)
+
+
+def as_category(factor: Factor) -> Factor:
+    """In an interaction, strata are a category like any other."""
+    if not factor.is_stratum:
+        return factor
+    return replace(factor, label=factor.label.removeprefix("strata(")[:-1], is_stratum=False)
 
 
 def parse_factor(syntax: ast.expr, source: MaskedText, column_of: Callable[[str], str]) -> Factor:

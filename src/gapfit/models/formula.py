@@ -12,7 +12,7 @@ from gapfit.data.column_names import find_name
 from gapfit.data.names import MaskedText
 from gapfit.data.trees import Operation, Value
 from gapfit.errors import FormulaError
-from gapfit.models.factors import parse_factor
+from gapfit.models.factors import parse_factor, parse_term
 from gapfit.models.terms import Factor, Term
 
 MOST_TERMS = 2000
@@ -121,14 +121,14 @@ class Formula:
     def terms(self, columns: Sequence[str], others: Callable[[set[str]], list[str]]) -> list[Term]:
         """The terms, main effects first. `others(removed)` gives the columns that `.` means."""
 
-        def factor(token: str) -> Factor:
-            return parse_factor(self._syntax(token), self._source, partial(find_name, columns))
+        def term_of(token: str) -> Term:
+            return parse_term(self._syntax(token), self._source, partial(find_name, columns))
 
         def expand(node: Any, removed: frozenset[str] = frozenset()) -> list[Term]:
             """`removed` names the columns that the enclosing sum goes on to subtract."""
             symbol, parts = _symbol(node), getattr(node, "args", [])
             if _is_factor(node):
-                return [(factor(node.token),)]
+                return [term_of(node.token)]
             if _is_one(node):
                 return []
             if symbol == ".":
@@ -251,8 +251,10 @@ def _subtract(terms: list[Term], unwanted: list[Term]) -> list[Term]:
 
 def _raised(factor: Factor, exponent: str) -> Factor:
     """`x^2` is the square of x."""
-    if factor.knots or factor.as_levels or factor.is_offset:
-        raise FormulaError(f"Cannot raise rcs(), C() or offset() to a power; remove ^{exponent}.")
+    if factor.knots or factor.as_levels or factor.is_offset or factor.is_stratum:
+        raise FormulaError(
+            f"Cannot raise rcs(), C(), offset() or strata() to a power; remove ^{exponent}."
+        )
     tree = Operation("^", (factor.tree, Value(float(exponent))))
     return replace(factor, tree=tree, label=f"{factor.label}^{exponent}")
 

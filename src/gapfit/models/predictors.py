@@ -109,7 +109,7 @@ def choose_predictors(
     log: Log,
     made: Mapping[str, Column] | None = None,
 ) -> Predictors:
-    """`.` leaves out the `reserved` columns. Those that are `made` by a rule are yet empty."""
+    """`.` leaves out strata and `reserved` columns. Those `made` by a rule are yet empty."""
     names = column_names(frame)
     declared = {find_name(names, name): kind for name, kind in types.items()}
 
@@ -125,11 +125,15 @@ def choose_predictors(
         return swept
 
     terms = formula.terms(names, others)
+    if strata := {f.column for term in terms for f in term if f.is_stratum and f.as_levels}:
+        terms = formula.terms(names, lambda removed: others(removed | strata))
     factors = [factor for term in terms for factor in term]
     if both := [name for factor in factors for name in factor.columns if name in outcome]:
         raise FormulaError(f"The outcome {both[0]!r} cannot also be a predictor; remove it.")
     columns = infer_columns(factors, frame, declared, log, made or {})
     design = Design.of(terms, columns)
+    if not formula.survival:
+        design.require_no_strata()
     if len(design.names) > MOST_TERMS:
         raise FormulaError(f"The formula has over {MOST_TERMS} coefficients; use fewer terms.")
     return Predictors(columns, design, outcome)

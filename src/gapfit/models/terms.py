@@ -10,7 +10,7 @@ AS_IT_IS = ColumnReference(0)
 
 @dataclass(frozen=True)
 class Factor:
-    """A column or an expression, used whole, by level, as a spline or as an offset."""
+    """A column or an expression, used whole, by level, as a spline, an offset or strata."""
 
     column: str
     label: str = field(compare=False)
@@ -20,6 +20,7 @@ class Factor:
     reference: bool | float | str | None = field(default=None, compare=False)  # a level
     knots: int | tuple[float, ...] = 0  # how many to place, or where they are
     is_offset: bool = False  # its coefficient is 1
+    is_stratum: bool = False  # each of its levels has a baseline hazard of its own
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -36,7 +37,7 @@ class Factor:
 
     @property
     def is_plain(self) -> bool:
-        return not (self.is_computed or self.knots or self.is_offset)
+        return not (self.is_computed or self.knots or self.is_offset or self.is_stratum)
 
 
 Term: TypeAlias = tuple[Factor, ...]  # the product of its factors

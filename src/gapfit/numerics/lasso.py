@@ -12,7 +12,7 @@ _MOST_SWEEPS = 2000
 
 
 @helper
-def _descend(
+def descend(
     hessian: Matrix, gradient: Vector, strength: float, tolerance: float, beta: Vector
 ) -> None:
     """Minimise the quadratic and the penalty, one coefficient at a time. The first is free."""
@@ -55,7 +55,7 @@ def fit_lasso(
             continue
         best = loss
         copy(beta, previous)
-        _descend(hessian, gradient, strength, tolerance, beta)
+        descend(hessian, gradient, strength, tolerance, beta)
         length = 0.0
         for a in range(size):
             length += (beta[a] - previous[a]) * (dot(hessian[a], beta) - dot(hessian[a], previous))

@@ -1,6 +1,7 @@
 """A Cox model's baseline hazard, kept at knots that give away nobody's time."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -56,20 +57,22 @@ def last_horizon(times: Vector, events: Vector, horizon: float, fewest: int) -> 
     return horizon if end < horizon or few(later, fewest) else end
 
 
-def place_knots(times: Vector, events: Vector, horizon: float, fewest: int) -> tuple[Vector, Mask]:
-    """The knots' times, and which are reached gradually. The horizon is always one of them."""
-    ordered = np.sort(times[events == 1]).tolist()
-    each = max(fewest, len(ordered) // MOST_KNOTS)
-    by_horizon, end = bisect_right(ordered, horizon), last_horizon(times, events, horizon, fewest)
-    knots = _knots_up_to(ordered[:by_horizon], 0.0, horizon, each, fewest)
-    if end > horizon:
-        knots += _knots_up_to(
-            ordered[by_horizon : bisect_right(ordered, end)], horizon, end, each, fewest
-        )
+def place_knots(deaths: Vector, ends: Iterable[float], fewest: int) -> tuple[Vector, Mask]:
+    """The knots' times, and which are reached gradually.
+
+    The ends are the horizons and the last time that is served, and each of them is a knot.
+    """
+    ordered = np.sort(deaths).tolist()
+    each, knots = max(fewest, len(ordered) // MOST_KNOTS), []
+    start, used = 0.0, 0
+    for end in sorted(set(ends)):
+        reached = bisect_right(ordered, end)
+        knots += knots_up_to(ordered[used:reached], start, end, each, fewest)
+        start, used = end, reached
     return np.array([time for time, _ in knots]), np.array([gradual for _, gradual in knots])
 
 
-def _knots_up_to(
+def knots_up_to(
     ordered: list[float], start: float, end: float, each: int, fewest: int
 ) -> list[tuple[float, bool]]:
     """For the sorted times of the events in a stretch, knots with enough events before each."""

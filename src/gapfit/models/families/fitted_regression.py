@@ -31,22 +31,35 @@ class Regression(Record, tag="regression", frozen=True):
     Attributes:
         coefficients: The intercept, then each term's, with its last factor changing fastest.
         baseline: For a time to event, what takes the intercept's place at each horizon.
+        strata: In a stratified model, each stratum's baseline. It takes the place of that
+            stratum's coefficient. Those come first, and the intercept is 0.
     """
 
     coefficients: Numbers
     errors: Errors | None = None
     baseline: Baseline | None = None
+    strata: tuple[Baseline, ...] = ()
 
     def check(self, context: Context) -> None:
-        require(context.has_horizon == (self.baseline is not None), "a baseline is wrong")
+        kinds = (self.baseline is not None) + bool(self.strata)
+        fits = len(self.strata) < self.coefficients.size
+        require(kinds == context.has_horizon and fits, "a baseline is wrong")
+        for baseline in self.strata:
+            baseline.check(context)
         super().check(context)
+
+    @property
+    def baselines(self) -> tuple[Baseline, ...]:
+        """Each stratum's, or the only one."""
+        return self.strata if self.baseline is None else (self.baseline,)
 
     def coefficients_for(self, outcome: Outcome) -> Matrix:
         """A row for each output."""
-        if self.baseline is None:
+        if not self.baselines:
             return self.coefficients[None]
         rows = np.repeat(self.coefficients[None], outcome.outputs, axis=0)
-        rows[:, 0] = [self.baseline.intercept(horizon) for horizon in outcome.horizons]
+        for place, baseline in enumerate(self.baselines, 1 if self.strata else 0):
+            rows[:, place] = [baseline.intercept(horizon) for horizon in outcome.horizons]
         return rows
 
     def predict(self, matrix: Matrix, outcome: Outcome, log: Log) -> Cube:

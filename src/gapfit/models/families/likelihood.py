@@ -5,9 +5,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Cube, Mask, Matrix, Outcomes, Vector
+from gapfit.arrays import Cube, Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
-from gapfit.models.families.baseline import Baseline
 from gapfit.models.families.outcome import Cases
 from gapfit.numerics.chains import perturb
 
@@ -20,6 +19,28 @@ def draw_settings(beta: Matrix) -> tuple[float, float]:
     a standard error, and one step of Newton's method takes up nearly all of that.
     """
     return PRIOR_PRECISION, 2.0 * beta.shape[1]
+
+
+def with_strata(y: Outcomes, strata: Vector | Indices) -> Outcomes:
+    """Outcomes that also hold each row's `stratum`, so that it goes wherever they do."""
+    shape = np.broadcast_shapes(y.shape, strata.shape)
+    joined = np.empty(shape, [*y.dtype.descr, ("stratum", float)])
+    for name in y.dtype.names or ():
+        joined[name] = y[name]
+    joined["stratum"] = strata
+    return joined
+
+
+def strata_in(y: Outcomes) -> Indices | None:
+    """An unknown stratum is -1."""
+    if "stratum" not in (y.dtype.names or ()):
+        return None
+    return np.fmax(y["stratum"], -1).astype(np.int64)
+
+
+def lasso_strengths(gradient: Vector) -> Vector:
+    """From one that keeps no term, given the gradient where no term has an effect."""
+    return (np.abs(gradient).max(initial=0.0) + 1e-9) * np.geomspace(1.001, 1e-3, 30)
 
 
 class Tables(NamedTuple):
@@ -76,10 +97,12 @@ class Likelihood:
     has_intercept: ClassVar[bool] = True  # as a parameter with a standard error
     rescue: ClassVar[str] = ""  # the notice about infinite estimates
 
-    def __init__(self, cases: Cases, copies: int = 1) -> None:
+    def __init__(self, cases: Cases, copies: int = 1, strata: Indices | None = None) -> None:
         self.cases = cases
         self.copies = copies
         self.y = np.tile(cases.y, copies) if copies > 1 else cases.y
+        if strata is not None:
+            self.y = with_strata(self.y, strata)
 
     def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
         """Each table's maximum, with finite coefficients whatever the data."""
@@ -137,7 +160,3 @@ class Likelihood:
 
     def degrees_of_freedom(self, terms: int) -> int:
         return max(self.cases.y.size - terms - 1, 1)
-
-    def baseline(self, parameters: Parameters, intercept: float) -> Baseline | None:
-        """How the pooled intercept varies with the horizon, if it does."""
-        return None

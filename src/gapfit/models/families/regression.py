@@ -1,7 +1,7 @@
 """The one driver of the built-in regressions: standardise, tune any penalty, fit, and pool."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -14,7 +14,7 @@ from gapfit.data.folds import deal_folds
 from gapfit.errors import SettingError, require_choice
 from gapfit.models.design import Design
 from gapfit.models.families.fitted_regression import ClusterErrors, Errors, Regression, WaldErrors
-from gapfit.models.families.likelihood import Likelihood, Parameters, Penalty, Tables
+from gapfit.models.families.likelihood import Estimates, Likelihood, Penalty, Tables, strata_in
 from gapfit.models.families.outcome import Cases
 from gapfit.models.families.sandwich import Sandwich, sandwich
 from gapfit.notices import Log
@@ -30,10 +30,18 @@ class _Fits(NamedTuple):
     """A row for each table."""
 
     beta: Matrix
-    nuisance: Matrix
     roots: Cube
     means: Matrix
     factors: Matrix
+
+
+class BatchFit(NamedTuple):
+    """Some of the tables, just after they were fitted."""
+
+    likelihood: Likelihood
+    tables: Tables
+    estimates: Estimates
+    factors: Matrix  # that scaled each table's terms
 
 
 @dataclass(frozen=True)
@@ -82,15 +90,26 @@ class RegressionLearner:
         return said
 
     def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
+        design.require_no_strata()
+        return self._regress(batches, design, cases, log, lambda _: None)
+
+    def _regress(
+        self,
+        batches: Iterable[Cube],
+        design: Design,
+        cases: Cases,
+        log: Log,
+        observe: Callable[[BatchFit], None],
+    ) -> Regression:
         copies = 1
         if self.selects:  # one fit to all imputations, so that they agree on which terms to keep
             stacked = np.concatenate(list(batches), axis=1)
             copies = stacked.shape[1]
             batches = [stacked.reshape(len(stacked), 1, copies * cases.y.size)]
-        likelihood, strength, found = self.likelihood(cases, copies), self.strength, []
+        strength, found = self.strength, []
         clusters = 0 if cases.clusters is None else np.unique(cases.clusters).size
         sandwiches: list[Sandwich | Callable[[], Sandwich]] = []
-        for batch in batches:
+        for likelihood, batch in self._with_likelihoods(batches, design, cases, copies):
             tables, means, factors = standardised(batch, design)
             if self.penalty in _TUNED and strength is None:
                 strength = self._tune(likelihood, tables)
@@ -98,7 +117,8 @@ class RegressionLearner:
             if estimates.infinite:
                 terms = [design.estimated_names[a - 1] for a in sorted(estimates.infinite) if a]
                 log.add("separation", likelihood.rescue, terms or ["(Intercept)"])
-            found.append(_Fits(*estimates.parameters, estimates.roots, means, factors))
+            found.append(_Fits(estimates.parameters.beta, estimates.roots, means, factors))
+            observe(BatchFit(likelihood, tables, estimates, factors))
             if clusters > 1 and not strength:
                 separated = self.penalty == "firth" or bool(estimates.infinite)
                 is_first = not sandwiches
@@ -121,13 +141,27 @@ class RegressionLearner:
                 likelihood.has_intercept,
             )
             errors = ClusterErrors(wald, sandwiches, clusters) if sandwiches else wald
-        baseline = likelihood.baseline(Parameters(fits.beta, fits.nuisance), coefficients[0])
-        return Regression(coefficients, errors, baseline)
+        return Regression(coefficients, errors)
+
+    def _with_likelihoods(
+        self, batches: Iterable[Cube], design: Design, cases: Cases, copies: int
+    ) -> Iterator[tuple[Likelihood, Cube]]:
+        """Tables in which the strata were imputed differently each need their own."""
+        if not design.strata:
+            yield from zip(itertools.repeat(self.likelihood(cases, copies)), batches)
+            return
+        for batch in batches:
+            strata = batch[design.strata].argmax(axis=0)
+            together = len(strata) if (strata == strata[0]).all() else 1
+            for first in range(0, len(strata), together):
+                likelihood = self.likelihood(cases, copies, strata[first])
+                yield likelihood, batch[:, first : first + together]
 
     def _tune(self, whole: Likelihood, tables: Tables) -> float:
         """The strength with the least cross-validated loss, searching down from the strongest."""
         cases, strengths = whole.cases, whole.strengths(tables, self.penalty)
-        likelihood = self.likelihood(cases, min(whole.copies, _TUNING_TABLES))
+        copies = min(whole.copies, _TUNING_TABLES)
+        likelihood = self.likelihood(cases, copies, strata_in(whole.y[: copies * cases.y.size]))
         few = Tables(
             *(
                 np.ascontiguousarray(part[:_TUNING_TABLES, ..., : likelihood.y.size])
@@ -150,19 +184,19 @@ class RegressionLearner:
 def standardised(batch: Cube, design: Design) -> tuple[Tables, Matrix, Matrix]:
     """From (terms, tables, rows). Also each table's means, and the factors that scaled it."""
     offsets = np.zeros(batch.shape[1:])
-    if design.offsets:
+    if design.offsets or design.strata:
         offsets, batch = batch[design.offsets].sum(axis=0), batch[design.estimated]
     x, means, factors = standardize(batch)
     return Tables(x, offsets), means, factors
 
 
 def _mean_coefficients(fits: _Fits, design: Design, log: Log) -> Vector:
-    """In the terms' own units."""
+    """In the terms' own units. The strata are given none."""
     mean, any_unused = mean_in_original_units(fits.beta, fits.means, fits.factors)
     if any_unused:
         unused = itertools.compress(design.estimated_names, (fits.beta[:, 1:] == 0.0).any(axis=0))
         message = "{} was constant or repeated other terms, and was given no effect."
         log.add("term-unused", message, unused)
-    for index in design.offsets:
-        mean = np.insert(mean, index + 1, 1.0)
+    for index in design.strata + design.offsets:
+        mean = np.insert(mean, index + 1, 1.0 if index in design.offsets else 0.0)
     return mean

@@ -30,13 +30,16 @@ class SavedFactor(Struct, forbid_unknown_fields=True, omit_defaults=True):
     expression: Tree = terms.AS_IT_IS
     reference: Index = 0
     is_offset: bool = False
+    is_stratum: bool = False
 
 
 def write_factor(basis: Basis) -> SavedFactor:
     factor = basis.factor
     first: Any = basis.first_level
     record = SavedFactor([*basis.column_indices], factor.label, [*basis.knots], first, factor.tree)
-    return structs.replace(record, reference=basis.reference, is_offset=factor.is_offset)
+    return structs.replace(
+        record, reference=basis.reference, is_offset=factor.is_offset, is_stratum=factor.is_stratum
+    )
 
 
 def read_factor(record: SavedFactor, columns: Sequence[Column]) -> Basis:
@@ -51,7 +54,9 @@ def read_factor(record: SavedFactor, columns: Sequence[Column]) -> Basis:
     used = tuple(columns[index] for index in record.columns)
     name, *others = (column.name for column in used)
     factor = terms.Factor(name, record.label, record.expression, tuple(others))
-    factor = replace(factor, knots=knots or 0, is_offset=record.is_offset)
+    factor = replace(
+        factor, knots=knots or 0, is_offset=record.is_offset, is_stratum=record.is_stratum
+    )
     basis = Basis(factor, used, tuple(record.columns), record.first_level, record.reference, knots)
     try:
         return basis.checked()

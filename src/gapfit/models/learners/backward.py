@@ -25,8 +25,8 @@ class Backward:
     """Drop the term with the largest pooled p-value, refit, and repeat.
 
     Pass it to `Model` as the `learner`. A category or a spline goes whole, a term stays while an
-    interaction or a higher power needs it, and an offset always stays. A dropped term has the
-    coefficient 0. Validation repeats the selection in every resample.
+    interaction or a higher power needs it, and offsets and strata always stay. A dropped term has
+    the coefficient 0. Validation repeats the selection in every resample.
 
     Args:
         p: Terms above this are dropped. For one coefficient, the default is the same as AIC.
@@ -105,7 +105,7 @@ class Backward:
     def _droppable(self, design: Design) -> list[bool]:
         forced = {loose(str(name)) for name in as_names(self.keep)}
         return [
-            not term[0].factor.is_offset
+            not (term[0].factor.is_offset or term[0].factor.is_stratum)
             and any(forced.isdisjoint(map(loose, basis.factor.columns)) for basis in term)
             for term in design.terms
         ]

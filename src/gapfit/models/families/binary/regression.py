@@ -15,6 +15,7 @@ from gapfit.models.families.likelihood import (
     Penalty,
     Tables,
     draw_settings,
+    lasso_strengths,
 )
 from gapfit.models.families.regression import RegressionLearner
 from gapfit.numerics.binary_fit import fit_binary, fit_firth_tables
@@ -77,8 +78,7 @@ class BernoulliLikelihood(Likelihood):
     def strengths(self, tables: Tables, penalty: str | None) -> Vector:
         if penalty != "lasso":
             return super().strengths(tables, penalty)
-        keeps_none = np.abs(tables.x[0] @ (self.y - self.y.mean())).max() / self.copies + 1e-9
-        return keeps_none * np.geomspace(1.001, 1e-3, 30)
+        return lasso_strengths(tables.x[0] @ (self.y - self.y.mean()) / self.copies)
 
 
 class Logistic(RegressionLearner):

@@ -1,13 +1,16 @@
-"""Cox regression, plain or with a ridge."""
+"""Cox regression: plain, or with a ridge or lasso."""
 
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from gapfit.arrays import Cube, Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.imputation.methods.protocol import PRIOR_PRECISION
-from gapfit.models.families.baseline import Baseline, place_knots
+from gapfit.models.design import Design
+from gapfit.models.families.fitted_regression import Regression
 from gapfit.models.families.likelihood import (
     ROUGHLY,
     Contributions,
@@ -18,40 +21,50 @@ from gapfit.models.families.likelihood import (
     Penalty,
     Tables,
     draw_settings,
+    lasso_strengths,
+    strata_in,
 )
-from gapfit.models.families.regression import RegressionLearner
-from gapfit.models.families.survival.outcome import longest_first
+from gapfit.models.families.outcome import Cases
+from gapfit.models.families.regression import BatchFit, RegressionLearner
+from gapfit.models.families.survival.hazards import NO_HAZARD, HazardSteps, PooledHazards
 from gapfit.models.families.survival.residuals import score_residuals
-from gapfit.numerics.cox import fit_cox
+from gapfit.models.families.survival.sorted_rows import SortedRows
+from gapfit.notices import Log
+from gapfit.numerics.cox import CoxFit, fit_cox
+from gapfit.numerics.cox_lasso import fit_cox_lasso
 from gapfit.numerics.elementary import LARGEST_EXPONENT
 from gapfit.numerics.newton import EXACT, drifting_terms
-from gapfit.numerics.splines import runs_of
-
-_NO_HAZARD = 1e-300  # stands for 0, which has no log
+from gapfit.numerics.risk_sets import AtRisk, at_rows, first_rows_by
 
 
 def fit_finite(
-    x: Cube, offsets: Matrix, times: Vector, events: Vector, ridge: float = 0.0
+    x: Cube,
+    offsets: Matrix,
+    times: Vector,
+    events: Vector,
+    ridge: float = 0.0,
+    at_risk: AtRisk | None = None,
 ) -> tuple[Matrix, Cube, Matrix, set[int]]:
     """Coefficients, their information's factors, cumulative hazards, and the terms that would
     have been infinite. For those tables, a weak prior stands in.
+
+    For delayed entry, give `at_risk=AtRisk.of(times, entries)`.
     """
     beta = np.zeros(x.shape[:2])
-    roots, hazards, _, drift, endless = fit_cox(x, offsets, times, events, ridge, EXACT, beta)
-    if endless.size:
+    found = fit_cox(x, offsets, times, events, ridge, EXACT, beta, at_risk)
+    if (endless := found.endless).size:
         again = np.zeros((endless.size, x.shape[1]))
-        roots[endless], hazards[endless], *_ = fit_cox(
-            x[endless], offsets[endless], times, events, PRIOR_PRECISION, EXACT, again
+        found.roots[endless], found.hazards[endless], *_ = fit_cox(
+            x[endless], offsets[endless], times, events, PRIOR_PRECISION, EXACT, again, at_risk
         )
         beta[endless] = again
-    return beta, roots, hazards, drifting_terms(drift, endless)
+    return beta, found.roots, found.hazards, drifting_terms(found.drift, endless)
 
 
 def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> Matrix:
     """From each table's sum up to each row, for rows from the longest time down."""
-    rows = (-times).searchsorted(-np.array(horizons, ndmin=1))
-    found = hazards.take(rows, axis=1, mode="clip") * (rows < times.size)
-    return np.log(np.maximum(found, _NO_HAZARD))
+    rows = first_rows_by(times, None, np.array(horizons, ndmin=1), None)
+    return np.log(np.maximum(at_rows(hazards, rows), NO_HAZARD))
 
 
 def _log_chance(linear: Matrix, events: Matrix, shifts: Matrix) -> Matrix:
@@ -60,8 +73,8 @@ def _log_chance(linear: Matrix, events: Matrix, shifts: Matrix) -> Matrix:
 
 
 class PartialLikelihood(Likelihood):
-    """The intercept is the log cumulative hazard at the horizon. The nuisance is the cumulative
-    hazard at each row's time, from the longest down, when every standardised term is 0.
+    """The nuisance is the cumulative hazard at each sorted row's time, in its stratum, when every
+    standardised term is 0. The intercept is only the log of its general level.
     """
 
     ratio = "hazard_ratio"
@@ -69,95 +82,118 @@ class PartialLikelihood(Likelihood):
     rescue = "The hazard ratio of {} would be infinite; a weak ridge was used."
 
     @cached_property
-    def _sorted(self) -> tuple[Indices, Vector, Vector]:
-        return longest_first(self.y)
+    def rows(self) -> SortedRows:
+        """The copies of a row share its event."""
+        rows = SortedRows.of(self.y)
+        return rows._replace(events=rows.events / self.copies) if self.copies > 1 else rows
 
     @cached_property
     def _ties(self) -> tuple[Indices, Indices]:
-        """The first and the last of the sorted rows that share each one's time."""
-        edges = runs_of(-self._sorted[1])
-        sizes = edges[1:] - edges[:-1]
-        return edges[:-1].repeat(sizes), (edges[1:] - 1).repeat(sizes)
+        return self.rows.ties()
 
-    def _arguments(
-        self, tables: Tables, rows: Mask | None = None
-    ) -> tuple[Cube, Matrix, Vector, Vector]:
-        """What the kernels take, for all rows or some."""
-        order, times, events = self._sorted
-        if rows is not None:
-            kept = rows[order]
-            order, times, events = order[kept], times[kept], events[kept]
-        return tables.x.take(order, axis=2), tables.offsets.take(order, axis=1), times, events
+    def _arguments(self, tables: Tables, rows: SortedRows) -> tuple[Cube, Matrix, Vector, Vector]:
+        """What the kernels take first."""
+        offsets = tables.offsets.take(rows.order, axis=1)
+        if self.copies > 1:
+            offsets -= np.log(self.copies)
+        return tables.x.take(rows.order, axis=2), offsets, rows.times, rows.events
+
+    def _improve(
+        self, tables: Tables, rows: SortedRows, penalty: Penalty, tolerance: float, beta: Matrix
+    ) -> CoxFit:
+        fit = partial(fit_cox, *self._arguments(tables, rows), at_risk=rows.at_risk)
+        if penalty.name == "lasso":
+            return fit_cox_lasso(partial(fit, 0.0, np.inf), penalty.strength, tolerance, beta)
+        return fit(penalty.strength, tolerance, beta)
 
     def fit(self, tables: Tables, penalty: Penalty) -> Estimates:
-        beta, roots, hazards, infinite = fit_finite(*self._arguments(tables), penalty.strength)
-        beta[:, :1] = log_hazard_by(self._sorted[1], hazards, self.cases.outcome.horizons[0])
+        if penalty.name == "lasso":
+            beta, infinite = np.zeros(tables.x.shape[:2]), set[int]()
+            roots, hazards, *_ = self._improve(tables, self.rows, penalty, EXACT, beta)
+        else:
+            beta, roots, hazards, infinite = fit_finite(
+                *self._arguments(tables, self.rows), penalty.strength, self.rows.at_risk
+            )
+        beta[:, 0] = np.log(hazards.sum(axis=1) / self.y.size + NO_HAZARD)
         return Estimates(Parameters(beta, hazards), roots, {term + 1 for term in infinite})
 
     def evidence(self, tables: Tables, parameters: Parameters, y: Outcomes) -> Evidence:
-        """An event before any of its own is taken to be at the time of the first."""
-        order, times, events = self._sorted
+        """An event at a time with no hazard is given the least that any of its own rows had."""
+        rows, hazards = self.rows, parameters.nuisance
         if y.tobytes() == self.y.tobytes():  # the usual case, which needs no search
-            logs = np.empty(parameters.nuisance.shape)
-            logs[:, order] = np.log(np.maximum(parameters.nuisance, _NO_HAZARD))
+            exposures = np.empty(hazards.shape)
+            exposures[:, rows.order] = rows.at_risk.since_entry(hazards)
         else:
-            first = times[events > 0].min(initial=times[0])
-            by = np.maximum(y["time"], np.where(y["event"] > 0, first, -np.inf))
-            logs = log_hazard_by(times, parameters.nuisance, by)
-        shifts = logs - parameters.beta[:, :1]
+            by = partial(rows.hazards_by, hazards, within=strata_in(y))
+            least = hazards.min(axis=1, where=hazards > 0, initial=1.0, keepdims=True)
+            exposures = by(y["time"]) - by(y["entry"])
+            exposures = np.where((y["event"] > 0) & (exposures <= 0), least, exposures)
+        shifts = np.log(np.maximum(exposures, NO_HAZARD)) - parameters.beta[:, :1]
         return Evidence(_log_chance, (y["event"], shifts))
 
     def resume(self, tables: Tables, beta: Matrix) -> Estimates:
-        roots = fit_cox(*self._arguments(tables), *draw_settings(beta), beta)[0]
+        ridge, tolerance = draw_settings(beta)
+        roots = self._improve(tables, self.rows, Penalty("ridge", ridge), tolerance, beta).roots
         return Estimates(Parameters(beta, beta[:, :0]), roots, set())
 
     def contributions(self, tables: Tables, parameters: Parameters) -> Contributions:
-        order, times, events = self._sorted
+        order = self.rows.order
         risks = np.exp(tables.linear(parameters.beta) - parameters.beta[:, :1])
         scores, roots = np.zeros_like(tables.x), np.zeros_like(tables.x)
         for t, x in enumerate(tables.x):
-            found = score_residuals(x[1:, order], risks[t, order], times, events)
+            found = score_residuals(self.rows, x[1:, order], risks[t, order])
             scores[t][:, order], roots[t][:, order] = found
         return Contributions(scores, roots)
 
     def draw(self, tables: Tables, estimates: Estimates, rng: np.random.Generator) -> Parameters:
         """With Breslow's baseline for the drawn coefficients (Bartlett et al. 2015)."""
-        beta = super().draw(tables, estimates, rng).beta
+        beta, rows = super().draw(tables, estimates, rng).beta, self.rows
         beta[:, 0] = 0.0
-        order, _, events = self._sorted
-        risks = np.exp(np.minimum(tables.linear(beta), LARGEST_EXPONENT)).take(order, axis=1)
+        risks = np.exp(np.minimum(tables.linear(beta), LARGEST_EXPONENT)).take(rows.order, axis=1)
         first_tied, last_tied = self._ties
-        steps = events / np.maximum(risks.cumsum(axis=1).take(last_tied, axis=1), 1e-300)
-        return Parameters(beta, steps[:, ::-1].cumsum(axis=1)[:, ::-1].take(first_tied, axis=1))
+        # A row is itself at risk, whatever rounding has done to the total.
+        totals = np.maximum(rows.at_risk.totals(risks).take(last_tied, axis=1), risks + NO_HAZARD)
+        hazards = rows.at_risk.accumulated(rows.events / totals)
+        return Parameters(beta, hazards.take(first_tied, axis=1))
 
-    def held_out_loss(
-        self, tables: Tables, penalty: Penalty, held_out: Mask, beta: Matrix
-    ) -> float:
-        """What the cases add to the partial likelihood (Verweij and van Houwelingen 1993)."""
-        own = fit_cox(*self._arguments(tables, ~held_out), penalty.strength, ROUGHLY, beta)[2]
-        as_offsets = Tables(tables.x[:, :1], tables.linear(beta))  # which need no derivatives
-        no_terms = np.zeros((len(beta), 1))
-        whole = fit_cox(*self._arguments(as_offsets), penalty.strength, np.inf, no_terms)[2]
-        return float((whole - own).sum())
+    def held_out_losses(
+        self, tables: Tables, penalty: str | None, strengths: Vector, folds: Sequence[Mask]
+    ) -> Iterator[float]:
+        """What each fold adds to the partial likelihood (Verweij and van Houwelingen 1993)."""
+        others = [self.rows.among(np.tile(~fold, self.copies)) for fold in folds]
+        starts, no_terms = np.zeros((len(folds), *tables.x.shape[:2])), np.zeros((len(tables.x), 1))
+        for strength in strengths.tolist():
+            loss = 0.0
+            for rows, beta in zip(others, starts, strict=True):
+                own = self._improve(tables, rows, Penalty(penalty, strength), ROUGHLY, beta)
+                as_offsets = Tables(tables.x[:, :1], tables.linear(beta))  # with no derivatives
+                whole = self._improve(as_offsets, self.rows, Penalty(), np.inf, no_terms)
+                loss += float((whole.losses - own.losses).sum())
+            yield loss
+
+    def strengths(self, tables: Tables, penalty: str | None) -> Vector:
+        if penalty != "lasso":
+            return super().strengths(tables, penalty)
+        at_zero = self._improve(tables, self.rows, Penalty(), np.inf, np.zeros(tables.x.shape[:2]))
+        return lasso_strengths(at_zero.gradients[0])
 
     def degrees_of_freedom(self, terms: int) -> int:
-        return max(int(self._sorted[2].sum()) - terms, 1)
+        return max(int(self.cases.y["event"].sum()) - terms, 1)
 
-    def baseline(self, parameters: Parameters, intercept: float) -> Baseline:
-        _, times, events = self._sorted
-        horizon = self.cases.outcome.horizons[0]
-        if not self.cases.is_final:
-            return Baseline(np.array([horizon]), np.array([intercept]), np.array([False]))
-        knots, gradual = place_knots(times, events, horizon, self.cases.fewest_rows)
-        relative = log_hazard_by(times, parameters.nuisance, knots) - parameters.beta[:, :1]
-        return Baseline(knots, intercept + relative.mean(axis=0), gradual)
+    def add_hazards(self, tables: Tables, parameters: Parameters, pooled: PooledHazards) -> None:
+        hazards = parameters.nuisance * np.exp(-parameters.beta[:, :1])
+        if self.rows.strata is None:
+            pooled.add(self.rows, hazards)
+        else:
+            linear = tables.linear(parameters.beta) - np.log(self.copies)
+            pooled.add_stratified(self.rows, hazards, linear)
 
 
 class Cox(RegressionLearner):
     """Cox regression, with Efron's handling of ties.
 
     Args:
-        penalty: None for the partial likelihood as it is, or `"ridge"`.
+        penalty: None for the partial likelihood as it is, `"ridge"` or `"lasso"`.
         strength: As for `Logistic`.
 
     Example:
@@ -170,4 +206,58 @@ class Cox(RegressionLearner):
     kind: ClassVar[str] = "time-to-event"
     name = "Cox"
     likelihood = PartialLikelihood
+    penalties = ("ridge", "lasso")
     detail = " with Efron's ties"
+
+    def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Regression:
+        """Fit to the imputed design matrices. `Model.fit` calls this."""
+        horizons = np.array(sorted(cases.outcome.horizons))
+        times = _event_times(cases) if cases.is_final else horizons
+        return self._with_hazards(batches, design, cases, log, times)[0]
+
+    def _with_hazards(
+        self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log, times: Vector
+    ) -> tuple[Regression, HazardSteps]:
+        pooled = PooledHazards(cases, [design.names[place] for place in design.strata], times)
+
+        def observe(fit: BatchFit) -> None:
+            assert isinstance(fit.likelihood, PartialLikelihood)
+            fit.likelihood.add_hazards(fit.tables, fit.estimates.parameters, pooled)
+
+        regression = self._regress(batches, design, cases, log, observe)
+        log_level = regression.coefficients[0]
+        baselines = pooled.baselines(log_level)
+        pooled.add_notices(log)
+        if design.strata:
+            regression.coefficients[0] = 0.0
+            regression = replace(regression, strata=baselines)
+        else:
+            regression = replace(regression, baseline=baselines[0])
+        regression.coefficients[:] = regression.coefficients_for(cases.outcome)[0]
+        return regression, pooled.steps(log_level)
+
+
+class SteppedRegression(Regression, frozen=True, kw_only=True):
+    """With each stratum's hazard at every event's time. It is for memory alone, and no file.
+
+    A patient's log hazard ratio is the sum of the terms after the strata's indicators, which are
+    the first `len(strata)`.
+    """
+
+    steps: HazardSteps
+
+
+class SteppedCox(Cox):
+    """For models that are built from Cox regressions. `Backward` hands the steps on."""
+
+    def learn(
+        self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log
+    ) -> SteppedRegression:
+        regression, steps = self._with_hazards(batches, design, cases, log, _event_times(cases))
+        return SteppedRegression(**asdict(regression), steps=steps)
+
+
+def _event_times(cases: Cases) -> Vector:
+    """Rising. Without any event, the horizon stands in."""
+    times = np.unique(cases.y["time"][cases.y["event"] > 0])
+    return times if times.size else np.array(cases.outcome.horizons[:1])
