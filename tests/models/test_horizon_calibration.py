@@ -6,7 +6,7 @@ import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
 import gapfit as gf
-from gapfit.models.families.survival.outcome import TIME_AND_EVENT, SurvivalOutcome
+from gapfit.models.families.survival.outcome import SurvivalOutcome
 from gapfit.models.families.survival.regression import fit_finite
 from gapfit.models.families.survival.scores import SurvivalScorer
 from gapfit.notices import Log
@@ -56,9 +56,9 @@ def test_ties_in_any_order_give_efrons_fit(distinct_times):
 def test_counts_are_copies_of_rows_and_may_be_fractions():
     rng = np.random.default_rng(3)
     frame, x = fading_effect(300, rng)
-    y = np.array([*zip(frame.time.round(1), frame.event, strict=True)], TIME_AND_EVENT)
+    outcome, y, _ = SurvivalOutcome("time", "event", None, (1.0,)).read(frame.round(1))
     risks, counts = -np.expm1(-0.1 * np.exp(x.round(1))), rng.poisson(1, x.size)
-    scorer = SurvivalScorer(SurvivalOutcome("time", "event", None, (1.0,)), None, None)
+    scorer = SurvivalScorer(outcome, None, None)
 
     def scores(y, risks, counts):
         return scorer.score(Predictions.of(y, risks), counts.astype(float), Log()).values
@@ -66,8 +66,8 @@ def test_counts_are_copies_of_rows_and_may_be_fractions():
     copied = scores(y.repeat(counts), risks.repeat(counts), np.ones(counts.sum()))
     assert scores(y, risks, counts) == pytest.approx(copied)
     nudged = counts * rng.uniform(1 - 1e-6, 1 + 1e-6, x.size)
-    assert scores(y, risks, nudged)[:6] == pytest.approx(copied[:6], abs=1e-5)
+    assert scores(y, risks, nudged)[:7] == pytest.approx(copied[:7], abs=1e-5)
     # Efron's correction for ties is all that depends on the counts' scale.
     scaled = scores(y, risks, 1.37 * counts)
-    assert scaled[[0, 1, 2, 3, 5]] == pytest.approx(copied[[0, 1, 2, 3, 5]])
-    assert scaled[4] == pytest.approx(copied[4], abs=0.02)
+    assert scaled[[0, 1, 2, 3, 4, 6]] == pytest.approx(copied[[0, 1, 2, 3, 4, 6]])
+    assert scaled[5] == pytest.approx(copied[5], abs=0.02)

@@ -246,6 +246,8 @@ def _choose_extra(
         wanted = {str(name): name for name in wanted}
     chosen = []
     for name, score in wanted.items() if isinstance(wanted, Mapping) else [("", None)]:
+        if isinstance(score, str) and score == name and name in taken:
+            continue  # optional for one kind of outcome, and always given for this one
         score = Score(score) if callable(score) else score
         if isinstance(score, Score) and name not in taken:
             chosen.append(Measure(name, pooled=score.pooled, function=score.function))

@@ -31,8 +31,8 @@ def informative_rows(outcome: Outcome, y: Outcomes) -> Mask:
     """Those that limit a score's precision: the rarer outcome, or without events all."""
     if not outcome.has_events:
         return np.ones(y.size, bool)
-    events = outcome.strata(y) > 0
-    return ~events if 0 < outcome.effective_events(y) < events.sum() else events
+    cases, controls = (weights > 0 for weights in outcome.cases_and_controls(y, np.ones(y.size)))
+    return controls if 0 < controls.sum() < cases.sum() else cases
 
 
 def draw_counts(groups: Indices, rng: np.random.Generator) -> Indices:

@@ -1,18 +1,23 @@
 """The scores for a time to event, of the risks at a horizon."""
 
-import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Matrix, Outcomes, Vector
+from gapfit.arrays import Indices, Matrix, Outcomes, Vector
 from gapfit.errors import require_choice
-from gapfit.models.families.survival.outcome import SurvivalOutcome, longest_first
-from gapfit.models.families.survival.regression import fit_finite, log_hazard_by
+from gapfit.models.families.survival import wording
+from gapfit.models.families.survival.calibration import ByCox, ByLeastSquares, Calibration
+from gapfit.models.families.survival.outcome import SurvivalOutcome
+from gapfit.models.families.survival.weights import (
+    FollowUp,
+    cases_and_controls,
+    follow_up,
+    models_censoring,
+)
 from gapfit.notices import Log
-from gapfit.numerics.censoring import censoring_weights, score_survival
-from gapfit.numerics.cox import fit_cox
-from gapfit.numerics.logistic import mean_in_original_units, standardize
+from gapfit.numerics.censoring import score_survival
 from gapfit.numerics.splines import place_knots, restricted_cubic, runs_of
 from gapfit.scoring.sample_size import SampleSize, survival_criteria, survival_r_squared
 from gapfit.scoring.scorer import (
@@ -28,117 +33,139 @@ from gapfit.scoring.scorer import (
     repeated,
 )
 
-_CORE = (
+_UNO, _AUC = (CONCORDANCE._replace(name=name, sentence="") for name in ("C_Uno", "AUC"))
+_SCALED = Measure("Brier_scaled", high=1)
+_RATIO = Measure("O/E", 0, fixed_by_fitting=True, linked=True)
+_ONE_CAUSE = CONCORDANCE, _UNO, _AUC, BRIER, _SCALED, SLOPE, _RATIO
+_COMPETING = (
     CONCORDANCE,
-    *(CONCORDANCE._replace(name=name, sentence="") for name in ("C_Uno", "AUC")),
+    _AUC,
     BRIER,
+    _SCALED,
     SLOPE,
-    Measure("O/E", 0, fixed_by_fitting=True, linked=True),
+    Measure("CITL", fixed_by_fitting=True),
+    _RATIO,
 )
 _KNOTS = 3  # as Austin, Harrell and van Klaveren (2020) found best
 _SMALLEST_RISK = 1e-8
 
 
-class _Recalibration:
-    """Cox models of some terms, with follow-up censored at the horizon.
+class _Sample(NamedTuple):
+    """The rows that count, with their risks."""
 
-    Later events would hide miscalibration at the horizon wherever hazards are not proportional.
-    """
+    risks: Vector  # distinct and rising
+    patients: Vector  # with each of those
+    ranks: Indices  # among them, of each row from the longest time down
+    followed: FollowUp
+    unmodelled: FollowUp  # the same, without any model of censoring
 
-    def __init__(
-        self, terms: Matrix, times: Vector, events: Vector, counts: Vector, horizon: float
-    ) -> None:
-        self._x, self._means, self._factors = standardize(terms[:, None])
-        self._data = np.log(counts)[None], times, counts * events * (times <= horizon)
+    @classmethod
+    def of(cls, predictions: Predictions, counts: Vector, horizon: float) -> "_Sample":
+        rows, counts = predictions.weighted(counts)
+        y, risks = predictions.y.take(rows), predictions.risks[rows]
+        followed = unmodelled = follow_up(y, counts, horizon)
+        if models_censoring(y):
+            unmodelled = follow_up(y, counts, horizon, modelled=False)
+        starts = runs_of(risks)[:-1]
+        distinct, patients = risks[starts], np.add.reduceat(counts, starts)
+        ranks = distinct.searchsorted(risks)[followed.order]
+        return cls(distinct, patients, ranks, followed, unmodelled)
 
-    def coefficients(self, terms: int) -> Vector:
-        """Of so many first terms, after the log cumulative hazard when every term is 0."""
-        beta, _, hazards, _ = fit_finite(self._x[:, : 1 + terms], *self._data)
-        beta[0, 0] = math.log(max(hazards[0, 0], 1e-300))
-        return mean_in_original_units(beta, self._means, self._factors)[0]
+    def rank_scores(self, rows: FollowUp) -> tuple[float, float, float, float]:
+        history = rows.times, rows.causes, rows.counts, rows.entries, rows.latest_entries
+        weights = rows.cases, rows.controls, rows.weights
+        return score_survival(*history, *weights, self.ranks, self.risks)
+
+    @property
+    def mean_risk(self) -> float:
+        """Those who lived to enter late are a healthy part of everyone, so they are reweighted."""
+        if not self.followed.latest_entries.size:
+            return float(self.patients @ self.risks / self.patients.sum())
+        known = self.followed.cases + self.followed.controls
+        return float(known @ self.risks[self.ranks] / known.sum())
 
 
 class SurvivalScorer(Scorer):
+    """For the outcome's first horizon."""
+
     headline = "C", "Brier", "Slope", "O/E"
-    loss = 3
-    key = (
-        "C is Harrell's, over all follow-up. Uno's C, the AUC and Brier are at the horizon, "
-        "weighted for censoring. "
-        "Slope is from a Cox model of the log cumulative hazard that was predicted, "
-        "with follow-up censored at the horizon, "
-        "and O/E is the Kaplan-Meier risk over the mean prediction; both are ideally 1."
-    )
 
     def __init__(self, outcome: SurvivalOutcome, curve: str | None, extra: ExtraScores) -> None:
-        super().__init__(_CORE, outcome.bounds, extra)
+        self._competes = outcome.has_competing_causes
+        super().__init__(_COMPETING if self._competes else _ONE_CAUSE, outcome.bounds, extra)
         require_choice("A time to event's curve", curve, ["rcs", None])
         self.outcome, self.horizon = outcome, outcome.horizon
-        self.methods_text = (
-            f"Risks were for {outcome.time} = {self.horizon:g}, "
-            "and scores at that time were weighted by the inverse "
-            "Kaplan-Meier probability of remaining uncensored (Uno 2011). "
-            "The calibration curve was "
-            "a Cox model with a three-knot spline of the complementary log-log of risk (Austin "
-            "2020). For it and for the calibration slope, follow-up was censored at that time."
-        )
+        self.loss = self.names.index(BRIER.name)
+        self.key = wording.key(outcome)
+        self.methods_text = f"{wording.weighting(outcome, False)} {wording.methods(outcome)}"
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
-        rows, counts = predictions.weighted(counts)
-        values = np.full(len(_CORE), np.nan)
-        order, times, events = longest_first(predictions.y.take(rows))
-        if not np.count_nonzero(events):
-            log.add("one-class", "A sample held no event, so its scores had no value.")
-            return Scored(values, None)
-        risks = predictions.risks[rows]
-        edges = runs_of(risks)
-        distinct, patients = risks[edges[:-1]], np.add.reduceat(counts, edges[:-1])
-        ranks, counts = distinct.searchsorted(risks)[order], counts[order]
-        weights = censoring_weights(times, events, counts, self.horizon)
-        values[:4] = score_survival(times, events, counts, ranks, distinct, weights)
-        cases, controls, _ = weights.sum(axis=1).tolist()
+        scores, curve = self._compute(predictions, counts, curved, log)
+        core = self.names[: self.distances.start]
+        return Scored(np.array([scores.get(name, np.nan) for name in core]), curve)
 
-        linear = self._linear(distinct)
-        knots = place_knots(repeated(linear, patients), _KNOTS) if curved else linear[:0]
+    def _compute(
+        self, predictions: Predictions, counts: Vector, curved: bool, log: Log
+    ) -> tuple[dict[str, float], Curve | None]:
+        sample = _Sample.of(predictions, counts, self.horizon)
+        followed, risks = sample.followed, sample.risks
+        if not np.count_nonzero(followed.causes == 1):
+            log.add("one-class", "A sample held no event, so its scores had no value.")
+            return {}, None
+        harrell, weighted, area, brier = sample.rank_scores(followed)
+        if sample.unmodelled is not followed:
+            harrell = sample.rank_scores(sample.unmodelled)[0]
+        scores = {"C": weighted if self._competes else harrell, "C_Uno": weighted, "AUC": area}
+
+        linear = self._linear(risks)
+        knots = place_knots(repeated(linear, sample.patients), _KNOTS) if curved else linear[:0]
         terms = restricted_cubic(linear, knots)
-        fit = _Recalibration(terms.take(ranks, axis=1), times, events, counts, self.horizon)
-        if not cases:
+        fit = self._calibration(terms, sample)
+        is_complete, observed = followed.is_complete, followed.risk
+        if not observed:
             log.add("no-early-event", "A sample held no event by the horizon, so it had no Slope.")
-        elif linear[0] < linear[-1]:
-            values[4] = fit.coefficients(1)[1]
-        else:
+        elif linear[0] == linear[-1]:
             log.add("one-risk", "Everyone had the same risk, so Slope had no value.")
-        if not math.isclose(cases + controls, patients.sum()):
+        elif is_complete or isinstance(fit, ByCox):
+            scores["Slope"] = fit.coefficients(1)[1]
+        if not is_complete:
             log.add(
                 "short-follow-up",
                 "In a sample, follow-up ended before the horizon, so some scores had no value.",
             )
-            values[3] = np.nan
-            return Scored(values, None)
-        values[5] = cases / (patients @ distinct) if risks[-1] > _SMALLEST_RISK else np.nan
+            return scores | {"AUC": np.nan}, None
+
+        scores["Brier"] = brier
+        if 0 < observed < 1 - _SMALLEST_RISK:
+            scores["Brier_scaled"] = 1 - brier / (observed * (1 - observed))
+            if self._competes:
+                scores["CITL"] = fit.shift()
+        if (expected := sample.mean_risk) > _SMALLEST_RISK:
+            scores["O/E"] = observed / expected
         if not curved:
-            return Scored(values, None)
-        observed = self.outcome.link(terms, fit.coefficients(len(terms)))
-        return Scored(values, Curve(distinct, observed - distinct, patients))
+            return scores, None
+        smoothed = self.outcome.link(terms, fit.coefficients(len(terms)))
+        return scores, Curve(risks, smoothed - risks, sample.patients)
 
     def _linear(self, risks: Vector) -> Vector:
         return self.outcome.linear(np.maximum(risks, _SMALLEST_RISK))
 
+    def _calibration(self, terms: Matrix, sample: _Sample) -> Calibration:
+        is_modelled = sample.followed is not sample.unmodelled
+        if sample.followed.latest_entries.size or (self._competes and is_modelled):
+            return ByLeastSquares.of_weighted_cases(terms, sample.ranks, sample.followed)
+        if self._competes:
+            return ByLeastSquares.of_pseudo_values(terms, sample.ranks, sample.followed)
+        return ByCox(terms, sample.ranks, sample.unmodelled, self.horizon)
+
     def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
-        rows, counts = predictions.weighted(np.ones(predictions.y.size))
-        order, times, events = longest_first(predictions.y[rows])
-        linear = self._linear(predictions.risks[rows][order])
-        if slope:
-            fit = _Recalibration(linear[None], times, events, counts, self.horizon)
-            return tuple(fit.coefficients(1).tolist())
-        only_intercept = np.ones((1, 1, linear.size))
-        hazards = fit_cox(
-            only_intercept, linear[None], times, events, 0.0, np.inf, np.zeros((1, 1))
-        )[1]
-        return log_hazard_by(times, hazards, self.horizon).item(), 1.0
+        sample = _Sample.of(predictions, np.ones(predictions.y.size), self.horizon)
+        fit = self._calibration(self._linear(sample.risks)[None], sample)
+        return tuple(fit.coefficients(1).tolist()) if slope else (fit.shift(), 1.0)
 
     def sample_size(self, parameters: int, y: Outcomes, scores: Mapping[str, float]) -> SampleSize:
         events = self.outcome.events(y)
-        cases, _ = self.outcome.cases_and_controls(y, np.ones(y.size))
+        cases, _ = cases_and_controls(y, np.ones(y.size), self.horizon)
         r_squared = survival_r_squared(scores["C"], events / y.size)
         criteria = survival_criteria(parameters, r_squared, events / y.size, float(cases.var()))
         return SampleSize(parameters, r_squared, criteria, y.size, events)
