@@ -26,9 +26,9 @@ from gapfit.models.families.survival.times import (
     require_times_for_all,
     tied_if_rounded,
 )
+from gapfit.models.families.survival.weights import cases_and_controls
 from gapfit.models.formula import Response
 from gapfit.notices import Log
-from gapfit.numerics.censoring import censoring_weights
 from gapfit.numerics.logistic import sum_of_terms
 
 _NO_TIME = 1e-6  # of the follow-up, added so that a time of 0 has a log
@@ -329,7 +329,4 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
 
     def cases_and_controls(self, y: Outcomes, counts: Vector) -> tuple[Vector, Vector]:
         """Those censored before the horizon pass their weight to those who were followed on."""
-        order, times, events = longest_first(y)
-        weights = np.empty((3, y.size))
-        weights[:, order] = censoring_weights(times, events, counts[order], self.horizon)
-        return weights[0], weights[1]
+        return cases_and_controls(y, counts, self.horizon)
