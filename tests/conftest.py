@@ -1,3 +1,6 @@
+import gc
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +9,10 @@ from tests.support import REFERENCE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Each core has a worker already, which inherits this. BLAS's idle threads would spin against them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)  # the collector would walk every imported library's objects far too often
 
 
 @pytest.fixture
