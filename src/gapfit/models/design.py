@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ class Design:
     """Any strata are the first term, which crosses them all and has an indicator for each."""
 
     terms: tuple[tuple[Basis, ...], ...]
+    is_reduced: bool = field(default=False, compare=False)  # by leaving out absent columns
 
     @classmethod
     def of(cls, terms: Sequence[Term], columns: Sequence[Column]) -> "Design":
@@ -182,7 +183,7 @@ class Design:
             strata = tuple(filter(is_known, self.stratifying))
             if strata and strata != self.stratifying:
                 kept.insert(0, strata)
-            self._reduced[key] = Design(tuple(kept))
+            self._reduced[key] = Design(tuple(kept), self.is_reduced or any(key))
         return self._reduced[key]
 
     @cached_property

@@ -12,6 +12,7 @@ from gapfit.data.fields import Numbers, Rows
 from gapfit.data.records import Context, Record, require, require_shape
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.families.baseline import Baseline
+from gapfit.models.families.hazard_check import HazardCheck
 from gapfit.models.families.outcome import Outcome
 from gapfit.models.families.sandwich import Sandwich
 from gapfit.notices import Log
@@ -39,6 +40,7 @@ class Regression(Record, tag="regression", frozen=True):
     errors: Errors | None = None
     baseline: Baseline | None = None
     strata: tuple[Baseline, ...] = ()
+    hazard_check: HazardCheck | None = None
 
     def check(self, context: Context) -> None:
         kinds = (self.baseline is not None) + bool(self.strata)

@@ -82,11 +82,12 @@ class Backward:
         batches = list(batches)
         droppable, holders = self._droppable(design), _holders(design)
         kept = list(range(len(design.terms)))
+        trial = cases._replace(is_final=False)  # only the last fit will meet new patients
         while True:
-            smaller = Design(tuple(design.terms[term] for term in kept))
+            smaller = Design(tuple(design.terms[term] for term in kept), design.is_reduced)
             step_log = Log()
             columns = [place for term in kept for place in design.spans[term]]
-            fit = self.learner.learn((b[columns] for b in batches), smaller, cases, step_log)
+            fit = self.learner.learn((b[columns] for b in batches), smaller, trial, step_log)
             pooled = fit.pooled(smaller.estimated_names)
             first = len(pooled.terms) - len(smaller.estimated)  # past any intercept
             index_of = {columns[place]: i for i, place in enumerate(smaller.estimated, first)}
@@ -97,6 +98,8 @@ class Backward:
             if not free or max(p_values) <= self.p:
                 break
             kept.remove(free[np.argmax(p_values)])
+        if cases.is_final:
+            fit = self.learner.learn((b[columns] for b in batches), smaller, cases, step_log)
         log.extend(step_log)
         coefficients = np.zeros(len(design.names) + 1)
         coefficients[[0, *(place + 1 for place in columns)]] = fit.coefficients

@@ -27,6 +27,11 @@ from gapfit.models.families.likelihood import (
 from gapfit.models.families.outcome import Cases
 from gapfit.models.families.regression import BatchFit, RegressionLearner
 from gapfit.models.families.survival.hazards import NO_HAZARD, HazardSteps, PooledHazards
+from gapfit.models.families.survival.proportionality import (
+    ProportionalityTests,
+    can_be_checked,
+    note_clear_failures,
+)
 from gapfit.models.families.survival.residuals import score_residuals
 from gapfit.models.families.survival.sorted_rows import SortedRows
 from gapfit.notices import Log
@@ -219,12 +224,24 @@ class Cox(RegressionLearner):
         self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log, times: Vector
     ) -> tuple[Regression, HazardSteps]:
         pooled = PooledHazards(cases, [design.names[place] for place in design.strata], times)
+        tests = ProportionalityTests(design, cases) if can_be_checked(design, cases) else None
+        if tests and self.penalty:  # the test is of the terms, whatever is done to shrink them
+            batches = list(batches)
+            Cox()._regress(
+                batches, design, cases._replace(clusters=None), Log(), partial(_test, tests)
+            )
 
         def observe(fit: BatchFit) -> None:
             assert isinstance(fit.likelihood, PartialLikelihood)
             fit.likelihood.add_hazards(fit.tables, fit.estimates.parameters, pooled)
+            if tests and not self.penalty:
+                _test(tests, fit)
 
         regression = self._regress(batches, design, cases, log, observe)
+        if tests:
+            check = tests.pooled()
+            note_clear_failures(check, log)
+            regression = replace(regression, hazard_check=check)
         log_level = regression.coefficients[0]
         baselines = pooled.baselines(log_level)
         pooled.add_notices(log)
@@ -255,6 +272,11 @@ class SteppedCox(Cox):
     ) -> SteppedRegression:
         regression, steps = self._with_hazards(batches, design, cases, log, _event_times(cases))
         return SteppedRegression(**asdict(regression), steps=steps)
+
+
+def _test(tests: ProportionalityTests, fit: BatchFit) -> None:
+    assert isinstance(fit.likelihood, PartialLikelihood)
+    tests.add(fit.likelihood.rows, fit)
 
 
 def _event_times(cases: Cases) -> Vector:
