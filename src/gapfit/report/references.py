@@ -24,6 +24,7 @@ _SOURCES = {
     "Harrell 1996": "Harrell FE, Lee KL, Mark DB. Stat Med 1996;15:361-87.",
     "Harrell 2025": "Harrell FE. Statistical Thinking, 2025. fharrell.com/post/bootcal.",
     "Janssen 2009": "Janssen KJM, et al. Clin Chem 2009;55:994-1001.",
+    "Kenward 1997": "Kenward MG, Roger JH. Biometrics 1997;53:983-97.",
     "Little 1985": "Little RJA, Schluchter MD. Biometrika 1985;72:497-512.",
     "Little 1988": "Little RJA. J Am Stat Assoc 1988;83:1198-202.",
     "Mercaldo 2020": "Mercaldo SF, Blume JD. Biostatistics 2020;21:236-52.",
@@ -33,6 +34,7 @@ _SOURCES = {
     "Riley 2023": "Riley RD, Collins GS. Biom J 2023;65:e2200302.",
     "Rubin 1987": "Rubin DB. Multiple Imputation for Nonresponse in Surveys. Wiley; 1987.",
     "Vickers 2006": "Vickers AJ, Elkin EB. Med Decis Making 2006;26:565-74.",
+    "Wolbers 2022": "Wolbers M, et al. Pharm Stat 2022;21:1246-57.",
     "Wood 2008": "Wood AM, White IR, Royston P. Stat Med 2008;27:3227-46.",
 }
 _CITATION = re.compile(r"\((" + "|".join(map(re.escape, _SOURCES)) + r")\)")
