@@ -9,7 +9,7 @@ from gapfit.cli.output import Destination, Force, check_outputs, show
 from gapfit.data.outputs import REPORT
 
 FOUR_YEARS = 1461
-FORMULA = "Surv(days, died) ~ age + edema + log(bili) + rcs(albumin, 3) + chol + copper"
+FORMULA = "Surv(days, status) ~ age + edema + log(bili) + rcs(albumin, 3) + chol + copper"
 
 app = App(name="demo")
 
@@ -30,11 +30,12 @@ def demo(
     reporting.check_outputs(inputs=[])
     print(
         "The Mayo Clinic primary biliary cholangitis cohort (Dickson et al. 1989).\n"
-        "Patients who had a transplant are censored then.\n",
+        "The event is death, and a liver transplant competes with it.\n",
         file=sys.stderr,
     )
-    data = gapfit.example("pbc")
+    data = gapfit.example("pbc-competing")
     modelling = replace(modelling, horizon=modelling.horizon or (FOUR_YEARS,))
+    modelling = replace(modelling, event=modelling.event or "death")
     reporting.check_columns(data)
     model = modelling.model(FORMULA, missing, data)
     reporting.show(gapfit.validate(model, data, **resampling.options()))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -52,7 +53,8 @@ class Modelling:
     reference: Literal["real", "synthetic"] | None = None
     """What stacked imputation puts new patients under (the real rows by default)."""
     learner: Literal["regression", "forest", "boosting"] = "regression"
-    """Logistic, Cox or linear regression; or scikit-learn's forest or gradient boosting."""
+    """Logistic, Cox or linear regression; or scikit-learn's forest or gradient boosting. For a time
+    to event, those need scikit-survival."""
     penalty: Literal["ridge", "lasso", "firth"] | None = None
     """A penalty for the regression. The ridge and the lasso are tuned in every fit."""
     backward: float | None = None
@@ -133,12 +135,27 @@ class Modelling:
             )
         if self.penalty or self.backward is not None:
             raise SettingError(f"--penalty and --backward are for regression, not {self.learner}.")
+        if outcome == "time-to-event":
+            return _survival_learner(self.learner)
         from sklearn import ensemble
 
         task = "Regressor" if outcome == "continuous" else "Classifier"
         if self.learner == "forest":  # one-row leaves give extreme risks
             return getattr(ensemble, f"RandomForest{task}")(min_samples_leaf=10)
         return getattr(ensemble, f"HistGradientBoosting{task}")(max_depth=3, learning_rate=0.05)
+
+
+def _survival_learner(name: str) -> Any:
+    try:
+        ensemble = import_module("sksurv.ensemble")
+    except ImportError:
+        raise SettingError(
+            f"For a time to event, --learner {name} needs scikit-survival; install it, "
+            "or use the regression."
+        ) from None
+    if name == "forest":
+        return ensemble.RandomSurvivalForest(min_samples_leaf=10)
+    return ensemble.GradientBoostingSurvivalAnalysis(max_depth=3, learning_rate=0.05)
 
 
 def pairs(

@@ -19,9 +19,9 @@ from gapfit.errors import DataError, SettingError, require_choice
 from gapfit.models.cohort import Cohort, gather_cohort
 from gapfit.models.families.lookup import FAMILIES, choose_outcome
 from gapfit.models.families.outcome import Outcome
-from gapfit.models.fitted import labelled
 from gapfit.models.formula import Response
 from gapfit.models.recipe import fit_in_full
+from gapfit.models.wording import labelled
 from gapfit.notices import Log, Notice
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.user_code import call_noting_warnings, checked_predictions

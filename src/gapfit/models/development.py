@@ -14,6 +14,7 @@ from gapfit.imputation.stored import StoredImputer
 from gapfit.models import support
 from gapfit.models.cohort import Cohort
 from gapfit.models.coverage import Coverage
+from gapfit.models.event_support import of_events
 from gapfit.models.families.outcome import Cases
 from gapfit.models.fitted import Fitted
 from gapfit.models.imputation_text import refinements
@@ -21,6 +22,7 @@ from gapfit.models.in_parts import predict_in_parts
 from gapfit.models.learners import Learner
 from gapfit.models.predictors import Predictors
 from gapfit.models.rehearsal import rehearse_on_first_run
+from gapfit.models.saving import Provenance
 from gapfit.models.strategies.averaging import AveragingFit
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.models.strategies.multiple import unknowns_of
@@ -139,6 +141,7 @@ class ModelDevelopment:
         columns, outcome = self.predictors.columns, self.cohort.outcome
         values, y = self.values[:, self.covered], self.cohort.y[self.covered]
         declared = (codebook_of(self.cohort.frame).get(name, NOTHING) for name in outcome.columns)
+        incomplete = int(np.isnan(values).any(axis=0).sum())
         return Fitted(
             self.title,
             self.label,
@@ -150,11 +153,8 @@ class ModelDevelopment:
             ),
             fit,
             self._unknowns(fit),
-            tuple(self.supports(fit)),
+            Provenance(tuple(self.supports(fit)), self.min_cell, self.cohort.patients, incomplete),
             _outcome_declared=tuple(declared),
-            _patients=self.cohort.patients,
-            _min_cell=self.min_cell,
-            _incomplete_rows=int(np.isnan(values).any(axis=0).sum()),
             _cluster=self.cohort.model_cluster,
         )
 
@@ -175,6 +175,7 @@ class ModelDevelopment:
         columns, outcome, y = self.predictors.columns, self.cohort.outcome, self.cohort.y
         values = self.values[:, self.covered]
         yield Support(values.shape[1], "were modelled", "use more patients")
+        yield from of_events(outcome, y[self.covered], self.predictors.design, values)
         if outcome.has_events:
             for name, rows in outcome.groups(y[self.covered]).items():
                 if name != "Censored":  # no estimate is of them alone

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,46 +13,29 @@ from gapfit.arrays import Matrix, Vector
 from gapfit.data.codebook import Declaration
 from gapfit.data.fields import Columns
 from gapfit.data.frames import as_frame, one_row
-from gapfit.data.limits import is_censored
 from gapfit.data.outputs import MODEL
 from gapfit.data.reading import open_source
-from gapfit.data.records import Sharing
 from gapfit.data.schema import Column
-from gapfit.data.values import plain
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.coverage import Coverage
+from gapfit.models.details import for_screening, patient_details
 from gapfit.models.families.outcome import Outcome
-from gapfit.models.file.codec import encode
-from gapfit.models.file.format import MOST_BYTES, ModelFile
+from gapfit.models.file.format import ModelFile
 from gapfit.models.in_parts import predict_in_parts
 from gapfit.models.predictors import Predictors
-from gapfit.models.ranges import listing, ranges
 from gapfit.models.recalibration import Line, Lines, composed, lines_for, put_through
-from gapfit.models.strategies.averaging import OnceMeasured, indicators_of
+from gapfit.models.saving import Provenance, write_model
+from gapfit.models.strategies.averaging import indicators_of
 from gapfit.models.strategies.protocol import Fit, Note
 from gapfit.models.support import Support
+from gapfit.models.wording import by_hand, labelled, titled
 from gapfit.notices import Log, Notice
-from gapfit.sharing import MIN_CELL, ONE_ROW_EACH, Patients, few, require_min_cell, shared_notices
+from gapfit.sharing import MIN_CELL, Patients, require_min_cell, shared_notices
 from gapfit.workers import ONE_CORE, Workers
 
 _ONE_ROW = pd.RangeIndex(1)
-
-
-def titled(formula: str, outcome: Outcome) -> str:
-    horizons = ", ".join(f"{horizon:g}" for horizon in outcome.horizons)
-    return f"{formula}, by {horizons}" if horizons else formula
-
-
-def labelled(
-    predictions: Matrix, index: pd.Index, outcome: Outcome, as_frame: bool = False
-) -> pd.Series | pd.DataFrame:
-    """From (outputs, rows). Several horizons are a frame's columns."""
-    if len(predictions) == 1 and not as_frame:
-        return pd.Series(predictions[0], index, name=outcome.heading, copy=False)
-    horizons = pd.Index([plain(horizon) for horizon in outcome.horizons], name="horizon")
-    return pd.DataFrame(predictions.T, index, horizons)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,13 +68,14 @@ class Fitted:
     _coverage: Coverage
     _fit: Fit
     _unknowns: StoredImputer  # what a missing value may turn out to be
-    _supports: tuple[Support, ...]
+    _provenance: Provenance
     _lines: Lines = ()
     _outcome_declared: tuple[Declaration, ...] = ()  # for each of its columns
-    _patients: Patients = ONE_ROW_EACH  # at development
-    _min_cell: int = MIN_CELL  # the patients behind each of its ranges, quantiles and knots
-    _incomplete_rows: int = 0  # at development, which a model file does not record
     _cluster: str | None = None  # the column that it allowed for at development
+
+    @property
+    def _patients(self) -> Patients:
+        return self._provenance.patients
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -106,10 +89,15 @@ class Fitted:
 
     @property
     def coefficients(self) -> pd.Series | pd.DataFrame:
-        """Pooled over imputations, or for pattern submodels, a row for each pattern."""
-        intercept, slope = self._lines[0] if self._lines else (0, 1)
-        coefficients = slope * self._fit.coefficients(self.outcome)
-        coefficients["(Intercept)"] += intercept
+        """Pooled over imputations, or for pattern submodels, a row for each pattern.
+
+        A competing cause's follow the chosen cause's, with names such as `[status=2] age`.
+        """
+        coefficients = self._fit.coefficients(self.outcome)
+        if self._lines and self.outcome.has_one_equation:
+            intercept, slope = self._lines[0]
+            coefficients *= slope
+            coefficients["(Intercept)"] += intercept
         return coefficients
 
     @property
@@ -136,19 +124,12 @@ class Fitted:
     @property
     def specification(self) -> list[str]:
         """What is needed, beside the coefficients, to compute a prediction by hand."""
-        said = [
-            f"Add each term times its coefficient. A complete patient's {self.outcome.equation}."
-        ]
-        said += self._predictors.rules.in_words if self._predictors.rules else []
-        splines = [basis for basis in self._fit.design.bases if basis.knots]
-        said += [
-            f"{b.label} has knots at {', '.join(f'{k:.7g}' for k in b.knots)}." for b in splines
-        ]
-        if splines:
+        said = by_hand(self.outcome, self._predictors.rules, self._fit.design)
+        if self._lines and not self.outcome.has_one_equation:
+            intercept, slope = self._lines[0]
             said.append(
-                "With knots t, the term with j primes is (x - t[j])³ - r (x - t[last - 1])³ + "
-                "(r - 1) (x - t[last])³, all over (t[last] - t[1])². A negative cube counts as 0, "
-                "and r is (t[last] - t[j]) / (t[last] - t[last - 1])."
+                f"That risk r is recalibrated to 1 - exp(-exp({intercept:.7g} + {slope:.7g} "
+                "log(-log(1 - r))))."
             )
         return said
 
@@ -203,38 +184,16 @@ class Fitted:
         return result
 
     def _details(self, values: Matrix, predictions: Vector, level: float) -> dict[str, object]:
-        names, rules = [column.name for column in self.columns], self._predictors.rules
-        coded = self._predictors.for_prediction(values)
-        gaps, advisable, doubts = (
-            np.isnan(coded),
-            None,
-            self._coverage.flags(self._screened(values)),
+        return patient_details(
+            values,
+            predictions,
+            level,
+            predictors=self._predictors,
+            coverage=self._coverage,
+            unknowns=self._unknowns,
+            indicators=indicators_of(self._fit),
+            predict=self._predict_one,
         )
-        if rules:
-            gaps, advisable = rules.telling_gaps(coded), rules.measurable(coded)
-            doubts |= rules.flags(values)
-        was_measured = is_censored(coded)
-        gaps = gaps & ~was_measured
-        advisable = ~was_measured if advisable is None else advisable & ~was_measured
-        measured = partial(OnceMeasured, rules=rules, indicators=indicators_of(self._fit))
-        return {
-            "missing": listing(dict(zip(names, gaps, strict=True)), ", "),
-            **ranges(
-                self._unknowns,
-                names,
-                coded,
-                predictions,
-                self._predict_one,
-                level,
-                measured,
-                advisable,
-            ),
-            "warning": listing(doubts, "; "),
-        }
-
-    def _screened(self, values: Matrix) -> Matrix:
-        rules = self._predictors.rules
-        return rules.for_screening(values) if rules else values
 
     def at(self, horizon: float | Sequence[float]) -> "Fitted":
         """For a time to event, the same model giving risks by another time.
@@ -279,7 +238,7 @@ class Fitted:
         predictions = self._predict(coded, outcome or self.outcome, log, Workers(jobs, False))
         scored = ~np.isnan(predictions[0])
         rows = range(scored.size) if rows is None else rows
-        self._coverage.screen(self._screened(values), scored, rows, log)
+        self._coverage.screen(for_screening(self._predictors, values), scored, rows, log)
         if self._predictors.rules:
             self._predictors.rules.screen(values, log)
         if count := np.count_nonzero(~scored):
@@ -311,8 +270,7 @@ class Fitted:
 
     def resting_on_few(self, min_cell: int) -> Support | None:
         """The first part of the model that rests on too few patients to be shared, if any does."""
-        fewest_rows = self._patients.fewest_rows(min_cell)
-        return next((each for each in self._supports if few(each.rows, fewest_rows)), None)
+        return self._provenance.resting_on_few(min_cell)
 
     def save(
         self,
@@ -337,19 +295,12 @@ class Fitted:
         require_min_cell(min_cell)
         if allow_patient_rows and self._fit.holds_patient_rows:
             min_cell = 1  # the rows themselves are in the file
-        fewest_rows = self._patients.fewest_rows(min_cell)
-        few_imputed = few(self._incomplete_rows, fewest_rows)
-        sharing = Sharing(fewest_rows, few_imputed, allow_patient_rows, Log())
-        encoded = encode(self._file(min_cell, fewest_rows).shareable(sharing), fewest_rows)
-        self._require_enough_patients(min_cell, fewest_rows)
-        if len(encoded) > MOST_BYTES:
-            raise SettingError(
-                "This model is too large for a file; use fewer terms or no real rows."
-            )
-        MODEL.write(path, encoded, force)
-        sharing.log.warn()
+        log = Log()
+        write_model(self._file(min_cell), self._provenance, path, allow_patient_rows, force, log)
+        log.warn()
 
-    def _file(self, min_cell: int, fewest_rows: int) -> ModelFile:
+    def _file(self, min_cell: int) -> ModelFile:
+        fewest_rows = self._patients.fewest_rows(min_cell)
         notices = shared_notices(self.notices, fewest_rows)
         return ModelFile(
             format="gapfit-model",
@@ -370,22 +321,6 @@ class Fitted:
             rules=self._predictors.rules,
             cluster=self._cluster,
         )
-
-    def _require_enough_patients(self, min_cell: int, fewest_rows: int) -> None:
-        if thin := self.resting_on_few(min_cell):
-            too_few = f"{min_cell} patients"
-            if fewest_rows > min_cell:
-                too_few = f"{fewest_rows} rows, which may be those of under {too_few},"
-            raise SettingError(
-                f"Fewer than {too_few} {thin.part}, so the model file could give them away; "
-                f"{thin.remedy}. For a file that stays with the data, pass min_cell=1 "
-                "(--min-cell 1)."
-            )
-        if min_cell > self._min_cell:
-            raise SettingError(
-                f"This model's ranges and quantiles rest on groups of {self._min_cell} patients; "
-                f"fit it again with Model.fit(data, min_cell={min_cell})."
-            )
 
     def __repr__(self) -> str:
         lines = [f"Fitted model: {self.formula}", self.label]

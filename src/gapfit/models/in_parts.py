@@ -7,6 +7,7 @@ import numpy as np
 from gapfit.arrays import Matrix
 from gapfit.models.families.fitted_regression import Regression
 from gapfit.models.families.outcome import Outcome
+from gapfit.models.families.survival.cause_specific import CauseSpecific
 from gapfit.models.strategies.averaging import AveragingFit
 from gapfit.models.strategies.protocol import Fit
 from gapfit.notices import Log
@@ -20,7 +21,9 @@ def predict_in_parts(
     fit: Fit, values: Matrix, outcome: Outcome, log: Log, workers: Workers
 ) -> Matrix:
     """Only averaging over draws is slow enough to share, and only our own code is safe to."""
-    is_ours = isinstance(fit, AveragingFit) and isinstance(fit.equation.predictor, Regression)
+    is_ours = isinstance(fit, AveragingFit) and isinstance(
+        fit.equation.predictor, Regression | CauseSpecific
+    )
     count = values.shape[1] // _ROWS_PER_PART
     if count < 4 or not is_ours or fit.holds_patient_rows or workers.jobs == 1:
         return fit.predict(values, outcome, log)

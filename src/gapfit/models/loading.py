@@ -12,6 +12,7 @@ from gapfit.models.file.format import MOST_BYTES, NAME, VERSION, ModelFile
 from gapfit.models.file.migrations import migrate
 from gapfit.models.fitted import Fitted
 from gapfit.models.predictors import Predictors
+from gapfit.models.saving import Provenance
 from gapfit.models.support import Support
 from gapfit.notices import Notice
 
@@ -90,9 +91,8 @@ def _fitted(file: ModelFile) -> Fitted:
         file.development,
         file.strategy,
         file.unknowns,
-        (Support(file.min_cell, _AS_SAVED, "fit the model again"),),
+        Provenance((Support(file.min_cell, _AS_SAVED, "fit the model again"),), file.min_cell),
         file.lines,
         file.outcome_declared,
-        _min_cell=file.min_cell,
         _cluster=file.cluster,
     )

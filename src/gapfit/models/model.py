@@ -19,9 +19,10 @@ from gapfit.models.cohort import gather_cohort
 from gapfit.models.development import ModelDevelopment
 from gapfit.models.families.lookup import choose_outcome
 from gapfit.models.families.outcome import Outcome
-from gapfit.models.fitted import Fitted, titled
+from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Formula
 from gapfit.models.inputs import GivenRules, read_inputs
+from gapfit.models.learners.causes import with_competing_causes
 from gapfit.models.learners.choice import as_learner, learner_for
 from gapfit.models.learners.forests import sharing_trees
 from gapfit.models.recipe import fit_in_full
@@ -29,6 +30,7 @@ from gapfit.models.strategies import as_strategy
 from gapfit.models.strategies.chained import ChainedStrategy
 from gapfit.models.strategies.protocol import Blueprint, Strategy
 from gapfit.models.strategies.resample_imputations import for_resamples
+from gapfit.models.wording import titled
 from gapfit.notices import Log
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.sharing import MIN_CELL, require_min_cell
@@ -142,6 +144,7 @@ class Model:
         predictors = inputs.predictors
         for name in as_names(getattr(learner, "keep", ())):
             find_name([column.name for column in predictors.columns], name)
+        learner = with_competing_causes(learner, cohort.outcome)
         values = predictors.coded(inputs.values)
         if isinstance(strategy, ChainedStrategy) and strategy.average == "risk":
             learner = sharing_trees(learner, strategy.m if np.isnan(values).any() else 1)

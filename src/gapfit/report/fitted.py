@@ -18,10 +18,12 @@ def coefficient_blocks(fitted: Fitted, min_cell: int = 1) -> list[Facts | Cells 
     try:
         pooled = fitted.pooled
         allowance = [pooled.allowance] if pooled.clusters else []
+        # A Cox model's intercepts, strata and offsets have no test.
+        untested = fitted.coefficients.drop(list(pooled.terms))
         if "(Intercept)" in pooled.terms:
             return [pooled_cells(pooled, 7), *allowance]
-        intercept = f"{fitted.coefficients.iloc[0]:.7g}"  # a Cox model's has no test
-        return [pooled_cells(pooled, 7), {"(Intercept)": intercept}, *allowance]
+        facts = {str(name): f"{value:.7g}" for name, value in untested.items()}
+        return [pooled_cells(pooled, 7), facts, *allowance]
     except SettingError:
         table = pd.DataFrame(fitted.coefficients.T)  # a column for each submodel
     if isinstance(fitted._fit, Submodels):

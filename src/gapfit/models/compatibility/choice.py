@@ -9,6 +9,7 @@ from gapfit.imputation.compatible.following import Following
 from gapfit.imputation.sampler import Sampler
 from gapfit.imputation.steps import ColumnModel
 from gapfit.models.basis import Basis
+from gapfit.models.compatibility.causes import for_every_cause
 from gapfit.models.compatibility.flexible import with_apparent_terms
 from gapfit.models.compatibility.outcome_model import OutcomeModel, ReadOutcomes
 from gapfit.models.design import Design
@@ -61,7 +62,7 @@ class WhereNeeded:
         model = OutcomeModel(
             design, self.outcome, self.outcome_columns, self.read, following, self.response
         )
-        return compatible_models(sampler, model, following, self.log)
+        return compatible_models(sampler, for_every_cause(model), following, self.log)
 
     def _enlarged(self, sampler: Sampler) -> Design:
         columns, values = [variable.column for variable in sampler.variables], sampler.values

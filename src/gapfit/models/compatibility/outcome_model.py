@@ -57,6 +57,7 @@ class OutcomeModel:
     read: ReadOutcomes
     following: Following
     response: Basis | None  # any transformation of the outcome
+    part: int = 0  # tells apart the regressions that one set of chains is under
 
     @property
     def predictors(self) -> Collection[int]:
@@ -72,7 +73,7 @@ class OutcomeModel:
         return Terms(self.design, self.following)
 
     def drawn(self, chains: Chains, step: Step) -> Drawn:
-        progress: _Progress | None = chains.fits.get(_KEY)
+        progress: _Progress | None = chains.fits.get((_KEY, self.part))
         if progress and progress.iteration == step.iteration:
             return progress.drawn
         values, y = chains.completed(), self.read(chains)
@@ -88,7 +89,8 @@ class OutcomeModel:
             intercepts = progress.drawn.intercepts(chains)
         if not progress:
             start = np.zeros((chains.count, 1 + len(self.design.estimated)))
-            progress = chains.fits[_KEY] = _Progress(self._scaling(matrix[:, 0, usable]), start)
+            progress = _Progress(self._scaling(matrix[:, 0, usable]), start)
+            chains.fits[_KEY, self.part] = progress
             rows = self._rows_to_start_from(chains, matrix[:, 0], y[0], usable)
         progress.iteration = step.iteration
         tables = self._tables(matrix, progress.scaling)

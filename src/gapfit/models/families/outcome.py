@@ -103,6 +103,11 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
         raise NotImplementedError
 
     @property
+    def has_one_equation(self) -> bool:
+        """Whether a regression's prediction is the link of one sum."""
+        return True
+
+    @property
     def outputs(self) -> int:
         """How many numbers each patient's prediction has."""
         return len(self.horizons) or 1

@@ -9,6 +9,7 @@ from gapfit.models.families.outcome import Outcome
 from gapfit.models.learners import Learner
 from gapfit.models.learners.backward import Backward
 from gapfit.models.learners.estimator import Classifier, Regressor
+from gapfit.models.learners.survival_estimator import SurvivalEstimator, predicts_survival
 
 
 def as_learner(given: Any) -> Learner | None:
@@ -17,6 +18,8 @@ def as_learner(given: Any) -> Learner | None:
         return given
     from sklearn.base import BaseEstimator, is_regressor
 
+    if predicts_survival(given):
+        return SurvivalEstimator(given)
     if isinstance(given, BaseEstimator) and is_regressor(given):
         return Regressor(given)
     return Classifier(given)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from gapfit.models.design import Design
 from gapfit.models.families.lookup import family_of
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.learners import Predictor
+from gapfit.models.learners.causes import with_competing_causes
 from gapfit.models.learners.inner_folds import keep_groups_together
 from gapfit.notices import Log
 from gapfit.user_code import call_noting_warnings, checked_predictions, is_forkable, seeded_clone
@@ -21,8 +22,14 @@ from gapfit.user_code import call_noting_warnings, checked_predictions, is_forka
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 
 
+class Member(Protocol):
+    """An estimator's fit to one imputation."""
+
+    def predict(self, matrix: Matrix, outcome: Outcome, log: Log) -> Cube: ...
+
+
 @dataclass(frozen=True)
-class _Estimator:
+class Estimator:
     estimator: Any
     _: KW_ONLY
     labels: bool | None = None
@@ -56,38 +63,56 @@ class _Estimator:
     def is_forkable(self) -> bool:
         return is_forkable(self.estimator)
 
-    def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
+    @property
+    def _passes_labels(self) -> bool:
+        if self.labels is not None:
+            return self.labels
+        settings = self.estimator.get_params()
+        return any(type(value).__name__ in _ENCODERS for value in settings.values())
+
+    def _require_suitable(self, design: Design, outcome: Outcome) -> None:
         if design.offsets:
             raise SettingError(f"{self.label} takes no offset; use a built-in regression.")
-        risks = cases.outcome.has_events
-        if not design.names or cases.y.min() == cases.y.max():
+
+    def _varies(self, cases: Cases) -> bool:
+        return bool(cases.y.min() < cases.y.max())
+
+    def _fit(self, estimator: Any, frame: pd.DataFrame, y: Any, cases: Cases, log: Log) -> None:
+        if np.unique(cases.groups).size < cases.groups.size:
+            keep_groups_together(estimator, frame, cases)
+        call_noting_warnings(self.label, log, estimator.fit, frame, y)
+
+    def _fitted(
+        self, estimator: Any, x: Matrix, design: Design, cases: Cases, log: Log
+    ) -> "Member":
+        labels, risks = self._passes_labels, cases.outcome.has_events
+        y = cases.y.astype(int if risks else float)
+        self._fit(estimator, as_table(x, design, labels), y, cases, log)
+        return FittedEstimator(self.label, estimator, design, labels, risks)
+
+    def learn(self, batches: Iterable[Cube], design: Design, cases: Cases, log: Log) -> Predictor:
+        self._require_suitable(design, cases.outcome)
+        if not design.names or not self._varies(cases):
             log.add("rate-only", "With no predictor or one class only, the mean outcome was used.")
             flat = np.zeros((len(design.names), 1, cases.y.size))
-            return family_of(self.kind).regression().learn([flat], design, cases, Log())
-        settings = self.estimator.get_params()
-        encodes = any(type(value).__name__ in _ENCODERS for value in settings.values())
-        labels = encodes if self.labels is None else self.labels
-        has_groups = np.unique(cases.groups).size < cases.groups.size
-        y = cases.y.astype(int if risks else float)
+            usual = with_competing_causes(family_of(self.kind).regression(), cases.outcome)
+            return usual.learn([flat], design, cases, Log())
 
-        def fit(job: tuple[Any, Matrix]) -> tuple[Any, Log]:
-            member, frame, notices = job[0], _frame(job[1], design, labels), Log()
-            if has_groups:
-                keep_groups_together(member, frame, cases)
-            call_noting_warnings(self.label, notices, member.fit, frame, y.copy())
-            return member, notices
+        def fit(job: tuple[Any, Matrix]) -> tuple[Member, Log]:
+            notices = Log()
+            return self._fitted(*job, design, cases, notices), notices
 
         rng, members = np.random.default_rng(cases.seed), []
         cores = cases.cores if cases.cores > 1 and self.is_forkable and can_fork() else 1
         for batch in batches:
             jobs = [(seeded_clone(self.estimator, rng), x) for x in batch.transpose(1, 0, 2)]
             for member, notices in in_forks(fit, jobs, cores):
-                members.append(FittedEstimator(self.label, member, design, labels, risks))
+                members.append(member)
                 log.extend(notices)
         return Ensemble(tuple(members))
 
 
-class Classifier(_Estimator):
+class Classifier(Estimator):
     """A scikit-learn classifier. It is given a frame with a named column for each term.
 
     Args:
@@ -107,7 +132,7 @@ class Classifier(_Estimator):
     kind: ClassVar[str] = "binary"
 
 
-class Regressor(_Estimator):
+class Regressor(Estimator):
     """A scikit-learn regressor, with the settings of `Classifier`.
 
     Example:
@@ -131,7 +156,7 @@ class FittedEstimator:
     risks: bool
 
     def predict(self, matrix: Matrix, outcome: Outcome, log: Log) -> Cube:
-        frame = _frame(matrix, self.design, self.labels)
+        frame = as_table(matrix, self.design, self.labels)
         method = self.estimator.predict_proba if self.risks else self.estimator.predict
         found = np.asarray(call_noting_warnings(self.label, log, method, frame))
         found = found[..., -1] if self.risks else found
@@ -142,7 +167,7 @@ class FittedEstimator:
 class Ensemble:
     """An estimator's fits, one to each imputation."""
 
-    members: tuple[FittedEstimator, ...]
+    members: tuple[Member, ...]
 
     def coefficients_for(self, outcome: Outcome) -> None:
         return None
@@ -154,7 +179,7 @@ class Ensemble:
         return np.concatenate([member.predict(matrix, outcome, log) for member in self.members])
 
 
-def _frame(matrix: Matrix, design: Design, labels: bool) -> pd.DataFrame:
+def as_table(matrix: Matrix, design: Design, labels: bool) -> pd.DataFrame:
     frame = pd.DataFrame(matrix.T, columns=design.names, copy=True)
     if not labels:
         return frame

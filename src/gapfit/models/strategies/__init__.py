@@ -6,6 +6,7 @@ from typing import Any
 from gapfit.errors import require_choice
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.families.fitted_regression import Errors, KnownErrors, Regression
+from gapfit.models.families.survival.cause_specific import CauseSpecific
 from gapfit.models.strategies.available_case import AvailableCase
 from gapfit.models.strategies.averaging import AveragingFit, Completer
 from gapfit.models.strategies.complete_case import CompleteCase, CompleteFit
@@ -38,7 +39,7 @@ RECORDS: dict[type, Any] = {
     Fit: AveragingFit | FilledFit | CompleteFit | StoredSubmodels,
     Completer: StoredImputer | Marginal | Stack,
     Filler: Constants | Expected,
-    FittedLearner: Regression,
+    FittedLearner: Regression | CauseSpecific,
     Errors: KnownErrors,
 }
 

@@ -13,8 +13,7 @@ from gapfit.data.schema import Column
 from gapfit.imputation.stored import StoredImputer
 from gapfit.models.families.binary.outcome import logit
 from gapfit.models.families.outcome import Outcome
-from gapfit.models.learners import Predictor
-from gapfit.models.learners.estimator import Ensemble, FittedEstimator
+from gapfit.models.learners.estimator import Ensemble, Member
 from gapfit.models.rules import ModelRules
 from gapfit.models.strategies.indicators import Indicators
 from gapfit.models.strategies.protocol import OneEquation
@@ -110,7 +109,7 @@ class AveragingFit(OneEquation, tag="averaged", frozen=True):
         columns, rows, draws = completed.shape
         to_scale, from_scale = AVERAGES[self.average]
         predictor = self.equation.predictor
-        members: Sequence[Predictor | FittedEstimator] = [predictor]
+        members: Sequence[Member] = [predictor]
         if isinstance(predictor, Ensemble):
             members = predictor.members
         # Members are added one by one, so that rounding is the same for a batch of any size.

@@ -14,6 +14,12 @@ from gapfit.models.strategies.protocol import Blueprint, Fit, Fitter, OneEquatio
 from gapfit.models.strategies.uncensored import require_uncensored, require_uncensored_terms
 from gapfit.notices import Log
 
+_TAKES_GAPS = {
+    "binary": "HistGradientBoostingClassifier (--learner boosting)",
+    "continuous": "HistGradientBoostingRegressor (--learner boosting)",
+    "time-to-event": "scikit-survival's RandomSurvivalForest (--learner forest)",
+}
+
 
 @dataclass(frozen=True)
 class NativeMissing(Strategy):
@@ -36,10 +42,10 @@ class NativeMissing(Strategy):
 
     def prepare(self, blueprint: Blueprint) -> Fitter:
         if not blueprint.learner.takes_gaps:
-            raise SettingError(
-                "A built-in regression cannot take gaps; use another strategy, or a learner that "
-                "can, such as HistGradientBoostingClassifier (--learner boosting)."
-            )
+            remedy = "use another strategy"
+            if example := _TAKES_GAPS.get(blueprint.outcome.kind):
+                remedy += f", or a learner that can, such as {example}"
+            raise SettingError(f"A built-in regression cannot take gaps; {remedy}.")
         return partial(_fit, blueprint)
 
 

@@ -19,6 +19,7 @@ from gapfit.data.schema import Column
 from gapfit.data.table import as_names
 from gapfit.errors import DataError, FormulaError, SettingError, listed
 from gapfit.models.design import Design
+from gapfit.models.event_support import of_events
 from gapfit.models.families.outcome import Cases
 from gapfit.models.formula import Formula
 from gapfit.models.strategies.protocol import Blueprint, Fitter, Note, Strategy, Terms
@@ -113,10 +114,10 @@ class _PatternFit(Submodels):
         self._chosen = {key: design.with_knots(values, log) for key, design in chosen.items()}
         self._gaps, self._prefers_own = np.isnan(values), enough < np.inf
         self._rows = split_by_pattern(self._gaps)
-        large = (pattern for pattern, rows in self._rows.items() if rows.size >= enough)
-        self.own = {pattern for pattern in large if self._learnable(self._rows[pattern])}
         self.columns = Columns(blueprint.columns)
         self.terms = Terms(blueprint.design.with_knots(values, log))
+        large = (pattern for pattern, rows in self._rows.items() if rows.size >= enough)
+        self.own = {pattern for pattern in large if self._can_stand_alone(pattern)}
         self._fitted: dict[tuple[Pattern, bool], Submodel] = {}
 
     def submodel(self, pattern: Pattern, own: bool) -> Submodel:
@@ -155,7 +156,7 @@ class _PatternFit(Submodels):
             else:
                 design, rows = self._borrow(self._design_of(pattern), Log())
             yield Support(rows.size, "are behind a pattern's submodel", remedy)
-            for cell in of_terms(design, self._values[:, rows]):
+            for cell in (*of_terms(design, self._values[:, rows]), *self._of_events(design, rows)):
                 yield Support(cell.rows, f"{cell.part} in a pattern's submodel", remedy)
 
     def shareable(self, sharing: Sharing) -> StoredSubmodels:
@@ -213,6 +214,19 @@ class _PatternFit(Submodels):
     @cached_property
     def _gaps_as_numbers(self) -> Matrix:
         return self._gaps.astype(float)
+
+    def _of_events(self, design: Design, rows: Indices) -> Iterator[Support]:
+        outcome, y = self._blueprint.outcome, self._cases.y[rows]
+        return of_events(outcome, y, design, self._values[:, rows])
+
+    def _can_stand_alone(self, pattern: Pattern) -> bool:
+        """A competing cause's whole model would rest on whatever few events of it there are."""
+        rows = self._rows[pattern]
+        if not self._blueprint.outcome.has_one_equation:
+            supports = self._of_events(self._design_of(pattern), rows)
+            if any(few(each.rows, self._cases.fewest_rows) for each in supports):
+                return False
+        return self._learnable(rows)
 
     def _learnable(self, rows: Indices) -> bool:
         return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0

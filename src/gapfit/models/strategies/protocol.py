@@ -24,6 +24,11 @@ from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.families.fitted_regression import KnownErrors, Regression
 from gapfit.models.families.outcome import Cases, Outcome
+from gapfit.models.families.survival.cause_specific import (
+    CauseSpecific,
+    of_competing,
+    pooled_together,
+)
 from gapfit.models.learners import Learner, Predictor
 from gapfit.models.rules import ModelRules
 from gapfit.models.support import Support, of_columns, of_knots, of_terms
@@ -85,11 +90,25 @@ class Equation(Record, frozen=True):
     def design(self) -> Design:
         return self.terms.design
 
+    @property
+    def by_cause(self) -> list["Equation"]:
+        """Each cause's own, with the chosen one first. Without competing causes, just itself."""
+        if not isinstance(self.predictor, CauseSpecific):
+            return [self]
+        return [replace(self, predictor=each) for each in self.predictor.regressions]
+
     def pooled(self) -> Pooled | None:
+        if isinstance(self.predictor, CauseSpecific):
+            found = [pooled for each in self.by_cause if (pooled := each.pooled())]
+            causes = self.predictor.causes
+            return pooled_together(causes, found) if len(found) == len(causes) else None
         pooled = self.predictor.pooled(self.design.estimated_names) if self.has_errors else None
         return None if pooled is None else self.design.explain(pooled)
 
     def shareable(self, sharing: Sharing) -> Self:
+        if isinstance(self.predictor, CauseSpecific):
+            regressions = tuple(each.shareable(sharing).predictor for each in self.by_cause)
+            return replace(self, predictor=replace(self.predictor, regressions=regressions))
         if not isinstance(self.predictor, Regression):
             raise not_portable("a scikit-learn estimator")
         pooled = self.pooled()
@@ -99,6 +118,9 @@ class Equation(Record, frozen=True):
     def check(self, context: Context) -> None:
         super().check(context)
         require_within(self.design.column_indices, len(context.columns), "a term")
+        if isinstance(self.predictor, CauseSpecific):
+            for each in self.by_cause:
+                each.check(context)
         if isinstance(self.predictor, Regression):
             width = 1 + sum(map(len, self.design.spans))
             require_shape(self.predictor.coefficients, (width,), "an equation")
@@ -110,13 +132,17 @@ class Equation(Record, frozen=True):
     def coefficients(self, outcome: Outcome) -> pd.Series:
         """For the first output."""
         names = ["(Intercept)", *self.design.names]
-        return pd.Series(self._coefficients(outcome), names, name="coefficient", copy=True)
+        if isinstance(self.predictor, CauseSpecific):
+            competing = self.predictor.causes[1:]
+            names += [of_competing(cause, name) for cause in competing for name in names]
+        values = np.concatenate([each._coefficients(outcome) for each in self.by_cause])
+        return pd.Series(values, names, name="coefficient")
 
     def chosen(self, outcome: Outcome) -> frozenset[str]:
-        """The terms that have an effect."""
-        slopes = self._coefficients(outcome)[1:]
+        """The terms that have an effect, on any cause."""
+        slopes = np.array([each._coefficients(outcome)[1:] for each in self.by_cause])
         spans = zip(self.design.labels, self.design.spans, strict=True)
-        return frozenset(label for label, span in spans if slopes[span].any())
+        return frozenset(label for label, span in spans if slopes[:, span].any())
 
     def _coefficients(self, outcome: Outcome) -> Vector:
         if (by_output := self.predictor.coefficients_for(outcome)) is None:

@@ -48,7 +48,7 @@ def longest_first(y: Outcomes) -> tuple[Indices, Vector, Vector]:
 def of_cause(y: Outcomes, cause: int) -> Outcomes:
     """As that cause's own hazard sees them: every other event is a censoring."""
     view = y.copy()
-    view["event"] = view["cause"] = y["cause"] == cause
+    view["event"] = view["cause"] = np.where(np.isnan(y["cause"]), np.nan, y["cause"] == cause)
     return view
 
 
@@ -105,6 +105,10 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
         return bool(self.competing)
 
     @property
+    def has_one_equation(self) -> bool:
+        return not self.competing
+
+    @property
     def has_delayed_entry(self) -> bool:
         return self.entry is not None
 
@@ -151,6 +155,12 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
 
     @property
     def equation(self) -> str:  # type: ignore[override]
+        if self.competing:
+            return (
+                f"cumulative hazard H of each cause by {self.horizon:g} is exp(that cause's sum). "
+                "With T the total of those, the risk is about (1 - exp(-T)) H / T for the H of "
+                f"{self.causes[0]}; predict also allows for when each cause's hazard comes"
+            )
         return (
             f"risk by {self.horizon:g} is 1 - exp(-exp(sum)), so the intercept is the log of the "
             "baseline's cumulative hazard then"
