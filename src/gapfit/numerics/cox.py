@@ -17,15 +17,13 @@ from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.elementary import exp, log
 from gapfit.numerics.linalg import add_scaled, cholesky, copy, cross_products, dot, fill
 from gapfit.numerics.logistic import still_drifting
-from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW, MOST_STEPS, newton_step
+from gapfit.numerics.newton import ENOUGH_FOR_A_DRAW, EXACT, MOST_STEPS, newton_step
 from gapfit.numerics.risk_sets import AtRisk
 
 # The rows of `deaths`, which has a column for each row with an event,
 _ROW, _FIRST_TIED = range(2)
-# of `sets`, which has one for each step: its last row at risk, and its first and last tied deaths,
+# and of `sets`, with one for each step: its last row at risk, and its first and last tied deaths.
 _LAST_AT_RISK, _TIED_FROM, _TIED_TO = range(3)
-# and of `shares`: how much of an event a step is, and how much of those tied has left before it.
-_SIZE, _GONE = range(2)
 _NO_EVENT = 1e-9  # what is left by rounding, when fractions add up to a whole number
 _LOST_TO_ROUNDING = 1e-14  # of the risks that are added to a sum and taken out again
 
@@ -37,15 +35,26 @@ class CoxFit(NamedTuple):
     hazards: Matrix  # the baseline's sum up to each row's time, in its stratum
     losses: Vector
     drift: Matrix
-    endless: Indices  # the tables whose likelihood has no maximum
+    endless: (
+        Indices  # the tables whose likelihood has no maximum, if the fit was exact and unpenalised
+    )
     gradients: Matrix
 
 
 @helper
 def _risk_sets(
-    times: Vector, events: Vector, carries: Vector, deaths: Indices, sets: Indices, shares: Matrix
+    times: Vector,
+    events: Vector,
+    carries: Vector,
+    deaths: Indices,
+    sets: Indices,
+    sizes: Vector,
+    gone: Vector,
 ) -> int:
-    """Fill the three tables, and return the number of steps."""
+    """Fill the last four, and return the number of steps.
+
+    A step's size is how much of an event it is, and `gone` the share of the tied who left before.
+    """
     first = dead = steps = 0
     tied = 0.0
     for i in range(times.size):
@@ -57,8 +66,8 @@ def _risk_sets(
             for k in range(math.ceil(tied - _NO_EVENT)):
                 sets[_LAST_AT_RISK, steps] = i
                 sets[_TIED_FROM, steps], sets[_TIED_TO, steps] = first, dead - 1
-                shares[_SIZE, steps] = tied - k if tied - k < 1.0 else 1.0
-                shares[_GONE, steps] = k / tied
+                sizes[steps] = tied - k if tied - k < 1.0 else 1.0
+                gone[steps] = k / tied
                 steps += 1
             first, tied = dead, 0.0
     return steps
@@ -74,31 +83,32 @@ def _sum_at_risk(
     deaths: Indices,
     sets: Indices,
     gone: Vector,
-    work: Matrix,
+    factors: Vector,
+    totals: Vector,
+    tied: Vector,
+    leaving: Vector,
     out: Vector,
 ) -> None:
-    """Of a column times the risks, over those who are left at each step.
+    """Of a column times the risks, over those who are left at each step, times its factor.
 
-    The last row of `work` is for what leaves the sum. It comes and goes as zeros.
+    `totals`, `tied` and `leaving` are room to work in. The last comes and goes as zeros.
     """
     for j in range(late.size):
         row = np.uintp(late[j])
-        work[2, np.uintp(exits[j])] += column[row] * risk[row]
+        leaving[np.uintp(exits[j])] += column[row] * risk[row]
     total = 0.0
     for i in range(risk.size):
-        change = column[i] * risk[i] - work[2, i]
-        total = total * carries[i] + change
-        work[0, i] = total
+        total = total * carries[i] + (column[i] * risk[i] - leaving[i])
+        totals[i] = total
     if late.size:
-        fill(work[2], 0.0)
+        fill(leaving, 0.0)
     for d in range(deaths.shape[1]):
         row = np.uintp(deaths[_ROW, d])
-        own = column[row] * risk[row]
-        total = total * (deaths[_FIRST_TIED, d] != d) + own
-        work[1, d] = total
+        total = total * (deaths[_FIRST_TIED, d] != d) + column[row] * risk[row]
+        tied[d] = total
     for k in range(gone.size):
-        tied = work[1, np.uintp(sets[_TIED_TO, k])]
-        out[k] = work[0, np.uintp(sets[_LAST_AT_RISK, k])] - gone[k] * tied
+        dying = tied[np.uintp(sets[_TIED_TO, k])]
+        out[k] = (totals[np.uintp(sets[_LAST_AT_RISK, k])] - gone[k] * dying) * factors[k]
 
 
 @helper
@@ -128,28 +138,29 @@ def _derivatives(
     for i in range(rows):
         risk[i] = exp(work[i])
 
-    left, logs, means = np.empty(gone.size), np.empty(gone.size), np.empty((size, gone.size))
-    sums = np.empty((3, rows))
-    fill(sums[2], 0.0)
+    left, inverses = np.empty(gone.size), np.empty(gone.size)
+    means = np.empty((size, gone.size))
+    tied, leaving = np.empty(rows), np.empty(rows)
+    fill(leaving, 0.0)
     fill(work, 1.0)
-    _sum_at_risk(work, risk, carries, late, exits, deaths, sets, gone, sums, left)
+    fill(inverses, 1.0)
+    sums = risk, carries, late, exits, deaths, sets, gone, inverses, hazard, tied, leaving
+    _sum_at_risk(work, *sums, left)
     rounding = 0.0
     for j in range(late.size):
         rounding += _LOST_TO_ROUNDING * risk[np.uintp(late[j])]
     for k in range(gone.size):
-        logs[k] = log(left[k]) if left[k] > rounding else np.inf  # which halves Newton's step
-    loss += dot(logs, sizes)
+        inverses[k] = 1.0 / left[k]
+        left[k] = log(left[k]) if left[k] > rounding else np.inf  # which halves Newton's step
+    loss += dot(left, sizes)
     for a in range(size):
-        _sum_at_risk(x[a], risk, carries, late, exits, deaths, sets, gone, sums, means[a])
-        for k in range(gone.size):
-            means[a, k] /= left[k]
+        _sum_at_risk(x[a], *sums, means[a])
 
     # Tied deaths leave the risk set by equal shares, and so are spared part of their own step.
-    spared = sums[0]
-    fill(spared, 0.0)
+    spared = leaving
     fill(hazard, 0.0)
     for k in range(gone.size):
-        rise = sizes[k] / left[k]
+        rise = sizes[k] * inverses[k]
         hazard[np.uintp(sets[_LAST_AT_RISK, k])] += rise
         spared[np.uintp(sets[_TIED_FROM, k])] += gone[k] * rise
     total = 0.0
@@ -193,8 +204,19 @@ def fit_cox(
     An infinite tolerance leaves beta. With one that is only enough for a draw, all but beta is
     from before the last step. Strata and delayed entry come in through `at_risk`.
     """
-    at_risk = at_risk or AtRisk.of(times)
-    return CoxFit(*_fit_cox(x, offsets, times, events, *at_risk, ridge, tolerance, beta))
+    tables, size, rows = x.shape
+    found = CoxFit(
+        roots=np.zeros((tables, size, size)),
+        hazards=np.empty((tables, rows)),
+        losses=np.empty(tables),
+        drift=np.zeros((tables, size - 1)),
+        endless=np.empty(tables, np.int64),
+        gradients=np.empty((tables, size - 1)),
+    )
+    at_risk, penalty = at_risk or AtRisk.of(times), np.zeros((size - 1, size - 1))
+    penalty.flat[::size] = ridge
+    count = _fit_cox(x, offsets, times, events, *at_risk, penalty, tolerance, beta, *found)
+    return CoxFit(*found[:4], found.endless[: 0 if ridge else count], found.gradients)
 
 
 @kernel
@@ -206,68 +228,43 @@ def _fit_cox(
     carries: Vector,
     late: Indices,
     exits: Indices,
-    ridge: float,
+    penalty: Matrix,
     tolerance: float,
     beta: Matrix,
-) -> tuple[Cube, Matrix, Vector, Matrix, Indices, Matrix]:
+    roots: Cube,
+    hazards: Matrix,
+    losses: Vector,
+    drift: Matrix,
+    endless: Indices,
+    gradients: Matrix,
+) -> int:
+    """Returns how many tables are endless. Making its results here would be slower to compile."""
     tables, size, rows = x.shape
-    factors, hazards, losses = (
-        np.empty((tables, size, size)),
-        np.empty((tables, rows)),
-        np.empty(tables),
-    )
-    drift, endless, found = np.empty((tables, size - 1)), np.empty(tables, np.int64), 0
-    gradients, hessian, penalty = (
-        np.empty((tables, size - 1)),
-        np.empty((size - 1, size - 1)),
-        np.empty((size - 1, size - 1)),
-    )
-    for a in range(size - 1):
-        fill(penalty[a], 0.0)
-        penalty[a, a] = ridge
-    dead = most = 0
+    hessian = np.empty((size - 1, size - 1))
+    dead = most = found = 0
     for i in range(rows):
         dead += events[i] > 0.0
         most += math.ceil(events[i])
     deaths, sets = np.empty((2, dead), np.int64), np.empty((3, most), np.int64)
-    shares = np.empty((2, most))
-    steps = _risk_sets(times, events, carries, deaths, sets, shares)
-    sizes, gone = shares[_SIZE][:steps], shares[_GONE][:steps]
+    sizes, gone = np.empty(most), np.empty(most)
+    steps = _risk_sets(times, events, carries, deaths, sets, sizes, gone)
+    sample = events, carries, late, exits, deaths, sets, sizes[:steps], gone[:steps]
     for t in range(tables):
-        table, own, step, best = x[t][1:], beta[t][1:], drift[t], np.inf
-        gradient = gradients[t]
-        fill(step, 0.0)
-        length = 0.0 if tolerance == np.inf else np.inf
+        table, own, step, gradient = x[t][1:], beta[t][1:], drift[t], gradients[t]
+        best, length = np.inf, 0.0 if tolerance == np.inf else np.inf
         for _ in range(MOST_STEPS):
-            losses[t] = _derivatives(
-                table,
-                offsets[t],
-                events,
-                carries,
-                late,
-                exits,
-                deaths,
-                sets,
-                sizes,
-                gone,
-                own,
-                gradient,
-                hessian,
-                hazards[t],
-            )
+            losses[t] = _derivatives(table, offsets[t], *sample, own, gradient, hessian, hazards[t])
             if length < tolerance:  # one pass more, so that the hazard is that of the final beta
                 cholesky(hessian)
                 break
             best, length = newton_step(losses[t], best, gradient, hessian, penalty, own, step)
             if length < tolerance and tolerance >= ENOUGH_FOR_A_DRAW:
                 break
-        for a in range(size):
-            fill(factors[t, a], 0.0)
-            if a:
-                copy(hessian[a - 1], factors[t, a][1:])
-        if ridge == 0.0 and still_drifting(
-            table, own, hessian, 0.0 if length < tolerance else np.inf, step
-        ):
+        for a in range(size - 1):
+            for b in range(a + 1):
+                roots[t, a + 1, b + 1] = hessian[a, b]
+        loss = 0.0 if length < tolerance else np.inf
+        if tolerance <= EXACT and still_drifting(table, own, hessian, loss, step):
             endless[found] = t
             found += 1
-    return factors, hazards, losses, drift, endless[:found], gradients
+    return found

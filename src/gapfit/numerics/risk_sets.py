@@ -11,6 +11,8 @@ import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
 
+_NOBODY = np.empty(0, np.int64)
+
 
 class AtRisk(NamedTuple):
     carries: Vector  # 1 where a sum carries on from the row before, and 0 where a stratum starts
@@ -26,7 +28,7 @@ class AtRisk(NamedTuple):
         if strata is not None:
             carries[1:] = strata[1:] == strata[:-1]
         if entries is None:
-            return cls(carries, np.empty(0, np.int64), np.empty(0, np.int64))
+            return cls(carries, _NOBODY, _NOBODY)
         exits = first_rows_by(times, strata, entries, strata)
         late = np.flatnonzero(exits < times.size)
         return cls(carries, late, exits[late])

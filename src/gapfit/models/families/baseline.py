@@ -32,7 +32,7 @@ class Baseline(Record, frozen=True):
         require(self.times.size == self.intercepts.size == self.gradual.size, "a baseline is wrong")
 
     def intercept(self, horizon: float) -> float:
-        passed = int(np.searchsorted(self.times, horizon, "right"))
+        passed = int(self.times.searchsorted(horizon, "right"))
         start = self.times[passed - 1] if passed else 0.0
         before = self.intercepts[passed - 1] if passed else _NO_HAZARD
         if passed == self.times.size or horizon == start or not self.gradual[passed]:

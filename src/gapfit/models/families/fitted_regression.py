@@ -59,7 +59,7 @@ class Regression(Record, tag="regression", frozen=True):
         """A row for each output."""
         if not self.baselines:
             return self.coefficients[None]
-        rows = np.repeat(self.coefficients[None], outcome.outputs, axis=0)
+        rows = self.coefficients[None].repeat(outcome.outputs, axis=0)
         for place, baseline in enumerate(self.baselines, 1 if self.strata else 0):
             rows[:, place] = [baseline.intercept(horizon) for horizon in outcome.horizons]
         return rows

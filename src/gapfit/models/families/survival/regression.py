@@ -250,7 +250,8 @@ class Cox(RegressionLearner):
             regression = replace(regression, strata=baselines)
         else:
             regression = replace(regression, baseline=baselines[0])
-        regression.coefficients[:] = regression.coefficients_for(cases.outcome)[0]
+        if cases.is_final:  # so that a file's coefficients are those for its first horizon
+            regression.coefficients[:] = regression.coefficients_for(cases.outcome)[0]
         return regression, pooled.steps(log_level)
 
 
