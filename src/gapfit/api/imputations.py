@@ -130,6 +130,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         *,
         family: str | None = None,
         event: Level | None = None,
+        censored: Level | None = None,
         reimpute: bool = True,
     ) -> Pooled:
         """Fit a regression to each imputation, and pool by Rubin's rules.
@@ -138,7 +139,9 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             formula: As for `Model`. A continuous outcome may be transformed, as in `log(y) ~ x`.
             family: `"linear"`, `"logistic"`, `"poisson"` or `"cox"`. By default, the one for the
                 outcome; a count needs `"poisson"`.
-            event: The outcome's value that is the event, unless that is 1, true or yes.
+            event: The outcome's value that is the event, unless that is 1, true or yes. If other
+                events compete with it, the hazard ratios are its cause-specific ones.
+            censored: For a time to event, the status that means censoring, unless that is 0.
             reimpute: Whether to impute again for this formula, if these imputations would bias
                 it. A notice then says so, and these frames stay as they are.
 
@@ -147,7 +150,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         """
         if len(self) < 2 and self._draws.rows:
             raise SettingError("One imputation gives no honest standard errors; raise m.")
-        settings, log = self._settings(formula, family, event), Log()
+        settings, log = self._settings(formula, family, event, censored), Log()
         source = self._suited_to(settings, log) if reimpute else self
         frame, imputed = self._table.frame, self._plan.table.names
         not_imputed = {
@@ -159,15 +162,22 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
         return analyse(settings, iter(source), frame, self._types, not_imputed, cluster, log)
 
     def _settings(
-        self, formula: str, family: str | None = None, event: Level | None = None
+        self,
+        formula: str,
+        family: str | None = None,
+        event: Level | None = None,
+        censored: Level | None = None,
     ) -> AnalysisSettings:
         """What `impute` was told of an outcome holds for every formula that has it."""
         own = self._options.analysis
         if own and Formula(own.formula).left == Formula(formula).left:
             return AnalysisSettings(
-                formula, family or own.family, own.event if event is None else event
+                formula,
+                family or own.family,
+                own.event if event is None else event,
+                own.censored if censored is None else censored,
             )
-        return AnalysisSettings(formula, family, event)
+        return AnalysisSettings(formula, family, event, censored)
 
     def _suited_to(self, settings: AnalysisSettings, log: Log) -> "Imputations":
         """These imputations if they suit an analysis, and otherwise new ones that do."""
@@ -207,7 +217,7 @@ class Imputations(Printable, Sequence[pd.DataFrame]):
             deltas: The shifts to try, each as `by` in `Delta`.
             where: A condition that picks the rows to shift. By default, all.
             level: The confidence level.
-            **analysis: `family`, `event` and `reimpute`, as for `analyse`.
+            **analysis: `family`, `event`, `censored` and `reimpute`, as for `analyse`.
 
         Returns:
             A row for each delta, with `estimate`, `se`, `lower`, `upper` and `p`. `tipped` marks

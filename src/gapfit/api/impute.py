@@ -25,6 +25,7 @@ def impute(
     analysis: str | None = None,
     family: str | None = None,
     event: Level | None = None,
+    censored: Level | None = None,
     cluster: Hashable | None = None,
     by: Hashable | Sequence[Hashable] | None = None,
     methods: Any = None,
@@ -54,6 +55,7 @@ def impute(
             that they keep its curves, products, hazards or rates.
         family: That formula's regression, as for `Imputations.analyse`.
         event: The value of its outcome that is the event, unless that is 1, true or yes.
+        censored: For a time to event, the status that means censoring, unless that is 0.
         cluster: A column of sites, schools or patients. Imputation is then multilevel, and
             `analyse` allows for the clusters. Conditions may name it. False for none.
         by: A column, or several, whose groups are imputed apart, such as a trial's arms.
@@ -88,7 +90,7 @@ def impute(
         (3, 0)
     """
     workers = Workers(jobs, progress, client)
-    if analysis is None and (family or event is not None):
+    if analysis is None and (family or event is not None or censored is not None):
         raise SettingError("family and event are for an analysis; give its formula with analysis=.")
     frame, log = as_frame(data), Log()
     cluster = cluster_to_impute_by(frame.reset_index(drop=True), cluster, types or {}, log)
@@ -108,7 +110,7 @@ def impute(
         ignore=ignore,
         cluster=cluster,
         by=[] if by is None else as_names(by),
-        analysis=None if analysis is None else AnalysisSettings(analysis, family, event),
+        analysis=None if analysis is None else AnalysisSettings(analysis, family, event, censored),
     )
     table = Table.of(frame, types, log, exclude, cluster=cluster).detached()
     describe_predictors(table.columns, table.values, log)

@@ -84,6 +84,7 @@ def impute(
     analyse: str | None = None,
     family: str | None = None,
     event: str | None = None,
+    censored: str | None = None,
     cluster: str | None = None,
     no_cluster: bool = False,
     by: Repeated = (),
@@ -109,6 +110,7 @@ def impute(
         family: Its regression: linear, logistic, poisson or cox. By default, the one for the
             outcome; a count needs poisson.
         event: The value of that formula's outcome that is the event.
+        censored: For a time to event, the status that means censoring, unless that is 0.
         cluster: A column of sites, schools or patients, for multilevel imputation.
         no_cluster: Take the rows as independent, even if a patient's identifier repeats.
         by: A column whose groups are imputed apart. Repeatable.
@@ -139,6 +141,7 @@ def impute(
         analysis=analyse,
         family=family,
         event=event if analyse else None,
+        censored=censored if analyse else None,
         cluster=cluster_of(cluster, no_cluster),
         by=by,
         ignore=ignore,

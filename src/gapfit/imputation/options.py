@@ -74,6 +74,7 @@ class AnalysisSettings(NamedTuple):
     formula: str
     family: str | None = None
     event: Level | None = None
+    censored: Level | None = None
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,13 @@ from gapfit.data.codebook import NOTHING, attach, codebook_of
 from gapfit.data.inference import Declared
 from gapfit.data.patterns import complete_rows
 from gapfit.data.schema import Column
-from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.imputation.options import AnalysisSettings
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
 from gapfit.models.families.lookup import REGRESSIONS, choose_outcome
 from gapfit.models.families.outcome import Cases, Outcome
+from gapfit.models.families.survival.outcome import SurvivalOutcome
 from gapfit.models.formula import Formula, Response
 from gapfit.models.learners.choice import learner_for
 from gapfit.models.nesting import placeholders_for, with_placeholders
@@ -43,8 +43,7 @@ def analyse(
     log: Log,
 ) -> Pooled:
     """Types, levels and knots come from the first frame, so that all fits share their terms."""
-    text, family, event = settings
-    formula, first = Formula(text), next(frames).reset_index(drop=True)
+    formula, first = Formula(settings.formula), next(frames).reset_index(drop=True)
     with_gaps = first.copy()  # which keeps any derived columns
     original = original.reset_index(drop=True)
     with_gaps[original.columns] = original
@@ -63,11 +62,17 @@ def analyse(
             reader(with_gaps)  # raises if the observed values are at fault
             raise blamed_on_imputation(error) from None
 
-    outcome = read(partial(analysed_outcome, formula, family, event), first)
-    if formula.has_exposure and not family:  # imputed values can hide that it is a count
-        analysed_outcome(formula, family, event, with_gaps)
+    outcome = read(partial(analysed_outcome, formula, settings), first)
+    if formula.has_exposure and not settings.family:  # imputed values can hide that it is a count
+        analysed_outcome(formula, settings, with_gaps)
     learner = learner_for(outcome, None)
-    log.add("analysis", f"The analysis of {outcome.name} is by {learner.label}.")
+    said = f"The analysis of {outcome.name} is by {learner.label}."
+    if isinstance(outcome, SurvivalOutcome) and outcome.has_competing_causes:
+        said += (
+            f" Its hazard ratios are the cause-specific ones of {outcome.causes[0]}, among "
+            "patients still free of every event, and are not ratios of absolute risk."
+        )
+    log.add("analysis", said)
     predictors = choose_predictors(formula, first, outcome.columns, [cluster], types, log)
     used = *outcome.columns, *(column.name for column in predictors.columns)
     if gappy := [name for name in used if name in not_imputed]:
@@ -120,10 +125,9 @@ def blamed_on_imputation(error: DataError) -> DataError:
     )
 
 
-def analysed_outcome(
-    formula: Formula, family: str | None, event: Level | None, frame: pd.DataFrame
-) -> Outcome:
+def analysed_outcome(formula: Formula, settings: AnalysisSettings, frame: pd.DataFrame) -> Outcome:
     """Hazard ratios need no horizon, and a continuous outcome may be transformed."""
+    _, family, event, censored = settings
     require_choice("family", family, [*REGRESSIONS, None])
     if family and bool(formula.survival) != (family == "cox"):
         raise SettingError("A Cox model, and no other, has Surv(time, event) on the left.")
@@ -132,7 +136,7 @@ def analysed_outcome(
         response, kind = Response((formula.response.column,)), "continuous"
     else:
         response = formula.outcome
-    return choose_outcome(response, frame, event, None, kind, "family").read(frame)[0]
+    return choose_outcome(response, frame, event, None, kind, "family", censored).read(frame)[0]
 
 
 def transformed_outcome(response: Factor, name: str, frame: pd.DataFrame) -> Vector:

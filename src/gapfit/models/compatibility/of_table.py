@@ -48,7 +48,7 @@ class TableAnalysis:
         table = with_derived_columns(table, options)
         frame = _with_known_derivations(table, options)
         exact = _at_their_limits(table, frame)
-        outcome = analysed_outcome(formula, settings.family, settings.event, exact)
+        outcome = analysed_outcome(formula, settings, exact)
         predictors = choose_predictors(
             formula, frame, outcome.columns, [options.cluster], types, log
         )
