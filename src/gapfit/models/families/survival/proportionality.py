@@ -183,4 +183,5 @@ def _period_ends(cases: Cases) -> Vector:
     each = max(len(deaths) // periods, fewest)
     end = last_horizon(y["time"], y["event"], max(cases.outcome.horizons), fewest)
     knots = knots_up_to(deaths, 0.0, end, each, max(each // 2, fewest))
-    return np.array([time for time, _ in knots])
+    ends = np.array([time for time, _ in knots])
+    return ends[:-1] if ends.size > 1 and deaths[-1] <= ends[-2] else ends  # no empty last period
