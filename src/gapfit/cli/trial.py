@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 import gapfit
-from gapfit.cli.options import Repeated, deltas
+from gapfit.cli.options import Repeated
 from gapfit.cli.output import MIN_CELL, Destination, Force, MinCell, check_outputs, show_page
 from gapfit.cli.reading import Reading, typed
+from gapfit.cli.trial_options import FurtherTables, contrasts, deltas
 from gapfit.data.outputs import REPORT
 from gapfit.errors import DataError, SettingError, require_count
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from gapfit.data.source import Source
     from gapfit.data.writing import Rows, TableFile
 
+Assumption = Literal["MAR", "jump-to-reference", "copy-reference", "copy-increments", "last-mean"]
+
 
 def trial(
     file: str,
@@ -23,13 +26,20 @@ def trial(
     /,
     *,
     check: bool = False,
+    method: Literal["imputation", "mmrm", "conditional-mean"] = "imputation",
+    versus: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    contrast: Annotated[Repeated, Parameter(allow_leading_hyphen=True)] = (),
+    arms_only: bool = False,
     imputations: Annotated[int, Parameter(alias="-m")] = 25,
     variance: Literal["rubin", "bootstrap"] = "rubin",
     resamples: int = 200,
-    assume: Literal["MAR", "jump-to-reference", "copy-reference"] = "MAR",
+    df: Literal["kenward-roger", "satterthwaite"] = "kenward-roger",
+    covariance: Literal["unstructured", "toeplitz", "ar1", "compound-symmetry"] = "unstructured",
+    covariance_by_arm: bool = False,
+    assume: Assumption | None = None,
     reference: str | None = None,
     delta: Repeated = (),
-    tipping: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    further: FurtherTables = FurtherTables(),
     report: Destination = None,
     output: Annotated[Destination, Parameter(alias="-o")] = None,
     seed: int = 1,
@@ -40,19 +50,25 @@ def trial(
     reading: Reading = Reading(),
     json: bool = False,
 ) -> None:
-    """Impute a trial with dropout, and estimate the mean outcome under each treatment regime.
+    """Estimate and compare the mean outcomes of a trial's arms or regimes, despite dropout.
 
     Args:
         file: The data, in wide or long form.
         design: The trial's design, as TOML.
         check: Only list the patients whose paths are impossible under the design.
+        method: Multiple imputation, a mixed model for repeated measures, or conditional means.
+        versus: The arm or regime to compare every other with (by default, all pairs).
+        contrast: Two to compare, such as "drug vs placebo". Repeatable.
+        arms_only: In a sequential trial, compare the first treatments in place of the regimes.
         imputations: How many imputations.
         variance: Rubin's rules, or bootstrap then impute.
         resamples: How many bootstrap samples.
-        assume: What happens after dropout.
+        df: The degrees of freedom of MMRM.
+        covariance: Between visits, for MMRM and conditional means.
+        covariance_by_arm: Give each arm its own.
+        assume: What happens after dropout or an intercurrent event (by default, as in the design).
         reference: The arm to jump to or to copy.
-        delta: Shift values after dropout, such as score=5 or "score=5 if arm == 'drug'".
-        tipping: Shifts to try on the first contrast, such as "2,4,6 if arm == 'drug'".
+        delta: Shift values after dropout, such as score=5 or "score=5 at 6,12 if arm == 'drug'".
         report: Write an HTML report here.
         output: Write the completed tables here, numbered by .imp, as CSV, TSV, Excel or Parquet.
         seed: The same seed gives the same numbers.
@@ -62,16 +78,13 @@ def trial(
     """
     from gapfit.data.writing import TableFile
     from gapfit.report.page import Page
-    from gapfit.report.trial import row_records, tipping_cells
 
     completed = TableFile(output or "", "table of a trial's imputations", _are_completed, force)
     outputs = (REPORT, report), (completed.output, output)
     check_outputs(*outputs, inputs=[file, design], force=force, json=json)
-    shifts, _, where = (tipping or "").partition(" if ")
-    try:
-        amounts = [float(shift) for shift in shifts.split(",") if shift]
-    except ValueError:
-        raise SettingError(f"--tipping cannot be {tipping!r}; write it like 2,4,6.") from None
+    further.read_shifts()
+    if output and method != "imputation":
+        raise SettingError(f"--method {method} completes no tables; leave out --output.")
     source = reading.source(file)
     data = typed(source)
     if check:
@@ -90,9 +103,16 @@ def trial(
     result = gapfit.trial(
         data,
         design,
+        method=method,
+        versus=versus,
+        contrasts=contrasts(contrast),
+        arms_only=arms_only,
         m=imputations,
         variance=variance,
         resamples=resamples,
+        df=df,
+        covariance=covariance,
+        covariance_by_arm=covariance_by_arm,
         assume=assume,
         reference=reference,
         delta=deltas(delta),
@@ -100,16 +120,31 @@ def trial(
         jobs=jobs,
         client=scheduler,
     )
-    page, printed, table = result.page(), result.to_dict() if json else {}, None
-    if amounts:
-        table = result.tipping_point(amounts, where=where or None)
-        page = Page([*page.blocks, tipping_cells(result, table)], page.notices)
-        printed["tipping_point"] = row_records(table)
-    show_page(page, printed if json else None)
+    tables = further.of(result)
+    _show(result, tables, json)
     if report:
-        result.report(report, tipping_point=table, min_cell=min_cell, force=force)
+        included = {name: table for name, table in tables if not name.startswith("by_")}
+        groups = [table for name, table in tables if name == "by_group"]
+        result.report(report, **included, by_group=groups, min_cell=min_cell, force=force)
     if output:
         _write_completed(completed, result, source, data)
+
+
+def _show(result: "TrialResult", tables: list[tuple[str, "pd.DataFrame"]], json: bool) -> None:
+    from gapfit.report import trial_cells
+    from gapfit.report.page import Page
+    from gapfit.report.trial import row_records
+
+    page = result.page()
+    blocks, printed = list(page.blocks), result.to_dict() if json else {}
+    for name, table in tables:
+        blocks += trial_cells.further_blocks(name, table)
+        if name == "by_group":
+            rows = row_records(table.rename_axis(["group", "regime", "less"]))
+            printed.setdefault(name, {})[table.index.names[0]] = rows
+        else:
+            printed[name] = row_records(table)
+    show_page(Page(blocks, page.notices), printed if json else None)
 
 
 def _require_room(file: "TableFile", data: "pd.DataFrame", design: str, imputations: int) -> None:

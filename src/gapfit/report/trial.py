@@ -3,122 +3,78 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from gapfit.report import trial_words
 from gapfit.report.page import Cells, Facts, Page, Printable, cells, notice_records, records
 from gapfit.report.profiles import cohort_cells
-from gapfit.report.tables import interval
-from gapfit.sharing import count_text, few, splits_off_few
+from gapfit.report.trial_cells import contrast_cells, means_table
 from gapfit.trials import description, paths
 from gapfit.trials.analysis import Analysis
+from gapfit.trials.inference import SCALES
 
-_MOST_CONTRASTS = 6  # on a screen
+MOST_ON_A_SCREEN, MOST_IN_A_REPORT = 6, 45  # contrasts, unless they were chosen
+MANY_REGIMES = 12
+HEADINGS = {"imputation": "imputed", "mmrm": "MMRM", "conditional-mean": "conditional mean"}
+SIMULTANEOUS = "Limits and p-values hold for all of an outcome's contrasts at once."
 
 
-def facts(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
-    layout, settings = analysis.layout, analysis.settings
-    left, gaps = int(paths.dropped_out(layout).sum()), description.missing_by_visit(layout).sum()
-    missing = "nothing"
-    if total := gaps["dropout"] + gaps["skipped"]:
-        missing = (
-            f"{total:,} scheduled values, {gaps['dropout'] / total:.0%} of them "
-            "from dropout and the rest skipped"
-        )
-    left_text = f"{left:,} ({left / layout.patients:.0%})"
-    if splits_off_few(left, layout.patients, min_cell):
-        left_text = count_text(left, min_cell) if few(left, min_cell) else "nearly all"
-    if total and (few(left, min_cell) or few(gaps[["dropout", "skipped"]], min_cell).any()):
-        missing = "some scheduled values"
-    assumed = "missing at random"
-    if settings.reference is not None:
-        assumed = f"{settings.assume.replace('-', ' ')} ({settings.reference})"
-    assumed += "".join(
-        f", {d.column} shifted by {d.by:g}" + f" where {d.where}" * bool(d.where)
-        for d in settings.delta
+def lists_contrasts(analysis: Analysis, most: int) -> bool:
+    settings, count = analysis.settings, len(analysis.comparisons.pairs)
+    return bool(settings.contrasts) or settings.versus is not None or 0 < count <= most
+
+
+def how_to_choose(analysis: Analysis) -> str:
+    return (
+        f"The {len(analysis.regimes)} regimes have {len(analysis.comparisons.pairs):,} "
+        "differences. Choose some with versus or contrasts (--versus, --contrast)."
     )
-    adjusted = ", ".join(layout.design.outcome.adjust)
-    variance = "Rubin's rules"
-    if settings.variance == "bootstrap":
-        variance = f"{settings.resamples} bootstrap samples"
-    return {
-        "Trial": layout.design.title,
-        "Patients": f"{layout.patients:,}, of whom {left_text} dropped out",
-        "Missing": missing,
-        "Outcome": analysis.endpoint.label + f", adjusted for {adjusted}" * bool(adjusted),
-        "Assumed": assumed,
-        "Method": f"{settings.m} imputations, {variance}, seed {settings.seed}",
-    }
 
 
-def _intervals(analysis: Analysis, table: pd.DataFrame) -> list[str]:
-    """With the decimals that show two figures of a standard error."""
-    smallest = np.nanmin([1.0, *analysis.summary()["se"].replace(0, np.nan)])
-    digits = int(np.ceil(-np.log10(smallest))) + 1
-    return [interval(*row, digits=digits) for row in table.to_numpy()]
+def on_each_scale(analysis: Analysis, outcome: str) -> dict[str, pd.DataFrame]:
+    scales = SCALES if analysis.endpoints[outcome].binary else SCALES[:1]
+    return {scale: analysis.contrasts(outcome=outcome, scale=scale) for scale in scales}
 
 
 def clear_of_zero(contrasts: pd.DataFrame) -> int:
     return int((contrasts["lower"] * contrasts["upper"] > 0).sum())
 
 
-def shared_summary(analysis: Analysis, min_cell: int) -> pd.DataFrame:
-    """The regimes that enough patients followed.
-
-    Complete cases go if they are too few in any regime, or leave out too few: their mean, set
-    against everyone's, would give those patients' own.
-    """
-    summary = analysis.summary()
-    if min_cell == 1:
-        return summary
-    summary = summary[~few(summary["n"], min_cell)]
-    sizes = zip(summary["complete_n"], summary["n"], strict=True)
-    if any(splits_off_few(complete, everyone, min_cell) for complete, everyone in sizes):
-        return summary.drop(columns=summary.filter(like="complete_").columns)
-    return summary
-
-
-def shared_contrasts(analysis: Analysis, min_cell: int) -> pd.DataFrame:
-    contrasts, shown = analysis.contrasts(), shared_summary(analysis, min_cell).index
-    return contrasts[[first in shown and second in shown for first, second in contrasts.index]]
-
-
-def regime_table(analysis: Analysis, min_cell: int = 1) -> pd.DataFrame:
-    summary, shown = shared_summary(analysis, min_cell), {}
-    for prefix, count, name in (("complete_", "n", "complete cases"), ("", "n ", "imputed")):
-        if prefix + "n" in summary:
-            shown[count] = summary[prefix + "n"].map("{:,.0f}".format)
-            columns = [prefix + column for column in ("mean", "lower", "upper")]
-            shown[name] = _intervals(analysis, summary[columns])
-    return pd.DataFrame(shown)
-
-
-def contrast_cells(analysis: Analysis, table: pd.DataFrame) -> Cells:
-    text = _intervals(analysis, table[["estimate", "lower", "upper"]])
-    heading = "difference, with simultaneous limits" if len(analysis.regimes) > 2 else "difference"
-    names = [f"[{first}] less [{second}]" for first, second in table.index]
-    return cells(pd.DataFrame({heading: text}, names), {})
-
-
 def dropout_cells(analysis: Analysis, min_cell: int = 1) -> Cells:
     return cohort_cells(description.dropouts_at_baseline(analysis.layout), min_cell)
 
 
-def page(analysis: Analysis, truth: pd.Series | None = None) -> Page:
-    table = regime_table(analysis)
+def means_cells(analysis: Analysis, summary: pd.DataFrame, truth: pd.Series | None = None) -> Cells:
+    table = means_table(summary, HEADINGS[analysis.settings.method])
     if truth is not None:
         table["truth"] = truth.map("{:.1f}".format)
-    blocks: list[Facts | Cells | str] = [facts(analysis), cells(table, {}, corner="Regime")]
-    if len(analysis.regimes) > 1:
-        contrasts = analysis.contrasts()
-        if len(contrasts) <= _MOST_CONTRASTS:
-            blocks.append(contrast_cells(analysis, contrasts))
-        else:
-            clear = clear_of_zero(contrasts)
-            blocks.append(
-                f"Of {len(contrasts)} contrasts, {clear} have simultaneous limits clear of 0; "
-                "the report lists all."
-            )
+    return cells(table, {}, corner=trial_words.unit(analysis).title())
+
+
+def _contrast_blocks(analysis: Analysis) -> list[Cells | str]:
+    count = len(analysis.comparisons.pairs)
+    if lists_contrasts(analysis, MOST_ON_A_SCREEN):
+        names = list(analysis.endpoints)
+        blocks: list[Cells | str] = [
+            contrast_cells(on_each_scale(analysis, name), name if names[1:] else "")
+            for name in names
+        ]
+        return [*blocks, SIMULTANEOUS] if count > 1 else blocks
+    if lists_contrasts(analysis, MOST_IN_A_REPORT):
+        clear = clear_of_zero(analysis.contrasts())
+        return [
+            f"Of {count} contrasts, {clear} have simultaneous limits clear of 0; "
+            "the report lists all."
+        ]
+    return [how_to_choose(analysis)] if count else []
+
+
+def page(analysis: Analysis, truth: pd.Series | None = None) -> Page:
+    means, contrasts = means_cells(analysis, analysis.summary(), truth), _contrast_blocks(analysis)
+    facts = trial_words.facts(analysis) | trial_words.diagnostics(analysis)
+    blocks: list[Facts | Cells | str] = [facts, means, *contrasts]
+    if len(analysis.regimes) > MANY_REGIMES:
+        blocks = [facts, *contrasts, means]
     return Page(blocks, analysis.notices)
 
 
@@ -127,26 +83,37 @@ def row_records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return list(records(table.reset_index()).values())
 
 
+def _outcome_data(analysis: Analysis, name: str) -> dict[str, Any]:
+    found = {"regimes": records(analysis.summary(outcome=name)), "contrasts": []}
+    if len(analysis.comparisons.pairs):
+        for scale, table in on_each_scale(analysis, name).items():
+            key = "contrasts" if scale == "difference" else scale.replace("-", "_") + "s"
+            found[key] = row_records(table)
+    return found | {"outcome": analysis.endpoints[name].label}
+
+
 def as_data(analysis: Analysis) -> dict[str, Any]:
-    settings = ("m", "variance", "assume", "reference", "seed")
+    settings, (main, *further) = analysis.settings, analysis.endpoints
+    touched = analysis.comparisons.estimand.touched()
+    is_imputed = settings.method == "imputation"
     return {
-        "regimes": records(analysis.summary()),
-        "contrasts": row_records(analysis.contrasts()) if len(analysis.regimes) > 1 else [],
-        "outcome": analysis.endpoint.label,
+        **_outcome_data(analysis, main),
+        "outcomes": {name: _outcome_data(analysis, name) for name in further},
+        "estimand": f"{trial_words.target(analysis)} {trial_words.assumed(analysis, 1)}",
+        "touched": {name: {"values": v, "patients": int(p)} for name, (v, p) in touched.items()},
         "patients": analysis.layout.patients,
         "dropouts": int(paths.dropped_out(analysis.layout).sum()),
         "missing": row_records(description.missing_by_visit(analysis.layout)),
-        **{name: getattr(analysis.settings, name) for name in settings},
+        "method": settings.method,
+        "analysis": analysis.comparisons.method.label,
+        "m": settings.m if is_imputed else None,
+        "advised_m": analysis.advised_m,
+        "variance": settings.variance if is_imputed else None,
+        "assume": settings.assume or analysis.layout.design.intercurrent.assume,
+        "reference": settings.reference,
+        "seed": settings.seed if is_imputed else None,
         "notices": notice_records(analysis.notices),
     }
-
-
-def tipping_cells(analysis: Analysis, table: pd.DataFrame) -> Cells:
-    shown = {
-        table.attrs["contrast"]: _intervals(analysis, table[["estimate", "lower", "upper"]]),
-        "conclusion": np.where(table["tipped"], "changes", "holds"),
-    }
-    return cells(pd.DataFrame(shown, table.index.map("{:g}".format)), {}, corner="Shift")
 
 
 @dataclass(frozen=True, repr=False)

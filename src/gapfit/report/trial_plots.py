@@ -1,40 +1,27 @@
-"""A trial's plots: its gaps, its imputations and its regimes."""
+"""A trial's plots: its gaps and its imputations."""
 
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gapfit.data.column_names import find_name
 from gapfit.errors import SettingError, require_count
-from gapfit.report.forest_plot import plot_forest
 from gapfit.report.style import (
     BLUE,
     IMPUTED,
-    NEUTRAL,
     OBSERVED,
     ORANGE,
-    shade_limits,
     short,
     styled_figure,
 )
-from gapfit.report.trial import shared_summary
 from gapfit.sharing import rounded_counts
 from gapfit.trials import description, paths
 from gapfit.trials.analysis import Analysis
 
 _MOST_PANELS = 12
 _MOST_LINES = 10
-
-
-def plot_regimes(analysis: Analysis, min_cell: int = 1) -> Figure:
-    summary, columns = shared_summary(analysis, min_cell), ["mean", "lower", "upper"]
-    series = {"Multiple imputation": summary[columns]}
-    if "complete_n" in summary:
-        series["Complete cases"] = summary[["complete_" + name for name in columns]]
-    return plot_forest({analysis.endpoint.label: series}, "Regime means, with 95% intervals")
 
 
 def _variables(analysis: Analysis, wanted: str | None) -> list[str]:
@@ -52,6 +39,12 @@ def _grid(count: int, across: int) -> tuple[int, int]:
 def _finish(figure: Figure, axes: Axes) -> None:
     keys = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys) or 1)
+
+
+def _label_visits(axes: Axes, analysis: Analysis, times: list[float]) -> None:
+    design = analysis.layout.design
+    ticks = times[:: -(-len(times) // (5 if design.labelled_times else 8))]
+    axes.set_xticks(ticks, [short(design.label_of(time), 8) for time in ticks])
 
 
 def _by_visit(names: list[str], draw: Callable[[Axes, str], None]) -> Figure:
@@ -74,7 +67,7 @@ def plot_missing(analysis: Analysis, variable: str | None, min_cell: int = 1) ->
         axes.bar(own.index, own["dropout"], width, color=ORANGE, label="Dropped out")
         axes.bar(own.index, own["skipped"], width, own["dropout"], color=BLUE, label="Skipped")
         axes.set(ylabel="Patients missing", ylim=(0, analysis.layout.patients))
-        axes.set_xticks(own.index[:: -(-len(own) // 8)])
+        _label_visits(axes, analysis, list(own.index))
 
     return _by_visit(_variables(analysis, variable), draw)
 
@@ -94,6 +87,7 @@ def plot_imputed(analysis: Analysis, variable: str | None, min_cell: int = 1) ->
             if not levels:
                 axes.vlines(at, own["q1"], own["q3"], color=colour, lw=1, alpha=0.6)
         axes.set_ylabel("Mean place among levels" if levels else "Mean and quartiles")
+        _label_visits(axes, analysis, [layout.time_of(index) for index in indices])
 
     return _by_visit(_variables(analysis, variable), draw)
 
@@ -151,18 +145,4 @@ def plot_trajectories(analysis: Analysis, variable: str | None, patients: int) -
             axes.remove()
         figure.supylabel(short(name), fontsize=9)
         _finish(figure, grid[0])
-    return figure
-
-
-def plot_tipping_point(table: pd.DataFrame) -> Figure:
-    table = table.sort_index()
-    with styled_figure(5.2, 3.4) as figure:
-        axes, tipped = figure.subplots(), table[table["tipped"]]
-        shade_limits(axes, table, "Interval")
-        axes.plot(table["estimate"], "o-", color=BLUE, ms=4, label="Estimate")
-        axes.plot(tipped["estimate"], "s", color=ORANGE, ms=6, label="Conclusion changes")
-        axes.axhline(0, color=NEUTRAL, lw=0.8)
-        axes.set(xlabel="Shift after dropout", ylabel="Difference")
-        axes.set_title(short(table.attrs.get("contrast", ""), 64))
-        _finish(figure, axes)
     return figure

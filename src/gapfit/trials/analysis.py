@@ -1,118 +1,296 @@
-"""A whole analysis of a trial: the checks, the imputations, and the regime means."""
+"""A trial's tables of results, whichever method of analysis made them."""
 
-import itertools
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Cube, Matrix, Vector
-from gapfit.data.column_names import find_name
-from gapfit.data.values import Level
-from gapfit.errors import DataError, SettingError, listed, require_choice, require_count, some
-from gapfit.imputation.delta import Shift, tipping_table
-from gapfit.imputation.options import Delta, as_deltas
-from gapfit.notices import Log, Notice
-from gapfit.seeds import generator
-from gapfit.trials import paths
-from gapfit.trials.combining import Combined
-from gapfit.trials.estimation import Endpoint, RegimeMeans, estimate, with_limits
+from gapfit.arrays import Cube, Matrix
+from gapfit.errors import SettingError, require_choice
+from gapfit.notices import Notice
+from gapfit.trials.comparisons import Comparisons, find_pair
+from gapfit.trials.declared_outcome import DeclaredOutcome
+from gapfit.trials.endpoints import Endpoint
+from gapfit.trials.event_times import event_names
+from gapfit.trials.imputation_method import Imputation
+from gapfit.trials.inference import AT_ONCE, Answer, differences
 from gapfit.trials.layout import Layout
-from gapfit.trials.reference import ASSUMPTIONS, Reference
-from gapfit.trials.regimes import Regime, choose_regimes
-from gapfit.trials.schedule import impute_trial
-from gapfit.trials.steps import Assumptions
-from gapfit.workers import ONE_CORE, Workers, even_batches
-
-_PATIENTS_PER_BATCH = 8000  # imputations advance together while their tables are this small
-_THIN, _HEAVY = 10, 0.1
-
-
-@dataclass(frozen=True)
-class Settings:
-    m: int
-    variance: str
-    resamples: int
-    assume: str
-    reference: Level | None
-    delta: Sequence[Delta]
-    seed: int
-    workers: Workers
-
-    def __post_init__(self) -> None:
-        require_count("m", self.m, least=2)
-        require_count("resamples", self.resamples, least=10)
-        require_count("seed", self.seed, least=0)
-        require_choice("variance", self.variance, ["rubin", "bootstrap"])
-        require_choice("assume", self.assume, ASSUMPTIONS)
-        if (self.assume == "MAR") != (self.reference is None):
-            raise SettingError(
-                "Give assume='jump-to-reference' or 'copy-reference' together with the reference "
-                "arm."
-            )
+from gapfit.trials.methods import Question
+from gapfit.trials.regimes import Regime, first_treatments
+from gapfit.trials.settings import Settings
+from gapfit.trials.subgroups import read_subgroups
+from gapfit.trials.tipping import Tipping
+from gapfit.trials.weighted_means import WeightedMeans
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis:
     layout: Layout
     settings: Settings
-    endpoint: Endpoint
-    regimes: Sequence[Regime]
+    comparisons: Comparisons
+    endpoints: Mapping[str, Endpoint]  # the main one first, under its label
+    answers: Mapping[str, Answer]
     notices: tuple[Notice, ...]
-    _draws: Matrix  # (imputations, gaps)
-    _imputed: Combined
-    _complete: Combined
+    _visits: dict[str, tuple[str, dict[float, Answer]]] = field(default_factory=dict)
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """The main outcome."""
+        return self.endpoints[self._name(None)]
+
+    @property
+    def regimes(self) -> Sequence[Regime]:
+        """The arms or regimes that are compared."""
+        return self.comparisons.regimes
+
+    def _name(self, outcome: str | None) -> str:
+        if outcome is None:
+            return next(iter(self.endpoints))
+        require_choice("outcome", outcome, self.endpoints)
+        return outcome
 
     def completed(self, number: int) -> Matrix:
         """One imputation as numbers and level codes, shaped (slots, patients)."""
-        values = self.layout.values.copy()
-        values[np.isnan(values)] = self._draws[number]
-        return values
+        if not isinstance(method := self.comparisons.method, Imputation):
+            raise SettingError(
+                f"method={self.settings.method!r} draws no values; use method='imputation'."
+            )
+        return method.tables.patients.completed(number)
 
     def slots_in_all(self, indices: list[int]) -> Cube:
         """Some slots of every imputation, shaped (imputations, slots, patients)."""
         return np.array([self.completed(number)[indices] for number in range(self.settings.m)])
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """The mean outcome under each regime.
+    @property
+    def advised_m(self) -> int | None:
+        """Imputations for standard errors that would vary by 5% on a rerun (von Hippel 2020).
+
+        It is None for a method that draws nothing.
+        """
+        if self.settings.method != "imputation":
+            return None
+        count, pairs = len(self.regimes), self.comparisons.pairs
+        weights = differences(pairs, count) if 0 < len(pairs) <= AT_ONCE else np.eye(count)
+        every = [answer.means for answer in self.answers.values()]
+        return max(each.advised_m(weights) for each in every if isinstance(each, WeightedMeans))
+
+    def summary(self, level: float = 0.95, *, outcome: str | None = None) -> pd.DataFrame:
+        """The mean outcome under each arm or regime. A binary outcome's mean is a share.
 
         Args:
             level: The confidence level.
+            outcome: The name of one of the design's further `outcomes`.
 
         Returns:
             A row for each regime, with `n`, `mean`, `se`, `lower` and `upper`. The same columns
-            follow with `complete_` before their names, from only those who stayed.
+            follow with `complete_` before their names, from only those who stayed. `mc_error` is
+            the Monte Carlo error of `mean`.
         """
-        each, tables = np.eye(len(self.regimes)), []
-        for combined in (self._imputed, self._complete):
-            table = with_limits(combined.table(each)[0], level).drop(columns="df")
-            table.insert(0, "n", combined.patients)
-            tables.append(table.rename(columns={"estimate": "mean"}))
-        names = pd.Index([regime.name for regime in self.regimes], name="regime")
-        return tables[0].join(tables[1].add_prefix("complete_")).set_axis(names)
+        name, comparisons = self._name(outcome), self.comparisons
+        table = comparisons.summary(self.answers[name], level)
+        complete = comparisons.summary(comparisons.complete_cases(self.endpoints[name]), level)
+        errors = table.pop("mc_error")
+        return table.join(complete.drop(columns="mc_error").add_prefix("complete_")).join(errors)
 
-    def contrasts(self, level: float = 0.95, *, simultaneous: bool = True) -> pd.DataFrame:
-        """Every regime's mean less every later one's.
+    def contrasts(
+        self,
+        level: float = 0.95,
+        *,
+        simultaneous: bool = True,
+        outcome: str | None = None,
+        scale: str = "difference",
+    ) -> pd.DataFrame:
+        """The contrasts that `trial` was given: by default, each regime less every later one.
 
         Args:
             level: The confidence level.
-            simultaneous: Whether the limits hold for all the differences at once.
+            simultaneous: Whether the limits and `p` hold for all the rows at once. Either way,
+                the limits exclude no effect exactly where `p` is under 1 less the level.
+            outcome: The name of one of the design's further `outcomes`.
+            scale: For a binary outcome, also `"risk-ratio"` or `"odds-ratio"`. `se` and `mc_error`
+                are then of the ratio's logarithm.
 
         Returns:
-            A row for each pair, with `estimate`, `se`, `df`, `lower` and `upper`.
+            A row for each pair, with `estimate`, `se`, `df`, `lower`, `upper`, a two-sided `p`,
+            and `mc_error`, the Monte Carlo error of the estimate.
         """
-        if len(self.regimes) < 2:
-            raise SettingError("There is only one regime, so nothing to contrast it with.")
-        pairs = list(itertools.combinations(range(len(self.regimes)), 2))
-        each = np.eye(len(self.regimes))
-        table, covariance = self._imputed.table(np.array([each[a] - each[b] for a, b in pairs]))
-        names = [(self.regimes[a].name, self.regimes[b].name) for a, b in pairs]
-        table = with_limits(table, level, covariance if simultaneous else None)
-        return table.set_axis(pd.MultiIndex.from_tuples(names, names=["regime", "less"]))
+        answer = self.answers[self._name(outcome)]
+        return self.comparisons.contrasts(answer, level, simultaneous, scale)
+
+    def by_outcome(self, level: float = 0.95, *, simultaneous: bool = True) -> pd.DataFrame:
+        """The differences in every outcome of the design, with no allowance for their number.
+
+        Args:
+            level: The confidence level.
+            simultaneous: As for `contrasts`, within each outcome.
+
+        Returns:
+            The rows of `contrasts`, for each `outcome`.
+        """
+        tables = {
+            name: self.contrasts(level, simultaneous=simultaneous, outcome=name)
+            for name in self.endpoints
+        }
+        return pd.concat(tables, names=["outcome"])
+
+    def _at_visits(self, outcome: str | None) -> tuple[str, dict[float, Answer]]:
+        if (name := self._name(outcome)) not in self._visits:
+            endpoints = self.endpoints[name].at_each_visit(self.layout)
+            answers = self.comparisons.answers([Question(each) for each in endpoints.values()])
+            label = list(endpoints.values())[-1].label
+            self._visits[name] = label, dict(zip(endpoints, answers, strict=True))
+        return self._visits[name]
+
+    def _stacked(self, tables: Mapping[float, pd.DataFrame], **attrs: Any) -> pd.DataFrame:
+        design = self.layout.design
+        visits = [design.label_of(time) if design.labelled_times else time for time in tables]
+        table = pd.concat(list(tables.values()), keys=visits, names=["visit"])
+        table.attrs = attrs
+        return table
+
+    def by_visit(
+        self,
+        level: float = 0.95,
+        *,
+        simultaneous: bool = True,
+        outcome: str | None = None,
+        scale: str = "difference",
+    ) -> pd.DataFrame:
+        """The contrasts at every visit: `y_12 - y_0` becomes `y_3 - y_0`, and so on.
+
+        An outcome of several visits, such as an average, gives its variable at each.
+
+        Args:
+            level: The confidence level.
+            simultaneous: As for `contrasts`, within each visit.
+            outcome: As for `contrasts`.
+            scale: As for `contrasts`.
+
+        Returns:
+            The rows of `contrasts`, for each `visit`.
+        """
+        label, answers = self._at_visits(outcome)
+        contrasts = self.comparisons.contrasts
+        tables = {t: contrasts(each, level, simultaneous, scale) for t, each in answers.items()}
+        return self._stacked(tables, outcome=label, scale=scale)
+
+    def means_by_visit(self, level: float = 0.95, *, outcome: str | None = None) -> pd.DataFrame:
+        """The means that `by_visit` contrasts.
+
+        Args:
+            level: The confidence level.
+            outcome: As for `contrasts`.
+
+        Returns:
+            A row for each `visit` and `regime`, with `n`, `mean`, `se`, limits and `mc_error`.
+        """
+        label, answers = self._at_visits(outcome)
+        tables = {time: self.comparisons.summary(each, level) for time, each in answers.items()}
+        return self._stacked(tables, outcome=label)
+
+    def by_group(
+        self,
+        column: str,
+        level: float = 0.95,
+        *,
+        simultaneous: bool = True,
+        outcome: str | None = None,
+        scale: str = "difference",
+    ) -> pd.DataFrame:
+        """The contrasts within subgroups, and whether they differ between them.
+
+        Args:
+            column: A baseline category of the design, or a condition such as `"age > 65"`.
+            level: The confidence level.
+            simultaneous: As for `contrasts`, within each subgroup.
+            outcome: As for `contrasts`.
+            scale: As for `contrasts`. The interaction is tested on this scale.
+
+        Returns:
+            The rows of `contrasts`, for each subgroup. `n` and `n_less` count the two regimes'
+            patients, and `p_interaction` tests that the contrast is the same in every subgroup.
+        """
+        answer, levels = self._in_subgroups(column, outcome)
+        table = self.comparisons.within_subgroups(answer, levels, level, simultaneous, scale)
+        table.attrs = {"outcome": self._name(outcome), "scale": scale}
+        return table
+
+    def means_by_group(
+        self, column: str, level: float = 0.95, *, outcome: str | None = None
+    ) -> pd.DataFrame:
+        """The means that `by_group` contrasts.
+
+        Args:
+            column: As for `by_group`.
+            level: The confidence level.
+            outcome: As for `contrasts`.
+
+        Returns:
+            A row for each subgroup and `regime`, with `n`, `mean`, `se`, limits and `mc_error`.
+        """
+        answer, levels = self._in_subgroups(column, outcome)
+        rows = pd.MultiIndex.from_product([levels, self.comparisons.names])
+        return answer.summary(level).set_axis(rows)
+
+    def _in_subgroups(self, column: str, outcome: str | None) -> tuple[Answer, pd.Index]:
+        subgroups, endpoint = (
+            read_subgroups(self.layout, column),
+            self.endpoints[self._name(outcome)],
+        )
+        (answer,) = self.comparisons.answers([Question(endpoint, subgroups)])
+        return answer, pd.Index(subgroups.levels, name=subgroups.name)
+
+    def time_to(
+        self,
+        event: str | Sequence[str] | None = None,
+        *,
+        by: str = "arm",
+        times: Sequence[float] | None = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """The curve of discontinuation, or of another event, with no adjustment for baseline.
+
+        Args:
+            event: The column of a later stage's times, of the intercurrent event's, or of death's;
+                `"dropout"`; or a list, for the first of several. By default, that of the main
+                outcome if it has one, and otherwise the first of these that the design has.
+            by: `"arm"` for each first treatment, or `"regime"`.
+            times: By default, the visits.
+            level: The confidence level.
+
+        Returns:
+            A row for each `time` and `regime`. `share` have had the event by then, with `se`,
+            `lower` and `upper`. `mean_time` is the mean time without it until then, with
+            `mean_time_se` and so on.
+        """
+        require_choice("by", by, ["arm", "regime"])
+        event = event or self.endpoint.declared.time_to or event_names(self.layout)[0]
+        events = [event] if isinstance(event, str) else list(event)
+        times = self.layout.times[1:].tolist() if times is None else sorted(set(times))
+        if not times:
+            raise SettingError("Give at least one time.")
+        regimes = first_treatments(self.layout) if by == "arm" else self.regimes
+        outcomes = [DeclaredOutcome(time_to=events, by=time) for time in times]
+        outcomes += [DeclaredOutcome(time_to=events, up_to=time) for time in times]
+        endpoints = [Endpoint.of(self.layout, outcome).unadjusted() for outcome in outcomes]
+        answers = self.comparisons.answers([Question(each, regimes=regimes) for each in endpoints])
+        names = pd.Index([regime.name for regime in regimes], name="regime")
+        tables = [each.summary(level).drop(columns="mc_error").set_axis(names) for each in answers]
+        shares = pd.concat(tables[: len(times)], keys=times, names=["time"])
+        spans = pd.concat(tables[len(times) :], keys=times, names=["time"]).drop(columns="n")
+        table = shares.join(spans.add_prefix("mean_time_"))
+        table = table.rename(columns={"mean": "share", "mean_time_mean": "mean_time"})
+        table.attrs = {"event": " or ".join(events), "start": float(self.layout.times[0])}
+        return table
+
+    def _tipping(
+        self, contrast: tuple[str, str] | None, outcome: str | None, **options: Any
+    ) -> Tipping:
+        pair = find_pair(self.regimes, contrast or self.comparisons.pair_names[0])
+        endpoint = self.endpoints[self._name(outcome)]
+        return Tipping(comparisons=self.comparisons, endpoint=endpoint, pair=pair, **options)
 
     def tipping_point(
         self,
@@ -120,7 +298,10 @@ class Analysis:
         *,
         where: str | None = None,
         variable: str | None = None,
+        visits: Sequence[float | str] | None = None,
         contrast: tuple[str, str] | None = None,
+        outcome: str | None = None,
+        scale: str = "difference",
         level: float = 0.95,
     ) -> pd.DataFrame:
         """How a contrast moves as the values imputed after dropout are shifted.
@@ -129,158 +310,48 @@ class Analysis:
             deltas: The shifts to try, each as `by` in `Delta`.
             where: A condition that picks the patients to shift. By default, all dropouts.
             variable: The variable to shift. By default, the outcome's.
-            contrast: The names of two regimes. By default, the first two.
-            level: The confidence level.
+            visits: The visits to shift. By default, all of them.
+            contrast: The names of two regimes. By default, the first row of `contrasts`.
+            outcome: As for `contrasts`.
+            scale: As for `contrasts`.
+            level: The confidence level, for this contrast alone.
 
         Returns:
-            A row for each delta, with `estimate`, `se`, `lower` and `upper`. `tipped` marks those
-            whose interval leads to another conclusion than no shift does.
+            A row for each delta, with `estimate`, `se`, `lower`, `upper` and `p`. `tipped` marks
+            those whose interval leads to another conclusion than no shift does.
         """
-        names = [regime.name for regime in self.regimes]
-        first, second = contrast or [*names, ""][:2]
-        for name in (first, second):
-            require_choice("A regime of the contrast", name, names)
-        regimes, rows = [self.regimes[names.index(name)] for name in (first, second)], []
-        for by in (0, *deltas):
-            shift = Delta(variable or self.endpoint.variable, by, where=where)
-            settings = replace(self.settings, delta=(*self.settings.delta, *as_deltas(shift)))
-            again = analyse(self.layout, settings, Log(), Analysis, regimes)
-            rows.append(again.contrasts(level).iloc[0].drop("df"))
-        table = tipping_table(rows, deltas)
-        table.attrs = {"contrast": f"[{first}] less [{second}]", "where": where}
-        return table
+        shifted = {"where": where, "variable": variable, "visits": visits}
+        return self._tipping(contrast, outcome, scale=scale, level=level, **shifted).along(deltas)
 
+    def tipping_grid(
+        self,
+        deltas: Sequence[float],
+        deltas_less: Sequence[float] | None = None,
+        *,
+        where: str | None = None,
+        variable: str | None = None,
+        visits: Sequence[float | str] | None = None,
+        contrast: tuple[str, str] | None = None,
+        outcome: str | None = None,
+        scale: str = "difference",
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """`tipping_point` with a shift for each of the contrast's two arms.
 
-Result = TypeVar("Result", bound=Analysis)
+        Args:
+            deltas: The shifts to try in the first arm.
+            deltas_less: Those in the second. By default, the same.
+            where: As for `tipping_point`.
+            variable: As for `tipping_point`.
+            visits: As for `tipping_point`.
+            contrast: As for `tipping_point`.
+            outcome: As for `contrasts`.
+            scale: As for `contrasts`.
+            level: The confidence level, for this contrast alone.
 
-
-def analyse(
-    layout: Layout,
-    settings: Settings,
-    log: Log,
-    result: type[Result],
-    regimes: Sequence[Regime] = (),
-) -> Result:
-    if len(wrong := paths.impossible_paths(layout)):
-        cases = some([f"{who} {problem}" for who, problem in wrong.itertuples(index=False)], 3)
-        raise DataError(
-            f"Some paths are impossible under the design: patient {cases}; correct the data or "
-            "the design. gapfit.check_trial (--check) lists them all."
-        )
-    endpoint = Endpoint.of(layout)
-    regimes = regimes or choose_regimes(layout)
-    trial = _Trial(layout, regimes, endpoint, _assumptions(layout, settings, log))
-    gaps = np.isnan(layout.values)
-    draws, estimates = [], []
-    for table in trial.impute(settings.m, (settings.seed, 0), settings.workers):
-        draws.append(table[gaps])
-        estimates.append(trial.regime_means(table))
-        if np.isnan(endpoint.values(layout, table)).any():
-            message = (
-                "The outcome does not exist for some, such as the dead; means are of the others."
-            )
-            log.add("outcome-not-applicable", message)
-    combined = Combined.of(estimates)
-    if settings.variance == "bootstrap":
-        task = partial(trial.bootstrap, settings.seed)
-        means = settings.workers.run(task, settings.resamples, 0.1, True, "Bootstrap")
-        combined = replace(combined, resampled=np.array(list(means)))
-    _note_weights(layout, regimes, combined.heaviest, log)
-    stayed = ~paths.dropped_out(layout)
-    complete = Combined.of([estimate(layout, regimes, endpoint, layout.values, stayed)])
-    notices = log.notices()
-    return result(layout, settings, endpoint, regimes, notices, np.array(draws), combined, complete)
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """The patients or a bootstrap sample of them, with what is assumed and what is estimated."""
-
-    layout: Layout
-    regimes: Sequence[Regime]
-    endpoint: Endpoint
-    assumed: Assumptions
-
-    def impute(self, m: int, seed: tuple[int, ...], workers: Workers) -> Iterator[Matrix]:
-        sizes = even_batches(m, max(1, _PATIENTS_PER_BATCH // self.layout.patients))
-        task = partial(self._impute_batch, sizes, seed)
-        with closing(workers.run(task, len(sizes), 1.0, True, "Imputing")) as batches:
-            for batch in batches:
-                yield from batch
-
-    def _impute_batch(self, sizes: list[int], seed: tuple[int, ...], number: int) -> Cube:
-        layout, outcome = self.layout, self.endpoint.variable
-        completed = impute_trial(layout, outcome, self.assumed, sizes[number], (*seed, number))
-        for wrong, problem in paths.faults(layout, lambda index: completed[:, index]):
-            if wrong.any():
-                raise DataError(
-                    "No legal path could be imputed for the patient in row "
-                    f"{np.nonzero(wrong)[-1][0] + 1}, who {problem}; "
-                    "make the design's conditions cover every case."
-                )
-        return completed
-
-    def regime_means(self, table: Matrix) -> RegimeMeans:
-        everyone = np.ones(self.layout.patients, bool)
-        return estimate(self.layout, self.regimes, self.endpoint, table, everyone)
-
-    def bootstrap(self, seed: int, number: int) -> Matrix:
-        """The regime means in two imputations of one sample."""
-        rows = generator(seed, 1, number).integers(self.layout.patients, size=self.layout.patients)
-        sample = replace(self, layout=self.layout.taking(rows))
-        tables = sample.impute(2, (seed, 2, number), ONE_CORE)
-        return np.array([sample.regime_means(table).means for table in tables])
-
-
-def _assumptions(layout: Layout, settings: Settings, log: Log) -> Assumptions:
-    shifts: dict[str, list[Shift]] = {}
-    for delta in settings.delta:
-        name = find_name(list(layout.series), delta.column)
-        slot = layout.slots[layout.series[name][-1]]
-        if slot.column.kind == "unordered" or not slot.period:
-            raise SettingError(
-                f"Cannot shift {name!r}; shift a number or an ordered level that is measured "
-                "after baseline."
-            )
-        shifts.setdefault(name, []).append(Shift.of(delta, layout.columns))
-    if settings.reference is None:
-        return Assumptions(shifts, None)
-    if len(layout.stages) != 1:
-        raise SettingError(f"{settings.assume} is for a trial of one stage; use delta for others.")
-    column = layout.slots[layout.stages[0].treatment].column
-    if (arm := column.code_of(settings.reference)) is None:
-        raise SettingError(
-            f"The reference cannot be {settings.reference!r}; use {listed(column.levels)}."
-        )
-    if smooth := [name for name, variable in layout.design.variables.items() if variable.smooth]:
-        log.add(
-            "smooth-not-used", "Against a reference arm, {} has a model for each visit.", smooth
-        )
-    return Assumptions(shifts, Reference(arm, settings.assume == "jump-to-reference"))
-
-
-def _note_weights(layout: Layout, regimes: Sequence[Regime], heaviest: Vector, log: Log) -> None:
-    """A cell is the patients who were really given one of a regime's treatments, on its path."""
-    for regime, share in zip(regimes, heaviest, strict=True):
-        if np.isnan(share):
-            message = "No patient follows {} in some imputation, so it has no mean."
-            log.add("regime-empty", message, [regime.name])
-        elif share > _HEAVY:
-            message = "One patient has over a tenth of the weight in {}."
-            log.add("extreme-weight", message, [regime.name])
-        on_path = np.ones(layout.patients, bool)
-        for stage, choices in zip(layout.stages, regime.stages, strict=True):
-            group = paths.membership(layout, stage, layout.values.__getitem__)
-            given = layout.values[stage.treatment]
-            cells = [
-                on_path & (group == g) & (given == code)
-                for g, code in enumerate(choices)
-                if code >= 0
-            ]
-            if any(cell.sum() < _THIN for cell in cells):
-                message = (
-                    f"Under {_THIN} patients were seen on a branch of {{}}, "
-                    "so its interval may be too narrow."
-                )
-                log.add("thin-cell", message, [regime.name])
-            on_path &= np.isnan(given) | np.any(cells, axis=0)
+        Returns:
+            The columns of `tipping_point`, in a row for each `delta` and `delta_less`.
+        """
+        shifted = {"where": where, "variable": variable, "visits": visits}
+        tipping = self._tipping(contrast, outcome, scale=scale, level=level, **shifted)
+        return tipping.grid(deltas, deltas if deltas_less is None else deltas_less)

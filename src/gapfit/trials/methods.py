@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from gapfit.arrays import Matrix, Vector
 from gapfit.data.values import Level
 from gapfit.trials.endpoints import Endpoint
+from gapfit.trials.regimes import Regime
 from gapfit.trials.shifts import VisitShift
 
 
@@ -28,6 +29,7 @@ class Question:
     endpoint: Endpoint
     subgroups: Subgroups | None = None
     shifts: Sequence[VisitShift] = ()  # on top of those in the settings
+    regimes: Sequence[Regime] = ()  # with later stages, others than the method was built with
 
 
 class Combinations(NamedTuple):

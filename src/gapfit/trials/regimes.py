@@ -17,7 +17,7 @@ Choices = tuple[int, ...]  # a treatment's code for each group of a stage; -1 wh
 
 class Regime(NamedTuple):
     name: str
-    stages: tuple[Choices, ...]
+    stages: tuple[Choices, ...]  # an arm has only the first
 
 
 def choose_regimes(layout: Layout) -> list[Regime]:
@@ -31,6 +31,14 @@ def choose_regimes(layout: Layout) -> list[Regime]:
             "name those that you want under [regimes]."
         )
     return [Regime(_describe(layout, stages), stages) for stages in found]
+
+
+def first_treatments(layout: Layout) -> list[Regime]:
+    """The arms of the first stage, after which patients are randomised as the protocol says."""
+    if not layout.stages:
+        return choose_regimes(layout)
+    starts = itertools.product(*_possible(layout, layout.stages[0], ()))
+    return [Regime(_describe(layout, [choices]), (choices,)) for choices in starts]
 
 
 def _possible(layout: Layout, stage: Stage, earlier: Sequence[Choices]) -> list[list[int]]:
@@ -83,7 +91,7 @@ def _named(layout: Layout, name: str, steps: Sequence[object]) -> Regime:
 
 def _describe(layout: Layout, stages: Sequence[Choices]) -> str:
     said: list[str] = []
-    for stage, choices in zip(layout.stages, stages, strict=True):
+    for stage, choices in zip(layout.stages, stages, strict=False):
         levels = layout.slots[stage.treatment].column.levels
         given = {
             g.name: levels[code] for g, code in zip(stage.groups, choices, strict=True) if code >= 0
@@ -110,7 +118,7 @@ def weigh(layout: Layout, regimes: Sequence[Regime], lookup: Lookup, usable: np.
     """One over the chance of the randomisations that a patient underwent, if they agree."""
     table = np.tile(np.where(usable, 1.0, np.nan), (len(regimes), 1))
     recorded, cells, history = np.ones(table.shape), [], np.zeros(layout.patients)
-    for number, stage in enumerate(layout.stages):
+    for number, stage in enumerate(layout.stages[: len(regimes[0].stages)]):
         treatment, group = lookup(stage.treatment), paths.membership(layout, stage, lookup)
         entered = ~np.isnan(lookup(stage.time)) | paths.known_entry(layout, stage)
         if stage.fixed is not None:

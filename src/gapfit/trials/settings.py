@@ -23,9 +23,12 @@ class Settings:
     df: str = "kenward-roger"  # or "satterthwaite", for MMRM
     covariance: str = "unstructured"  # between visits, for MMRM and conditional means
     covariance_by_arm: bool = False
-    assume: str = "MAR"
+    assume: str | None = None  # in place of the design's assumptions
     reference: Level | None = None
     delta: Sequence[Delta] = ()
+    versus: Level | None = None
+    contrasts: Sequence[tuple[str, str]] = ()
+    arms_only: bool = False
     seed: int = DEFAULT_SEED
     workers: Workers = ONE_CORE
 

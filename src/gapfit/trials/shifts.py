@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gapfit.arrays import Matrix
+from gapfit.arrays import Mask, Matrix
 from gapfit.data.column_names import find_name
 from gapfit.data.expressions import Expression
 from gapfit.errors import SettingError, listed
 from gapfit.imputation.delta import Shift
 from gapfit.imputation.options import Delta
+from gapfit.trials import paths
+from gapfit.trials.estimand import Estimand
 from gapfit.trials.layout import Layout
 
 
@@ -24,6 +26,9 @@ class VisitShift(NamedTuple):
 def read_shifts(layout: Layout, deltas: Sequence[Delta]) -> list[VisitShift]:
     shifts = []
     for delta in deltas:
+        layout.require_declared(str(delta.column))
+        if delta.where is not None:
+            layout.names_in(delta.where)
         name = find_name(list(layout.series), delta.column)
         later = [index for index in layout.series[name] if layout.period_of(index)]
         if not later or layout.slots[later[0]].column.kind == "unordered":
@@ -32,17 +37,28 @@ def read_shifts(layout: Layout, deltas: Sequence[Delta]) -> list[VisitShift]:
                 "after baseline."
             )
         if delta.visits is not None:
-            later = [_slot_at(layout, later, visit) for visit in delta.visits]
+            if isinstance(delta.visits, str | float | int) or not len(delta.visits):
+                raise SettingError(f"visits cannot be {delta.visits!r}; give a list of them.")
+            later = sorted({_slot_at(layout, later, visit) for visit in delta.visits})
         shifts.append(VisitShift(name, tuple(later), *Shift.of(delta, layout.columns)))
     return shifts
 
 
 def _slot_at(layout: Layout, indices: list[int], visit: float | str) -> int:
-    times = {layout.time_of(index): index for index in indices}
-    if visit not in times:
+    labels = {layout.design.label_of(layout.time_of(index)): index for index in indices}
+    label = visit if isinstance(visit, str) else layout.design.label_of(visit)
+    if label not in labels:
         name = layout.slots[indices[0]].variable
-        raise SettingError(f"{name!r} has no visit {visit!r} to shift; use {listed(times)}.")
-    return times[visit]
+        raise SettingError(f"{name!r} has no visit {visit!r} to shift; use {listed(labels, 20)}.")
+    return labels[label]
+
+
+def shiftable(estimand: Estimand) -> Mask:
+    """The values (slots, patients) that are filled in after dropout or an intercurrent event."""
+    layout = estimand.layout
+    periods = np.array([slot.period or 0 for slot in layout.slots])[:, None]
+    after = periods >= np.minimum(estimand.first, paths.dropout_period(layout))
+    return np.asarray(after & np.isnan(estimand.analysed_values()))
 
 
 def amounts(layout: Layout, shifts: Sequence[VisitShift], table: Matrix) -> Matrix:

@@ -1,0 +1,104 @@
+"""How a contrast moves as the values that stand in for dropouts' are shifted."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapfit.data.expressions import Expression, all_of
+from gapfit.data.trees import ColumnReference, Operation, Value
+from gapfit.errors import SettingError
+from gapfit.imputation.options import Delta, as_deltas
+from gapfit.trials.comparisons import Comparisons
+from gapfit.trials.endpoints import Endpoint
+from gapfit.trials.methods import Question
+from gapfit.trials.shifts import VisitShift, amounts, read_shifts, shiftable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tipping:
+    comparisons: Comparisons
+    endpoint: Endpoint
+    pair: tuple[int, int]
+    variable: str | None
+    where: str | None
+    visits: Sequence[float | str] | None
+    level: float
+    scale: str
+
+    def along(self, deltas: Sequence[float]) -> pd.DataFrame:
+        shift = self._shift(deltas)
+        table = self._table([shift], [(delta,) for delta in deltas])
+        return table.set_axis(pd.Index(deltas, name="delta"))
+
+    def grid(self, first: Sequence[float], second: Sequence[float]) -> pd.DataFrame:
+        layout, shift = self.comparisons.estimand.layout, self._shift([*first, *second])
+        starts = [set(self.comparisons.regimes[place].stages[0]) for place in self.pair]
+        if len(starts[0]) > 1 or len(starts[1]) > 1 or starts[0] == starts[1]:
+            raise SettingError(
+                "A grid shifts two arms, so each regime must start with one treatment of its own; "
+                "choose another contrast, or use tipping_point with where."
+            )
+        arms = [min(codes) for codes in starts]
+        shifts = [shift._replace(where=self._in_arm(arm, shift.where)) for arm in arms]
+        cells = list(itertools.product(first, second))
+        table = self._table(shifts, cells)
+        table.attrs["arms"] = [layout.arm_names[arm] for arm in arms]
+        return table.set_axis(pd.MultiIndex.from_tuples(cells, names=["delta", "delta_less"]))
+
+    def _shift(self, deltas: Sequence[float]) -> VisitShift:
+        """By 1, of the chosen variable, visits and patients."""
+        layout, variable = self.comparisons.estimand.layout, self.variable or self.endpoint.variable
+        if variable is None or not self.endpoint.slots:
+            raise SettingError(
+                f"No shift of a variable would move {self.endpoint.label!r}; choose an outcome "
+                "that is measured at visits."
+            )
+        if not len(deltas):
+            raise SettingError("Give at least one shift to try.")
+        as_deltas([Delta(variable, by) for by in deltas])
+        return read_shifts(layout, [Delta(variable, 1, where=self.where, visits=self.visits)])[0]
+
+    def _in_arm(self, arm: int, where: Expression | None) -> Expression:
+        layout = self.comparisons.estimand.layout
+        index = layout.stages[0].treatment
+        level = layout.slots[index].column.levels[arm]
+        value = Value(level if isinstance(level, bool | str) else float(level))
+        parsed = Operation("==", (ColumnReference(0), value)), [index]
+        condition = Expression(f"arm {level}", layout.columns, parsed)
+        return all_of([condition, where], layout.columns) if where else condition
+
+    def _table(self, shifts: list[VisitShift], cells: Sequence[Sequence[float]]) -> pd.DataFrame:
+        """A row for each cell, which holds a size for each shift."""
+        questions = [Question(self.endpoint)]
+        for sizes in cells:
+            sized = [s._replace(by=float(by)) for s, by in zip(shifts, sizes, strict=True) if by]
+            questions.append(Question(self.endpoint, shifts=sized))
+        pair = np.array([self.pair])
+        answers = self.comparisons.answers(questions)
+        table = pd.concat([each.contrasts(pair, self.level, False, self.scale) for each in answers])
+        none = 0 if self.scale == "difference" else 1
+        conclusion = (table["lower"] > none).astype(int) - (table["upper"] < none)
+        table = table.assign(tipped=conclusion != conclusion.iloc[0]).iloc[1:]
+        table = table[["estimate", "se", "lower", "upper", "p", "tipped"]]
+        first, second = self.comparisons.names[list(self.pair)]
+        word = "less" if self.scale == "difference" else "over"
+        table.attrs = {
+            "contrast": f"[{first}] {word} [{second}]",
+            "regimes": [first, second],
+            "outcome": self.endpoint.label,
+            "variable": shifts[0].variable,
+            "where": self.where,
+            "visits": self.visits,
+            "scale": self.scale,
+            "patients": [self._patients(shift) for shift in shifts],
+        }
+        return table
+
+    def _patients(self, shift: VisitShift) -> int:
+        """How many it is known to move."""
+        estimand = self.comparisons.estimand
+        moved = amounts(estimand.layout, [shift], estimand.layout.values) * shiftable(estimand)
+        return int(moved.any(axis=0).sum())
