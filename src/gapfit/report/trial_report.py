@@ -172,8 +172,8 @@ def _by_group(analysis: Analysis, whole: pd.DataFrame, min_cell: int) -> Blocks:
         blocks += [trial_cells.stacked_cells(table), picture]
     if len(table) < len(whole):
         blocks.append(
-            f"Subgroups of {whole.index.names[0]} that would show fewer than {min_cell} patients or events are "
-            "withheld, and so is their interaction."
+            f"Subgroups of {whole.index.names[0]} that would show fewer than {min_cell} patients "
+            "or events are withheld, and so is their interaction."
         )
     return blocks
 

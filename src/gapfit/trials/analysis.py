@@ -138,7 +138,9 @@ class Analysis:
     def _at_visits(self, outcome: str | None) -> tuple[str, dict[float, Answer]]:
         if (name := self._name(outcome)) not in self._visits:
             endpoints = self.endpoints[name].at_each_visit(self.layout)
-            answers = self.comparisons.answers([Question(each) for each in endpoints.values()])
+            answers = self.comparisons.later_answers(
+                [Question(each) for each in endpoints.values()]
+            )
             label = list(endpoints.values())[-1].label
             self._visits[name] = label, dict(zip(endpoints, answers, strict=True))
         return self._visits[name]
@@ -239,7 +241,7 @@ class Analysis:
             read_subgroups(self.layout, column),
             self.endpoints[self._name(outcome)],
         )
-        (answer,) = self.comparisons.answers([Question(endpoint, subgroups)])
+        (answer,) = self.comparisons.later_answers([Question(endpoint, subgroups)])
         return answer, pd.Index(subgroups.levels, name=subgroups.name)
 
     def time_to(
@@ -275,7 +277,9 @@ class Analysis:
         outcomes = [DeclaredOutcome(time_to=events, by=time) for time in times]
         outcomes += [DeclaredOutcome(time_to=events, up_to=time) for time in times]
         endpoints = [Endpoint.of(self.layout, outcome).unadjusted() for outcome in outcomes]
-        answers = self.comparisons.answers([Question(each, regimes=regimes) for each in endpoints])
+        answers = self.comparisons.later_answers(
+            [Question(each, regimes=regimes) for each in endpoints]
+        )
         names = pd.Index([regime.name for regime in regimes], name="regime")
         tables = [each.summary(level).drop(columns="mc_error").set_axis(names) for each in answers]
         shares = pd.concat(tables[: len(times)], keys=times, names=["time"])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gapfit.arrays import Indices
 from gapfit.errors import DataError, SettingError, require_choice
+from gapfit.notices import Log
 from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.imputation_method import Imputation
@@ -58,6 +59,7 @@ class Comparisons:
     regimes: Sequence[Regime]
     pairs: Indices
     method: Method
+    log: Log  # the method's
 
     @property
     def names(self) -> pd.Index:
@@ -78,8 +80,18 @@ class Comparisons:
             found = [self._without_imputing(question) for question in questions]
         return [Answer(means, q.endpoint.binary) for means, q in zip(found, questions, strict=True)]
 
+    def later_answers(self, questions: Sequence[Question]) -> list[Answer]:
+        """Once the result's notices are fixed, a new one has to be a warning."""
+        known = self.log.notices()
+        answers = self.answers(questions)
+        self.log.warn(known)
+        return answers
+
     def _without_imputing(self, question: Question) -> Means:
-        endpoint = question.endpoint
+        endpoint, subgroups = question.endpoint, question.subgroups
+        if subgroups and (unknown := np.isnan(subgroups.codes(self.estimand.layout.values)).sum()):
+            message = f"{unknown:,} patients lack {{}}, so they are in none of its subgroups."
+            self.log.add("subgroup-unknown", message, [subgroups.name])
         if not endpoint.slots:  # with one stage, the times of events have no gaps
             return Recorded(self.estimand, self.regimes).everyone(question)
         if endpoint.binary:

@@ -11,12 +11,14 @@ from gapfit.notices import Log
 from gapfit.trials import paths
 from gapfit.trials.analysis import Analysis
 from gapfit.trials.comparisons import Comparisons, chosen_pairs, require_outcomes_in_each_arm
+from gapfit.trials.conditional_mean import ConditionalMean
 from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.imputation_method import Imputation
 from gapfit.trials.inference import Answer
 from gapfit.trials.layout import Layout
 from gapfit.trials.methods import Method, Question
+from gapfit.trials.mmrm.method import Mmrm
 from gapfit.trials.regimes import Regime, choose_regimes, first_treatments
 from gapfit.trials.settings import Settings
 from gapfit.trials.weighted_means import WeightedMeans
@@ -25,6 +27,8 @@ Result = TypeVar("Result", bound=Analysis)
 
 _METHODS: dict[str, Callable[[Layout, Sequence[Regime], Settings, Log], Method]] = {
     "imputation": Imputation,
+    "mmrm": Mmrm,
+    "conditional-mean": ConditionalMean,
 }
 _THIN, _HEAVY = 10, 0.1
 
@@ -44,7 +48,7 @@ def analyse(layout: Layout, settings: Settings, log: Log, result: type[Result]) 
     for endpoint in endpoints.values():
         require_outcomes_in_each_arm(estimand, endpoint)
     method = _METHODS[settings.method](layout, regimes, settings, log)
-    comparisons = Comparisons(estimand, regimes, pairs, method)
+    comparisons = Comparisons(estimand, regimes, pairs, method, log)
     found = comparisons.answers([Question(endpoint) for endpoint in endpoints.values()])
     answers = dict(zip(endpoints, found, strict=True))
     for name, endpoint in endpoints.items():

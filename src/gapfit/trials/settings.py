@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gapfit.data.values import Level
-from gapfit.errors import require_choice, require_count
+from gapfit.errors import SettingError, require_choice, require_count
 from gapfit.imputation.options import Delta
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.workers import ONE_CORE, Workers
 
 METHODS = ("imputation", "mmrm", "conditional-mean")
+_ONLY_FOR = {
+    "variance": ["imputation"],
+    "df": ["mmrm"],
+    "covariance": ["mmrm", "conditional-mean"],
+    "covariance_by_arm": ["mmrm", "conditional-mean"],
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A method checks the settings that only it reads."""
-
     method: str = "imputation"
     m: int = 25
     variance: str = "rubin"
@@ -39,3 +43,9 @@ class Settings:
         require_count("seed", self.seed, least=0)
         require_choice("variance", self.variance, ["rubin", "bootstrap"])
         require_choice("df", self.df, ["kenward-roger", "satterthwaite"])
+        for name, methods in _ONLY_FOR.items():
+            if self.method not in methods and getattr(self, name) != getattr(Settings, name):
+                raise SettingError(
+                    f"{name} has no meaning for method={self.method!r}; leave it out, or use "
+                    f"method={methods[0]!r}."
+                )

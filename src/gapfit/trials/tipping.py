@@ -77,7 +77,7 @@ class Tipping:
             sized = [s._replace(by=float(by)) for s, by in zip(shifts, sizes, strict=True) if by]
             questions.append(Question(self.endpoint, shifts=sized))
         pair = np.array([self.pair])
-        answers = self.comparisons.answers(questions)
+        answers = self.comparisons.later_answers(questions)
         table = pd.concat([each.contrasts(pair, self.level, False, self.scale) for each in answers])
         none = 0 if self.scale == "difference" else 1
         conclusion = (table["lower"] > none).astype(int) - (table["upper"] < none)
