@@ -35,6 +35,8 @@ def gibbs(
     start: Mixed | None,
     rng: np.random.Generator,
 ) -> Mixed:
+    from scipy.linalg.lapack import dpotrs
+
     size, width, patients = moments.zx.shape
     residual, covariance = (
         (start.residual, start.covariance) if start else (0.2, 0.2 * np.eye(size))
@@ -44,12 +46,14 @@ def gibbs(
         root = _cholesky(moments.zz + residual * np.linalg.inv(covariance)[:, :, None])
         whitened = np.empty(moments.zx.shape)
         for a in range(size):
-            rest = moments.zx[a] - sum(root[a, b] * whitened[b] for b in range(a))
-            np.divide(rest, root[a, a], out=whitened[a])
+            rest = moments.zx[a]
+            for b in range(a):
+                rest = rest - root[a, b] * whitened[b]
+            np.multiply(rest, 1 / root[a, a], out=whitened[a])
         marginal = moments.xx - sum(part @ part.T for part in whitened)
         factor = np.linalg.cholesky(marginal[:-1, :-1] + penalty)
         noise = residual**0.5 * rng.standard_normal(width - 1)
-        beta = np.linalg.solve(factor.T, np.linalg.solve(factor, marginal[:-1, -1]) + noise)
+        beta = dpotrs(factor, marginal[:-1, -1] + factor @ noise, lower=1)[0]
 
         less_fixed = np.append(-beta, 1.0)
         effects = less_fixed @ whitened + residual**0.5 * rng.standard_normal((size, patients))

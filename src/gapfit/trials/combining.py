@@ -85,22 +85,28 @@ class Combined:
         return Pooled(tuple(map(str, range(len(contrasts)))), values, within[None], complete)
 
     def _rubin(self, contrasts: Matrix, values: Matrix) -> tuple[Matrix, Vector]:
-        """An imputed randomisation is noise that averages out over the imputations. Rubin's rules
-        would count it twice, within them and between them, so it is taken out of both.
+        """Rubin's rules, less the noise of imputed randomisations.
+
+        A dropout whose treatment is imputed has a weight factor of 1/p with chance p, and else 0.
+        Its mean is 1 whatever their outcome, so each imputation's estimate is the one that gave
+        them the regime's treatment and a factor of 1, plus uncorrelated noise of some variance N.
+        Rubin's rules hold for that estimate, whose within and between variances are W - N and
+        B - N. The mean of m imputations adds B / m, so the total is W + B + B / m - 2 N.
         """
-        within = contrasts @ np.nan_to_num(self.covariance) @ contrasts.T
-        imputed = contrasts @ np.nan_to_num(self.randomisation_noise) @ contrasts.T
+        imputed = np.diag(contrasts @ np.nan_to_num(self.randomisation_noise) @ contrasts.T)
         pooled = self._pooled(contrasts, values)
         total, df = pooled.covariance.to_numpy(), pooled.summary()["df"].to_numpy()
         if not imputed.any():
             return total, df
-        m, between = len(values), np.diag(total - within)
-        # With few imputations, the spread between them may fall short of even that noise.
-        removed = np.diag(imputed) + np.minimum(np.diag(imputed), between * m / (m + 1))
-        variances = np.maximum(np.diag(total) - removed, np.diag(total) / 4)
+        m, within = len(values), np.diag(pooled.covariances[0])
+        between = values.var(axis=0, ddof=1)
+        # Each difference estimates a variance, so neither may fall below zero.
+        variances = (within - imputed).clip(0) + (between - imputed).clip(0) + between / m
         scale = np.sqrt(variances / np.diag(total).clip(1e-300))
-        noise = 1 / df + (between**2 / (m - 1)) * (1 - scale**4) / variances.clip(1e-150) ** 2
-        return total * np.outer(scale, scale), 1 / noise
+        # Satterthwaite's: B is as uncertain as before, but is part of a smaller total.
+        doubt = np.square((1 + 1 / m) * between) / (m - 1)
+        inverse_df = 1 / df + doubt * (1 - scale**4) / variances.clip(1e-150) ** 2
+        return total * np.outer(scale, scale), 1 / inverse_df
 
 
 def _finite(values: Any) -> Any:

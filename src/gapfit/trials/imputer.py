@@ -1,18 +1,21 @@
 """Multiple imputation of a trial under an estimand: what the analysis calls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gapfit.arrays import Cube
-from gapfit.errors import SettingError
-from gapfit.imputation.delta import Shift
+from gapfit.imputation.steps import run_schedule
 from gapfit.notices import Log
-from gapfit.trials import schedule
-from gapfit.trials.estimand import COPY_REFERENCE, JUMP_TO_REFERENCE, MAR, Estimand
-from gapfit.trials.reference import Reference
+from gapfit.trials.estimand import Estimand
+from gapfit.trials.history import History
+from gapfit.trials.layout import Layout
+from gapfit.trials.reference import require_means
+from gapfit.trials.scales import variable_models
+from gapfit.trials.schedule import schedule
 from gapfit.trials.shifts import VisitShift
-from gapfit.trials.steps import Assumptions
+from gapfit.trials.steps import TrialSteps, bars_smoothing
 
 
 def impute_trial(
@@ -23,24 +26,28 @@ def impute_trial(
     Values that the estimand replaces are drawn too: they differ from the layout's wherever
     `estimand.analysed_values()` is NaN. For a bootstrap sample, give `estimand.taking(rows)`.
     """
-    layout, assumption = estimand.layout, estimand.rules[0].assumption
-    is_plain = len(estimand.rules) == 1 and layout.event_period is None
-    is_plain &= all(np.isin(layout.series[s.variable][1:], s.slots).all() for s in shifts)
-    if not is_plain or assumption not in (MAR, JUMP_TO_REFERENCE, COPY_REFERENCE):
-        raise SettingError("Imputation cannot serve this estimand; use conditional means.")
-    by_variable: dict[str, list[Shift]] = {}
-    for shift in shifts:
-        by_variable.setdefault(shift.variable, []).append(Shift(shift.by, shift.where))
-    arm = estimand.reference_arm
-    reference = None if arm is None else Reference(arm, assumption == JUMP_TO_REFERENCE)
-    assumed = Assumptions(by_variable, reference)
-    return schedule.impute_trial(layout, layout.outcome_variable, assumed, count, seed)
+    require_means(estimand)
+    history = History(_modelled(estimand), count)
+    for _ in run_schedule(history, schedule(TrialSteps(history, estimand, shifts, seed))):
+        pass
+    return np.stack(history.values, axis=1)
 
 
 def note_models(estimand: Estimand, log: Log) -> None:
-    """Once for each analysis: where the models differ from what the design asks."""
-    variables = estimand.layout.design.variables
-    smooth = [name for name, variable in variables.items() if variable.smooth]
-    if smooth and estimand.reference_arm is not None:
-        message = "Against a reference arm, {} has a model for each visit."
-        log.add("smooth-not-used", message, smooth)
+    """Once for each analysis: what the data chose, and where the design could not be followed."""
+    design = estimand.layout.design
+    smooth = [name for name, variable in design.variables.items() if variable.smooth]
+    if smooth and (reason := bars_smoothing(estimand)):
+        log.add("smooth-not-used", f"With {reason}, {{}} has a model for each visit.", smooth)
+    for name, model in variable_models(_modelled(estimand)).items():
+        if model.scale.power != 1 and name not in design.imputation.scales:
+            scale = "square-root" if model.scale.power else "log"
+            log.add(
+                "imputed-transformed",
+                f"Being skewed, {{}} is imputed on the {scale} scale.",
+                [name],
+            )
+
+
+def _modelled(estimand: Estimand) -> Layout:
+    return replace(estimand.layout, values=estimand.modelled_values())

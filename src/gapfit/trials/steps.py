@@ -1,6 +1,6 @@
 """The steps of a trial's schedule: each slot's model, and the rules that the design lays on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,35 +8,47 @@ import numpy as np
 
 from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.imputation.delta import Shift, shifted, total_shift
-from gapfit.imputation.methods.protocol import Conditional
 from gapfit.imputation.rules import UNBOUNDED, PossibleValues, Rejection
-from gapfit.imputation.steps import ColumnModel, Draw, Rule, Step, any_observed
+from gapfit.imputation.steps import ColumnModel, Draw, Prepared, Rule, Step, any_observed
 from gapfit.seeds import generator
 from gapfit.trials import paths
-from gapfit.trials.conditionals import MixedCurve, VisitModel, table
+from gapfit.trials.conditionals import Fitted, fit
+from gapfit.trials.curves import MixedCurve
+from gapfit.trials.estimand import MAR, Estimand
 from gapfit.trials.history import History, Period
-from gapfit.trials.reference import Reference
+from gapfit.trials.predictors import ModelTerms, Predictors
+from gapfit.trials.shifts import VisitShift
 
 
-@dataclass(frozen=True)
-class Assumptions:
-    """How those who dropped out differ from those like them who stayed."""
-
-    shifts: Mapping[str, Sequence[Shift]]
-    reference: Reference | None
+def bars_smoothing(estimand: Estimand) -> str | None:
+    """What the mixed model cannot allow for, if the trial has any such thing."""
+    layout, declared = estimand.layout, estimand.layout.design.imputation
+    if any(rule.assumption != MAR for rule in estimand.rules):
+        return "an assumption other than missing at random"
+    if declared.by_arm or declared.terms is not None:
+        return "a prespecified imputation model"
+    return None if layout.clusters is None else "randomised clusters"
 
 
 class TrialSteps:
-    def __init__(self, history: History, assumed: Assumptions, seed: tuple[int, ...]) -> None:
+    def __init__(
+        self,
+        history: History,
+        estimand: Estimand,
+        shifts: Sequence[VisitShift],
+        seed: tuple[int, ...],
+    ) -> None:
         self.history = history
         self.layout = layout = history.layout
-        self.assumed = assumed
+        # The assumptions other than missing at random are defined for arms that share slopes.
+        self.terms = ModelTerms(history, shares_slopes=bool((estimand.assumption != MAR).any()))
+        self.estimand = estimand
+        self.shifts = shifts
+        self.shifted_from = np.minimum(estimand.first, paths.dropout_period(estimand.layout))
         self.seed = seed
         self.curves: dict[str, MixedCurve] = {}
-        self.fitted: dict[int, Conditional] = {}  # the visits' models, against a reference arm
         conditions = [c for s in layout.stages for c in (s.when, *(g.when for g in s.groups)) if c]
         self.deciding = set().union(*map(layout.sources, [*conditions, *layout.applies.values()]))
-        self.supports: dict[str, PossibleValues] = {}
 
     def stream(self, *key: int) -> np.random.Generator:
         """Each step has its own, so that a change of assumption changes nothing else."""
@@ -44,9 +56,9 @@ class TrialSteps:
 
     def fit_curves(self, sweep: int) -> None:
         for name, indices in self.layout.series.items():
-            if self.layout.design.variables[name].smooth and not self.assumed.reference:
+            if self.layout.design.variables[name].smooth and not bars_smoothing(self.estimand):
                 rng = self.stream(sweep, indices[0], 1)
-                self.curves[name] = MixedCurve.fit(self.history, name, self.curves.get(name), rng)
+                self.curves[name] = MixedCurve.fit(self.terms, name, self.curves.get(name), rng)
 
     def curve(self, index: int) -> MixedCurve | None:
         slot = self.layout.slots[index]
@@ -58,17 +70,41 @@ class TrialSteps:
         values = self.layout.values[[index, *own]]
         return any_observed(values[~np.isnan(values)])
 
+    def predictors(self, index: int, ahead: bool) -> Predictors:
+        return Predictors.of(self.history, self.terms.for_visit(index, ahead))
+
+    def fit_visit(
+        self,
+        index: int,
+        predictors: Predictors,
+        rng: np.random.Generator,
+        method: str | None = None,
+    ) -> Fitted:
+        layout, variable = self.layout, self.history.model_of(index)
+        variable = variable._replace(method=method or variable.method)
+        return fit(
+            layout, layout.slots[index].column, variable, predictors, layout.values[index], rng
+        )
+
     def visit(
-        self, index: int, wanted: Mask, rng: np.random.Generator, after_dropout: bool = False
+        self,
+        index: int,
+        wanted: Mask,
+        rng: np.random.Generator,
+        *,
+        ahead: bool,
+        is_final: bool = True,
+        fitted: Fitted | None = None,
     ) -> Step:
-        """Only a value that was skipped has later visits to be predicted from."""
+        """Only a value that was skipped has visits `ahead` to be predicted from."""
         period = self.layout.period_of(index)
         if curve := self.curve(index):
-            model = curve.given(self.history, period, index)
-            return self.fill(index, wanted, model, rng, period, after_dropout)
-        own = VisitModel(self.fitted.get(index))
-        step = self.fill(index, wanted, own, rng, period, after_dropout)
-        return step._replace(predictors=table(self.history.for_visit(index, not after_dropout)))
+            model = curve.given(self.terms, period, index)
+        else:
+            predictors = self.predictors(index, ahead)
+            own = fitted or self.fit_visit(index, predictors, rng)
+            model = Prepared(lambda _, rows, uniforms: own.draw(predictors, rows, uniforms))
+        return self.fill(index, wanted, model, rng, period, in_trial=ahead, is_final=is_final)
 
     def fill(
         self,
@@ -77,30 +113,59 @@ class TrialSteps:
         model: ColumnModel,
         rng: np.random.Generator,
         period: Period | None = None,
-        after_dropout: bool = False,
+        *,
+        in_trial: bool = True,
+        is_final: bool = False,
     ) -> Step:
-        """Draw the wanted gaps, within bounds, where the variable applies, and on a legal path."""
+        """Draw the wanted gaps, within bounds, where the variable applies, and on a legal path.
+
+        Only a final draw is shifted.
+        """
         layout, history, slot = self.layout, self.history, self.layout.slots[index]
         at = layout.period_of(index) if period is None else period
         wanted = np.broadcast_to(wanted, history(index).shape)
         cells = Cells(index, wanted, wanted & (paths.applies(layout, index, history, at) == 1))
-        support = None if slot.column.levels else self._support(index)
-        rules: list[Rule] = [support] if support else []
-        if index in self.deciding and not after_dropout:
+        rules: list[Rule] = [_Offset(index)] if index in history.offsets else []
+        if support := history.model_of(index).support:
+            rules.append(support)
+        if index in self.deciding and in_trial:
             rules.append(Rejection(cells.chance_of_record, slot.column, layout.values[index]))
         rules.append(cells)
-        if after_dropout and (shifts := self.assumed.shifts.get(slot.variable)):
+        if is_final and (shifts := self._shifts_of(index)):
             total = total_shift(shifts, lambda where: layout.evaluate(where, history, at))
-            rules.append(_Shifted(index, cells.drawn * total, support))
+            amounts = cells.drawn * total * (self.shifted_from <= at)
+            rules.append(_Shifted(index, amounts, self._declared_support(index)))
         return Step(index, np.flatnonzero(wanted.any(axis=0)), model, rng, rules=rules)
 
-    def _support(self, index: int) -> PossibleValues:
-        """One for all of a variable's visits."""
-        layout, name = self.layout, self.layout.slots[index].variable
-        if name not in self.supports:
-            values = layout.values[[slot.variable == name for slot in layout.slots]]
-            self.supports[name] = PossibleValues(values, layout.declared(index).bounds or UNBOUNDED)
-        return self.supports[name]
+    def _shifts_of(self, index: int) -> list[Shift]:
+        """An end-of-stage value has no visit of its own, so it moves when all visits do."""
+        layout, slot = self.layout, self.layout.slots[index]
+        visits = {index}
+        if slot.period is None:
+            visits = set(filter(layout.period_of, layout.series.get(slot.variable, ())))
+        return [
+            Shift(shift.by, shift.where)
+            for shift in self.shifts
+            if shift.variable == slot.variable and visits <= set(shift.slots)
+        ]
+
+    def _declared_support(self, index: int) -> PossibleValues | None:
+        """A shift is the size that was asked, unless the design itself sets bounds."""
+        layout, slot = self.layout, self.layout.slots[index]
+        if slot.column.levels:
+            return None
+        values = layout.values[[other.variable == slot.variable for other in layout.slots]]
+        return PossibleValues(values, layout.declared(index).bounds or UNBOUNDED)
+
+
+@dataclass(frozen=True)
+class _Offset:
+    target: int
+
+    def draw(self, model: Draw, history: History, rows: Indices, uniforms: Matrix) -> Matrix:
+        draws, offsets = model(history, rows, uniforms), history.offsets[self.target][:, rows]
+        scale = history.model_of(self.target).scale
+        return np.where(offsets != 0, scale.restore(scale.standardise(draws) + offsets), draws)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,19 @@
 """Entering a later stage: when, what is asked then, and the new treatment."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
 
 from gapfit.arrays import Indices, Mask, Matrix
 from gapfit.data.schema import Column
-from gapfit.imputation.methods.protocol import Conditional
 from gapfit.imputation.steps import ColumnModel, Prepared, Step
 from gapfit.trials import paths
-from gapfit.trials.conditionals import fit_method, table
+from gapfit.trials.conditionals import Fitted, fit
 from gapfit.trials.history import History, Period
-from gapfit.trials.layout import Slot
+from gapfit.trials.predictors import Predictors, Term
+from gapfit.trials.scales import Scale, VariableModel
+from gapfit.trials.shrinkage import Prior
 from gapfit.trials.steps import Cells, TrialSteps
 
 _POOLED = 250  # neighbouring periods share a model until it has this many transitions
@@ -31,8 +32,8 @@ class Transitions:
         self.periods = np.where(np.isnan(self.times), -1, layout.entry_period(stage, self.times))
         self.everyone = np.arange(layout.patients)
         self.sweep = 0
-        self.hazard: Conditional | None = None
-        self.answers: dict[tuple[int, int], Conditional] = {}
+        self.hazard: Fitted | None = None
+        self.answers: dict[int, list[Fitted]] = {}  # for each thing that is asked, by pool
         counts = np.bincount(self.periods[self.periods > 0], minlength=layout.times.size + 1)
         pools = max(1, counts.sum() // _POOLED)
         shares = (np.cumsum(counts) - counts / 2) * pools // max(counts.sum(), 1)
@@ -109,12 +110,12 @@ class Transitions:
         if self.stage.fixed is None and self.layout.design.transitions == "hazard":
             self.hazard = self.hazard or self._fit_hazard()
             rows = np.flatnonzero(at_risk.any(axis=0))
-            x = table(history.for_transition(period, self.number, []), rows)
+            x = self._predictors(self._past(period), 0, rows)
             switches = self.hazard.draw(x, np.arange(rows.size), u[:, rows]) == 1
             times[:, rows] = np.where(switches, times[:, rows], np.nan)
         return times
 
-    def _fit_hazard(self) -> Conditional:
+    def _fit_hazard(self) -> Fitted:
         """A logistic model of each period that a patient was known to be at risk in."""
         layout, history = self.layout, self.history
         tables, events = [], []
@@ -123,11 +124,14 @@ class Transitions:
             event = self.periods == period
             stays = (history.last >= period) & (~self.recorded | (self.periods > period))
             rows = np.flatnonzero((event | stays) & (begun <= layout.times[period - 1]))
-            tables.append(table(history.for_transition(period, self.number, []), rows))
+            tables.append(self._predictors(self._past(period), 0, rows))
             events.append(1.0 * event[rows])
-        slot = Slot(Column(layout.slots[self.stage.time].column.name, "binary", (0, 1)), "", None)
+        column = Column(layout.slots[self.stage.time].column.name, "binary", (0, 1))
+        logistic = VariableModel(None, Scale(), None)
         rng = self.steps.stream(101, self.stage.time)
-        return fit_method(slot, None, np.concatenate(tables, axis=2), np.concatenate(events), rng)
+        return fit(
+            layout, column, logistic, Predictors.stacked(tables), np.concatenate(events), rng
+        )
 
     def _complete(self, entering: Mask, key: int, period: int | None = None) -> Iterator[Step]:
         """For recorded transitions, or for those that dropouts make in one period.
@@ -138,11 +142,20 @@ class Transitions:
         periods = period or np.minimum(
             layout.entry_period(stage, self.history(stage.time)), layout.times.size - 1
         )
+        # Both stay the same while the questions are answered, and neither may be needed.
+        past, recorded_past = (cache(partial(self._past, at)) for at in (periods, self.periods))
         for order, index in enumerate(stage.asked):
             if (wanted := entering & np.isnan(layout.values[index])).any():
-                model = self._answer(order, periods, wanted) if key else steps.any_observed(index)
+                model = (
+                    self._answer(order, periods, wanted, past, recorded_past)
+                    if key
+                    else steps.any_observed(index)
+                )
                 rng = steps.stream(key, index, 2)
-                yield steps.fill(index, wanted, model, rng, periods, after_dropout=bool(period))
+                in_trial = period is None
+                yield steps.fill(
+                    index, wanted, model, rng, periods, in_trial=in_trial, is_final=not in_trial
+                )
         wanted = entering & np.isnan(layout.values[stage.treatment])
         rng, rules = steps.stream(key, stage.treatment), [Cells(stage.treatment, wanted, wanted)]
         yield Step(stage.treatment, self.everyone, Prepared(self._randomise), rng, rules=rules)
@@ -153,32 +166,54 @@ class Transitions:
         codes = (reach <= (uniforms * reach[..., -1])[..., None]).sum(axis=-1)
         return np.where(reach[..., -1] > 0, codes, np.nan)
 
-    def _answer(self, order: int, periods: Period, wanted: Mask) -> ColumnModel:
+    def _answer(
+        self,
+        order: int,
+        periods: Period,
+        wanted: Mask,
+        past: Callable[[], list[Term]],
+        recorded_past: Callable[[], list[Term]],
+    ) -> ColumnModel:
         """The model of one thing that is asked, given the past and what was asked before it."""
-        index, history = self.stage.asked[order], self.history
+        index = self.stage.asked[order]
         if curve := self.steps.curve(index):
-            return curve.given(history, periods, index)
+            return curve.given(self.steps.terms, periods, index)
         chosen = np.flatnonzero(wanted.any(axis=0))
         pools = np.broadcast_to(self.pool_of[periods], wanted.shape)
-        x = table(history.for_transition(periods, self.number, self.stage.asked[:order]), chosen)
-        models = {pool: self._pooled(order, pool) for pool in np.unique(pools[wanted]).tolist()}
+        x = self._predictors(past(), order, chosen)
+        if order not in self.answers:
+            self.answers[order] = self._fit_pools(order, recorded_past())
+        models = self.answers[order]
 
         def draw(_: History, rows: Indices, uniforms: Matrix) -> Matrix:
-            among_chosen = np.searchsorted(chosen, rows)
-            each = [model.draw(x, among_chosen, uniforms) for model in models.values()]
-            return np.select([pools[:, rows] == pool for pool in models], each)
+            draws = np.full(uniforms.shape, np.nan)
+            for pool in np.unique(pools[:, rows]).tolist():
+                inside = pools[:, rows] == pool
+                places = np.flatnonzero(inside.any(axis=0))
+                own = models[pool].draw(
+                    x, np.searchsorted(chosen, rows[places]), uniforms[:, places]
+                )
+                draws[:, places] = np.where(inside[:, places], own, draws[:, places])
+            return draws
 
         return Prepared(draw)
 
-    def _pooled(self, order: int, pool: int) -> Conditional:
-        if (order, pool) not in self.answers:
-            layout, index = self.layout, self.stage.asked[order]
-            known = ~np.isnan(layout.values[index]) & (self.periods > 0)
-            near = known & (self.pool_of[self.periods] == pool)
-            rows = np.flatnonzero(near if near.any() else known)
-            past = self.history.for_transition(self.periods, self.number, self.stage.asked[:order])
-            x, y = table(past, rows), layout.values[index, rows]
-            method = layout.declared(index).method
+    def _fit_pools(self, order: int, past: list[Term]) -> list[Fitted]:
+        layout, index = self.layout, self.stage.asked[order]
+        rows = np.flatnonzero(~np.isnan(layout.values[index]) & (self.periods > 0))
+        x, y = self._predictors(past, order, rows), layout.values[index, rows]
+        column, variable = layout.slots[index].column, self.history.model_of(index)
+        models = []
+        for pool in range(self.pool_of.max() + 1):
+            near = self.pool_of[self.periods[rows]] == pool
             rng = self.steps.stream(102, index, pool, self.sweep)
-            self.answers[order, pool] = fit_method(layout.slots[index], method, x, y, rng)
-        return self.answers[order, pool]
+            own = np.where(near, y, np.nan) if near.any() else y
+            models.append(fit(layout, column, variable, x, own, rng))
+        return models
+
+    def _past(self, period: Period) -> list[Term]:
+        return self.steps.terms.for_transition(period, self.number)
+
+    def _predictors(self, past: list[Term], order: int, rows: Indices) -> Predictors:
+        asked = [Term(self.history.coded[index], Prior.WEAK) for index in self.stage.asked[:order]]
+        return Predictors.of(self.history, past + asked, rows)
