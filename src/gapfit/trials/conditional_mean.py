@@ -13,7 +13,6 @@ from gapfit.arrays import Cube, Indices, Mask, Matrix, Vector
 from gapfit.data.expressions import Expression
 from gapfit.errors import DataError, SettingError, require_choice
 from gapfit.notices import Log
-from gapfit.trials import paths
 from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.estimand import LAST_MEAN, MAR, Estimand
 from gapfit.trials.layout import Layout
@@ -27,7 +26,7 @@ from gapfit.trials.mmrm.patterns import distinct_rows, members
 from gapfit.trials.mmrm.structures import LABELS
 from gapfit.trials.regimes import Regime
 from gapfit.trials.settings import Settings
-from gapfit.trials.shifts import VisitShift, amounts, read_shifts
+from gapfit.trials.shifts import VisitShift, amounts, read_shifts, shiftable
 
 _NAME = "Conditional mean imputation"
 
@@ -87,6 +86,7 @@ class ConditionalMean:
         self.settings = settings
         self.log = log
         self._values = self.estimand.analysed_values()
+        self._shiftable = shiftable(self.estimand)
         self._shifts = read_shifts(layout, settings.delta)
         self._models: dict[Hashable, _Model] = {}
         self._analyses: dict[Hashable, _Ancova] = {}
@@ -145,7 +145,7 @@ class ConditionalMean:
         at_baseline = np.zeros(x.shape[1])
         if baseline is not None:
             values = baseline_sum(self.layout, ((baseline, 1.0),), self.log)[cells.patients]
-            at_baseline = np.linalg.lstsq(x, values)[0]
+            at_baseline[:] = np.linalg.lstsq(x, values)[0]
 
         def refit(full: Fit) -> _Model:
             coefficients, covariances = jackknife(full, cells.units)
@@ -205,9 +205,7 @@ class ConditionalMean:
     def _shifted_by(self, outcome: LinearOutcome, shifts: Sequence[VisitShift]) -> Vector:
         """What shifts add to each patient's outcome, through gaps after an event or dropout."""
         layout, visits = self.layout, list(outcome.visits)
-        periods = np.array([layout.period_of(index) for index in visits])[:, None]
-        gone = periods >= np.minimum(self.estimand.first, paths.dropout_period(layout))
-        movable = gone & np.isnan(self._values[visits])
+        movable = self._shiftable[visits]
         for shift in shifts:
             for index, patients in zip(visits, movable, strict=True):
                 if shift.where and index in shift.slots:

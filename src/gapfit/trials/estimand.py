@@ -3,7 +3,7 @@
 Every method of analysis starts from this one record, so they all answer the same question.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -70,9 +70,14 @@ class Estimand:
         return cls(layout, rules, arm, first, assumption, borrowed, replaced)
 
     def taking(self, rows: Indices, clusters: Indices | None = None) -> "Estimand":
-        arrays = self.first, self.assumption, self.reference, self.replaced
-        layout = self.layout.taking(rows, clusters)
-        return Estimand(layout, self.rules, self.reference_arm, *(each[rows] for each in arrays))
+        return replace(
+            self,
+            layout=self.layout.taking(rows, clusters),
+            first=self.first[rows],
+            assumption=self.assumption[rows],
+            reference=self.reference[rows],
+            replaced=self.replaced[rows],
+        )
 
     @property
     def departs(self) -> Mask:
@@ -106,35 +111,41 @@ class Estimand:
             governing = np.where(self.departs & (self.first <= period), self.assumption, MAR)
             counts[governing, np.arange(layout.patients)] += gap
         stated = sorted({MAR, *(rule.assumption for rule in self.rules)})
-        return {ASSUMPTIONS[a]: (int(counts[a].sum()), np.count_nonzero(counts[a])) for a in stated}
+        return {ASSUMPTIONS[a]: (int(counts[a].sum()), int((counts[a] > 0).sum())) for a in stated}
 
     def in_words(self, min_cell: int = 1) -> str:
         """Some sentences on the events. No count in them rests on under `min_cell` patients."""
-        events = self.layout.design.intercurrent
+        events, (default, *others) = self.layout.design.intercurrent, self.rules
         column = events.time or events.visit
         event = f"the intercurrent event ({column})" if column else "dropout"
-        arm = "" if self.reference_arm is None else self.layout.arm_names[self.reference_arm]
-        sentences = []
-        for rule in (*self.rules[1:], self.rules[0]):
-            why = " for any other reason" if self.rules[1:] else ""
-            if rule.reason is not None:
-                why = f" for {rule.reason}"
-            sentence = f"After {event}{why}, missing values "
-            sentence += _IN_WORDS[rule.assumption].format(arm)
-            if column and rule.replaces:
-                sentence += ", and values that were seen are replaced likewise (hypothetical)"
-            elif column:
-                sentence += ", and values that were seen are kept (treatment policy)"
-            sentences.append(sentence + ".")
-        sentences.append("Other gaps are missing at random.")
-        counts = [
-            f"those of under {min_cell} patients by {name}"
-            if few(patients, min_cell)
-            else f"{values:,} by {name}"
-            for name, (values, patients) in self.touched().items()
+        reasons: dict[str, list[str]] = {}
+        for rule in others:
+            reasons.setdefault(self._handling(rule), []).append(str(rule.reason))
+        reasons.pop(self._handling(default), None)
+        sentences = [
+            f"After {event} for {' or '.join(names)}, {handling}."
+            for handling, names in reasons.items()
         ]
-        variable = self.layout.outcome_variable or "the variables"
-        return " ".join([*sentences, f"Missing values of {variable}: {', '.join(counts)}."])
+        opening = "For any other reason" if reasons else f"After {event}"
+        sentences += [f"{opening}, {self._handling(default)}.", "Other gaps are missing at random."]
+        return " ".join([*sentences, self._counts_in_words(min_cell)])
+
+    def _handling(self, rule: EventRule) -> str:
+        events = self.layout.design.intercurrent
+        arm = "" if self.reference_arm is None else self.layout.arm_names[self.reference_arm]
+        words = f"missing values {_IN_WORDS[rule.assumption].format(arm)}"
+        if not (events.time or events.visit):
+            return words
+        fate = "replaced likewise (hypothetical)" if rule.replaces else "kept (treatment policy)"
+        return f"{words}, and values that were seen are {fate}"
+
+    def _counts_in_words(self, min_cell: int) -> str:
+        """If one count is withheld, all are, since the total would give it away."""
+        touched = self.touched()
+        if any(few(patients, min_cell) for _, patients in touched.values()):
+            return f"Some assumption holds for under {min_cell} patients, so no count is given."
+        counts = ", ".join(f"{values:,} by {name}" for name, (values, _) in touched.items())
+        return f"Missing values of {self.layout.outcome_variable or 'the variables'}: {counts}."
 
 
 def _rules(layout: Layout, assume: str | None) -> tuple[tuple[EventRule, ...], Indices]:

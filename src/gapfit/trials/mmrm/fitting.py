@@ -94,7 +94,7 @@ def _refit(full: Fit, batch: Patterns) -> tuple[Cube, Cube]:
     """BFGS for all the samples side by side, from the full fit's estimates and Hessian."""
     parameters, at = _at_full_fit(full, batch)
     deviance, gradient, coefficients = at.deviance, at.gradient, at.coefficients
-    inverses = np.linalg.inv(full.hessian)[None].repeat(len(parameters), axis=0)
+    inverses = np.full((len(parameters), *full.hessian.shape), np.linalg.inv(full.hessian), float)
     lengths = np.ones(len(parameters))
     for _ in range(_MOST_STEPS):
         steps = -(inverses @ gradient[..., None])[..., 0]

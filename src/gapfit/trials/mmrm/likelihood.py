@@ -33,7 +33,7 @@ class Evaluation(NamedTuple):
 def is_positive_definite(matrices: Cube) -> Mask:
     """With room for rounding, whatever the units."""
     diagonals = np.diagonal(matrices, axis1=-2, axis2=-1)
-    usable = np.isfinite(matrices).all(axis=(-2, -1)) & (diagonals > 0).all(axis=-1)
+    usable = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)) & (diagonals > 0).all(axis=-1))
     scales = np.sqrt(np.where(usable[..., None], diagonals, 1))
     scaled = (
         np.where(usable[..., None, None], matrices, 0) / scales[..., None] / scales[..., None, :]
@@ -55,7 +55,7 @@ def evaluate(patterns: Patterns, structure: Structure, parameters: Cube) -> Eval
     samples, visits, terms = len(parameters), patterns.visits, patterns.terms
     with np.errstate(over="ignore", invalid="ignore"):
         matrices = structure.matrix(parameters)
-    usable = is_positive_definite(matrices).all(axis=1)
+    usable = np.asarray(is_positive_definite(matrices).all(axis=1))
     matrices[~usable] = np.eye(visits)
     together = patterns.seen[:, :, None] & patterns.seen[:, None, :]
     padded = np.where(together, matrices[:, patterns.groups], np.eye(visits))
@@ -64,7 +64,7 @@ def evaluate(patterns: Patterns, structure: Structure, parameters: Cube) -> Eval
     xx = np.ascontiguousarray(patterns.products[..., :terms, :terms])
     xy, yy = patterns.products[..., :terms, terms:], patterns.products[..., terms:, terms:]
     information = kronecker_sum(weights, xx) + patterns.penalty
-    covariance = np.linalg.inv(information)
+    covariance = np.asarray(np.linalg.inv(information), float)
     score = (xy @ weights).sum(axis=1).mT.reshape(samples, -1, 1)
     flat = covariance @ score
     coefficients = flat.reshape(samples, 1, visits, terms)

@@ -163,7 +163,7 @@ class Cells:
     def require_data(
         self, x: Matrix, seen: Mask, visits: tuple[int, ...], least: int, log: Log
     ) -> None:
-        """Each cell needs `least` units at each visit, and a mean that can be told from the rest."""
+        """Each cell needs `least` units at each visit, and a mean that the data determine."""
         unit = "patients" if self.layout.clusters is None else "clusters"
         codes = self.codes
         for index, at in zip(visits, seen.T, strict=True):

@@ -95,7 +95,7 @@ class Mmrm:
         cells = Cells.of(self.layout, question.subgroups)
         model = self._model(outcome, question.endpoint.adjust, cells)
         patterns, chosen = model.fit.curvature.patterns, cells.chosen(self.regimes)
-        rows = np.kron(outcome.weights, np.eye(patterns.terms)[chosen])
+        rows = np.kron(outcome.weights, np.eye(patterns.terms)[chosen]).astype(float)
         means = rows @ model.fit.curvature.at.coefficients.ravel()
         means += patterns.centres @ outcome.weights + outcome.constant
         if (samples := model.without_each_cluster) is None:
@@ -135,7 +135,7 @@ class Mmrm:
             return _Model(
                 full,
                 deviance=full.deviance + 2 * len(outcome.visits) * log_scale,
-                patients=np.bincount(cells.codes, followed),
+                patients=np.bincount(cells.codes, followed).astype(float),
                 adjustment=kenward_roger(full) if adjusted else None,
                 without_each_cluster=coefficients_without_each(full, cells.units)
                 if clustered
