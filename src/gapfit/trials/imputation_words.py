@@ -6,6 +6,7 @@ from gapfit.trials.estimand import Estimand
 from gapfit.trials.layout import Layout
 from gapfit.trials.regimes import Regime
 from gapfit.trials.settings import Settings
+from gapfit.trials.steps import bars_smoothing
 
 
 def imputation_paragraph(estimand: Estimand, regimes: Sequence[Regime], settings: Settings) -> str:
@@ -25,14 +26,24 @@ def imputation_paragraph(estimand: Estimand, regimes: Sequence[Regime], settings
 
 def _imputing(estimand: Estimand, settings: Settings) -> list[str]:
     layout, design = estimand.layout, estimand.layout.design
+    predictors = "baseline, earlier values, and any treatment with its interactions"
+    if (terms := design.imputation.terms) is not None:
+        predictors = "earlier values, any treatment, and the analysis's covariates"
+        if terms:
+            predictors += f", with the prespecified terms {', '.join(terms)}"
     said = [
         f"Missing values were imputed {settings.m} times, in the order of time (Shortreed 2014). "
         "Skipped items were imputed first, from earlier and later visits. Values after dropout "
-        "were then drawn visit by visit, from Bayesian regressions on baseline, earlier values, "
-        "and any treatment with its interactions."
+        f"were then drawn visit by visit, from Bayesian regressions on {predictors}."
     ]
+    if design.imputation.by_arm:
+        said.append("Each arm had its own models.")
+    if layout.clusters is not None:
+        said.append(f"The models had a random intercept for each {design.cluster}.")
+    for name, scale in design.imputation.scales.items():
+        said.append(f"The scale for {name} was {scale}.")
     smooth = [name for name, variable in design.variables.items() if variable.smooth]
-    if smooth and estimand.reference_arm is None:
+    if smooth and not bars_smoothing(estimand):
         said.append(f"A mixed model with a spline in time was used for {', '.join(smooth)}.")
     if any(stage.fixed is None for stage in layout.stages):
         if design.transitions == "hazard":
