@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gapfit.data.fields import Flags, Numbers, Rows, RowsWithGaps
+from gapfit.data.fields import Count, Flags, Numbers, Rows, RowsWithGaps
 from gapfit.data.records import Context, Record, require, require_shape
 
 TEST_COLUMNS = "chisq", "df", "p", "change"
@@ -15,6 +15,7 @@ class HazardCheck(Record, frozen=True):
         tests: For each term, and then for all, the chi-square, its degrees of freedom, p, and how
             many-fold the hazard ratio for one standard deviation changes over follow-up.
         ends: Of the periods, which start at 0. The last also holds any later events.
+        fewest_events: Those in the smallest period.
         is_relative: Whether a term has several coefficients. Its effect is then a multiple of the
             fitted one, and is otherwise a log hazard ratio.
         overall: Each term's effect over all follow-up.
@@ -24,6 +25,7 @@ class HazardCheck(Record, frozen=True):
     terms: tuple[str, ...]
     tests: RowsWithGaps
     ends: Numbers
+    fewest_events: Count
     is_relative: Flags
     overall: Numbers
     effects: Rows

@@ -1,8 +1,7 @@
 """Each stratum's baseline hazard, pooled over imputations, and the part of it that a model keeps.
 
-Once a stratum has nobody left, it has no hazard of its own. It then borrows that of all strata
-together, times its ratio of observed to expected events. Half an event is added to both, so a
-stratum that a resample lacks takes the common hazard as it is.
+Once a stratum has nobody left, it has no hazard of its own. It then goes on as it would if the
+strata's hazards were proportional. A stratum that a resample lacks takes that of all rows together.
 """
 
 from collections.abc import Sequence
@@ -19,7 +18,9 @@ from gapfit.numerics.cox import fit_cox
 from gapfit.sharing import few
 
 NO_HAZARD = 1e-300  # stands for 0, which has no log
-_PRIOR_EVENTS = 0.5
+_PRIOR_EVENTS = 0.5  # observed and expected, so that no stratum's ratio is 0
+_MOST_ROUNDS = 50
+_SETTLED = 1e-3  # the share by which a ratio may still be changing
 
 
 class HazardSteps(NamedTuple):
@@ -43,6 +44,36 @@ class HazardSteps(NamedTuple):
         return self.log_level + np.log(np.maximum(found, NO_HAZARD))
 
 
+def _if_proportional(
+    rows: SortedRows, everyone: SortedRows, linear: Matrix, count: int
+) -> tuple[Matrix, Matrix, Matrix]:
+    """Each table's hazard with the strata ignored, then a common one and the strata's ratios.
+
+    The hazard given the ratios alternates with the ratios of observed to expected events.
+    """
+    strata, logs = rows.strata_as_given()[everyone.order], linear.take(everyone.order, axis=1)
+    risks, no_terms = np.exp(logs), np.zeros((len(logs), 1))
+    observed = np.bincount(strata, everyone.events, count)
+    shares = np.bincount(strata, minlength=count) / strata.size
+
+    def hazards_given(ratios: Matrix) -> Matrix:
+        offsets = logs + np.log(ratios).take(strata, axis=1)
+        arguments = logs[:, None], offsets, everyone.times, everyone.events
+        return fit_cox(*arguments, 0.0, np.inf, no_terms, everyone.at_risk).hazards
+
+    ratios = np.ones((len(logs), count))
+    pooled = common = hazards_given(ratios)
+    for _ in range(_MOST_ROUNDS):
+        by_row = risks * everyone.at_risk.since_entry(common)
+        expected = np.array([np.bincount(strata, each, count) for each in by_row])
+        better = (observed + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS)
+        better /= (better @ shares)[:, None]
+        if np.abs(better / ratios - 1).max() < _SETTLED:
+            break
+        ratios, common = better, hazards_given(better)
+    return pooled, common, ratios
+
+
 class PooledHazards:
     """Gathers the tables' cumulative hazards at some times, each over its own level."""
 
@@ -64,7 +95,7 @@ class PooledHazards:
         """`linear` is for the rows as they were given, and includes each table's log level."""
         assert rows.strata is not None
         self._tables += len(hazards)
-        self._note_strata(rows.order, rows.strata)
+        self._note_strata(rows.strata_as_given())
         ends = np.full(len(self._names), -np.inf)
         np.maximum.at(ends, rows.strata, rows.times)
         self._ends = np.maximum(self._ends, ends)
@@ -73,26 +104,17 @@ class PooledHazards:
         if self._cases.is_final or ends.min() < self._times[-1]:
             self._borrow(rows, linear, ends)
 
-    def _note_strata(self, order: Indices, strata: Indices) -> None:
-        as_given = np.empty_like(strata)
-        as_given[order] = strata
-        for codes in as_given.reshape(-1, self._cases.y.size):
+    def _note_strata(self, strata: Indices) -> None:
+        for codes in strata.reshape(-1, self._cases.y.size):
             earlier = codes if self._strata is None else self._strata
             self._strata = np.where(codes == earlier, codes, -1)
 
     def _borrow(self, rows: SortedRows, linear: Matrix, ends: Vector) -> None:
-        assert rows.strata is not None
-        everyone, no_terms = rows.unstratified(), np.zeros((len(linear), 1))
-        logs = linear.take(everyone.order, axis=1)
-        arguments = logs[:, None], logs, everyone.times, everyone.events
-        hazards = fit_cox(*arguments, 0.0, np.inf, no_terms, everyone.at_risk).hazards
-        by_row = np.empty(logs.shape)
-        by_row[:, everyone.order] = np.exp(logs) * everyone.at_risk.since_entry(hazards)
-        expected = np.array([np.bincount(rows.strata, e[rows.order], ends.size) for e in by_row])
-        observed = np.bincount(rows.strata, rows.events, ends.size)
-        ratios = (observed + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS)
-        borrowed = ratios.T @ everyone.hazards_by(hazards, self._times)
-        by_end = (ratios * everyone.hazards_by(hazards, ends)).sum(axis=0)
+        everyone = rows.unstratified()
+        pooled, common, ratios = _if_proportional(rows, everyone, linear, ends.size)
+        borrowed = ratios.T @ everyone.hazards_by(common, self._times)
+        borrowed[ends == -np.inf] = everyone.hazards_by(pooled, self._times).sum(axis=0)
+        by_end = (ratios * everyone.hazards_by(common, ends)).sum(axis=0)
         self._own += np.where(self._times > ends[:, None], borrowed - by_end[:, None], 0.0)
         self._borrowed += borrowed
 
@@ -147,7 +169,7 @@ class PooledHazards:
             elif end < horizons.max():
                 message = (
                     "Follow-up in {} ended before the horizon, so its baseline goes on in "
-                    "proportion to that of all strata."
+                    "proportion to those of the other strata."
                 )
                 log.add("stratum-short", message, [name])
             if least <= np.log(NO_HAZARD):

@@ -61,7 +61,7 @@ class ProportionalityTests:
             if span and span[0] in index_of
         }
         self._is_relative = np.array([group.size > 1 for group in self._groups.values()])
-        self._events = float(cases.y["event"].sum())
+        self._deaths = cases.y["time"][cases.y["event"] > 0]
         self._clock = _risk_before(cases.y)
         self._ends = _period_ends(cases)
         self._tables: list[_Table] = []
@@ -132,6 +132,7 @@ class ProportionalityTests:
             terms=tuple(self._groups),
             tests=tests,
             ends=self._ends,
+            fewest_events=int(np.bincount(self._ends[:-1].searchsorted(self._deaths)).min()),
             is_relative=self._is_relative,
             overall=overall.mean(axis=0),
             effects=effects.mean(axis=0),
@@ -151,7 +152,7 @@ class ProportionalityTests:
         except DataError:  # the drifts repeat each other
             return untestable
         chisq = test["F"] * group.size
-        change = np.exp(np.sqrt(12 * chisq * (1 + test["riv"]) / self._events))
+        change = np.exp(np.sqrt(12 * chisq * (1 + test["riv"]) / self._deaths.size))
         return [chisq, group.size, test["p"], change]
 
 

@@ -50,6 +50,11 @@ class SortedRows(NamedTuple):
         rows = (-self.times).argsort(kind="stable")
         return self._taking(rows, self.order[rows], self.times, self.events, self.entries, None)
 
+    def strata_as_given(self) -> Indices:
+        strata = np.zeros(self.order.size, np.int64)
+        strata[self.order] = 0 if self.strata is None else self.strata
+        return strata
+
     def ties(self) -> tuple[Indices, Indices]:
         """The first and the last of the rows that share each one's time and stratum."""
         is_first = (np.diff(self.times, prepend=np.inf) != 0) | (self.at_risk.carries == 0)
