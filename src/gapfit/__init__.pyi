@@ -9,6 +9,7 @@ from .api.estimators import RiskClassifier as RiskClassifier
 from .api.evaluate import Evaluation as Evaluation
 from .api.evaluate import evaluate as evaluate
 from .api.fill import fill as fill
+from .api.hazards import plot_hazards as plot_hazards
 from .api.imputations import Imputations as Imputations
 from .api.impute import impute as impute
 from .api.moments import em as em

@@ -22,7 +22,11 @@ def test_a_cox_model_with_heavy_ties_is_rs():
     assert summary.se.tolist() == pytest.approx(IN_R["se"], abs=1e-6)
     assert summary.hazard_ratio.tolist() == pytest.approx(np.exp(IN_R["coefficients"]))
     # Years 11 and 12 have five deaths between them, so they share a knot.
-    assert fitted.baseline.tolist() == pytest.approx(np.delete(IN_R["baseline"], 10), abs=1e-6)
+    at_zero = np.delete(IN_R["baseline"], 10)
+    patient = fitted.baseline.attrs["reference"]
+    terms = [patient["age"], 0, 0, np.log(patient["bili"]), patient["albumin"]]
+    expected = at_zero ** np.exp(np.dot(terms, IN_R["coefficients"]))
+    assert fitted.baseline.tolist() == pytest.approx(expected, abs=1e-6)
     assert fitted.predict(PBC).tolist() == pytest.approx(IN_R["risk_4"], abs=1e-6)
     assert fitted.predict(PBC, horizon=7.5).tolist() == pytest.approx(IN_R["risk_7.5"], abs=1e-6)
     assert fitted.predict(PBC, horizon=0.5).max() == 0

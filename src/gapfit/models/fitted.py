@@ -19,6 +19,7 @@ from gapfit.data.schema import Column
 from gapfit.errors import SettingError
 from gapfit.imputation.pooling import Pooled
 from gapfit.imputation.stored import StoredImputer
+from gapfit.models import cox_tables
 from gapfit.models.coverage import Coverage
 from gapfit.models.details import for_screening, patient_details
 from gapfit.models.families.outcome import Outcome
@@ -211,19 +212,35 @@ class Fitted:
         return replace(self, formula=formula, outcome=outcome, _lines=lines)
 
     @property
-    def baseline(self) -> pd.Series:
-        """A Cox model's survival when every term is 0, at the times that it keeps."""
-        equation = getattr(self._fit, "equation", None)
-        if self.recalibration or not (
-            found := equation and getattr(equation.predictor, "baseline", None)
-        ):
-            raise SettingError(
-                "Only a single Cox model, not recalibrated, has one baseline; "
-                "use predict(horizon=)."
-            )
-        return pd.Series(
-            np.exp(-np.exp(found.intercepts)), pd.Index(found.times, name="time"), name="survival"
-        )
+    def baseline(self) -> pd.Series | pd.DataFrame:
+        """A Cox model's survival for a reference patient, at the times that it keeps.
+
+        That patient has each number's rounded median and each category's first level, which the
+        heading and `attrs["reference"]` state. Strata and competing causes each get a column.
+        """
+        return cox_tables.baseline_table(self._fit, self.outcome, self._coverage, bool(self._lines))
+
+    def check_hazards(self, *, by_period: bool = False, level: float = 0.95) -> pd.DataFrame:
+        """Test whether a Cox model's hazards are proportional. `gapfit.plot_hazards` draws them.
+
+        Args:
+            by_period: Give each term's effect in a few periods of follow-up instead.
+            level: That of the limits of those effects.
+
+        Returns:
+            A row for each term, and one for all: `chisq`, `df`, `p`, and the `change`, which is
+            about how many-fold the hazard ratio for one standard deviation drifts over follow-up.
+
+        Example:
+            >>> import gapfit as gf
+            >>> model = gf.Model("Surv(days, died) ~ age + log(bili)", horizon=1461)
+            >>> model.fit(gf.example("pbc")).check_hazards().index.tolist()
+            ['age', 'log(bili)', '(overall)']
+        """
+        checks = cox_tables.require_checks(self._fit, self.outcome)
+        if by_period:
+            return cox_tables.table_of_periods(checks, level)
+        return cox_tables.table_of_tests(checks)
 
     def checked_predictions(
         self,

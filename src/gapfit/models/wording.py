@@ -26,6 +26,8 @@ def labelled(
 
 def by_hand(outcome: Outcome, rules: ModelRules | None, design: Design) -> list[str]:
     said = [f"Add each term times its coefficient. A complete patient's {outcome.equation}."]
+    if design.strata:
+        said.append("With strata, each one's coefficient takes the place of the intercept.")
     said += rules.in_words if rules else []
     splines = [basis for basis in design.bases if basis.knots]
     said += [f"{b.label} has knots at {', '.join(f'{k:.7g}' for k in b.knots)}." for b in splines]

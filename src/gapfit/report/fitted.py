@@ -7,6 +7,7 @@ import pandas as pd
 from gapfit.errors import SettingError
 from gapfit.models.fitted import Fitted
 from gapfit.models.strategies.submodels import Submodels
+from gapfit.report.hazards import hazard_blocks, hazard_data
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import pooled_cells
 
@@ -38,7 +39,7 @@ def coefficient_blocks(fitted: Fitted, min_cell: int = 1) -> list[Facts | Cells 
 
 def page(fitted: Fitted) -> Page:
     facts = {"Model": fitted.formula, "Recipe": fitted.label}
-    return Page([facts, *coefficient_blocks(fitted)], fitted.notices)
+    return Page([facts, *coefficient_blocks(fitted), *hazard_blocks(fitted)], fitted.notices)
 
 
 def as_data(fitted: Fitted) -> dict[str, Any]:
@@ -46,5 +47,6 @@ def as_data(fitted: Fitted) -> dict[str, Any]:
         "model": fitted.formula,
         "recipe": fitted.label,
         "coefficients": records(pd.DataFrame(fitted.coefficients.T)),
+        **hazard_data(fitted),
         "notices": notice_records(fitted.notices),
     }

@@ -12,6 +12,7 @@ from gapfit.models.basis import Basis
 from gapfit.models.compatibility.causes import for_every_cause
 from gapfit.models.compatibility.flexible import with_apparent_terms
 from gapfit.models.compatibility.outcome_model import OutcomeModel, ReadOutcomes
+from gapfit.models.compatibility.strata import in_strata
 from gapfit.models.design import Design
 from gapfit.models.families.outcome import Cases, Outcome
 from gapfit.models.learners import Learner
@@ -62,7 +63,7 @@ class WhereNeeded:
         model = OutcomeModel(
             design, self.outcome, self.outcome_columns, self.read, following, self.response
         )
-        return compatible_models(sampler, for_every_cause(model), following, self.log)
+        return compatible_models(sampler, in_strata(model, for_every_cause), following, self.log)
 
     def _enlarged(self, sampler: Sampler) -> Design:
         columns, values = [variable.column for variable in sampler.variables], sampler.values

@@ -173,7 +173,7 @@ class Drawn:
             draws = np.where(np.isnan(draws), self.placeholders[index], draws)
         if index in self.outcome_columns:
             view.evidence = self._evidence(self.read(state))
-        elif (part := self.terms.part(state.variables[index], False)).places.size:
+        if (part := self.terms.part(state.variables[index], False)).places.size:
             tried = np.concatenate([view.values[index].take(rows, axis=1), draws]).reshape(2, -1)
             with np.errstate(all="ignore"):
                 effects = self._effect(state, view, index, part, rows)(np.arange(draws.size), tried)

@@ -220,13 +220,16 @@ class _PatternFit(Submodels):
         return of_events(outcome, y, design, self._values[:, rows])
 
     def _can_stand_alone(self, pattern: Pattern) -> bool:
-        """A competing cause's whole model would rest on whatever few events of it there are."""
-        rows = self._rows[pattern]
-        if not self._blueprint.outcome.has_one_equation:
-            supports = self._of_events(self._design_of(pattern), rows)
+        """A competing cause's model, or a stratum's baseline, may rest on too few events."""
+        rows, design = self._rows[pattern], self._design_of(pattern)
+        if self.design.strata or not self._blueprint.outcome.has_one_equation:
+            supports = self._of_events(design, rows)
             if any(few(each.rows, self._cases.fewest_rows) for each in supports):
                 return False
-        return self._learnable(rows)
+        if not design.strata:
+            return self._learnable(rows)
+        codes = design.stratum_codes(self._values[:, rows])
+        return all(self._learnable(rows[codes == code]) for code in np.unique(codes))
 
     def _learnable(self, rows: Indices) -> bool:
         return self._blueprint.outcome.effective_events(self._cases.y[rows]) > 0

@@ -14,6 +14,7 @@ from gapfit.data.records import (
     Record,
     Sharing,
     not_portable,
+    require,
     require_shape,
     require_within,
 )
@@ -124,6 +125,7 @@ class Equation(Record, frozen=True):
         if isinstance(self.predictor, Regression):
             width = 1 + sum(map(len, self.design.spans))
             require_shape(self.predictor.coefficients, (width,), "an equation")
+            require(len(self.predictor.strata) == len(self.design.strata), "the strata are wrong")
 
     def predict(self, values: Matrix, outcome: Outcome, log: Log) -> Cube:
         """Shaped (members, outputs, rows)."""
