@@ -25,6 +25,7 @@ _SOURCES = {
     "Efron 1990": "Efron B. J Am Stat Assoc 1990;85:79-89.",
     "Efron 1997": "Efron B, Tibshirani R. J Am Stat Assoc 1997;92:548-60.",
     "Firth 1993": "Firth D. Biometrika 1993;80:27-38.",
+    "Grambsch 1994": "Grambsch PM, Therneau TM. Biometrika 1994;81:515-26.",
     "Harrell 1996": "Harrell FE, Lee KL, Mark DB. Stat Med 1996;15:361-87.",
     "Harrell 2025": "Harrell FE. Statistical Thinking, 2025. fharrell.com/post/bootcal.",
     "Janssen 2009": "Janssen KJM, et al. Clin Chem 2009;55:994-1001.",

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from gapfit.report.hazards import hazard_data, hazard_facts
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import group_cells, number, with_intervals
 from gapfit.validation.enough import WANTED_ERROR
@@ -61,6 +62,8 @@ def page(
     result: ValidationResult, groups: Sequence[Hashable] = (), without: Sequence[Hashable] = ()
 ) -> Page:
     blocks: list[Facts | Cells] = [facts(result), score_cells(result)]
+    if hazards := hazard_facts(result.fitted):
+        blocks.append(hazards)
     if result.selects:
         blocks.append(cells(result.selection(), {"share": "{:.0%}"}, corner="Terms"))
     blocks += [group_cells(result.by_group(g), result.scorer.headline[:3:2]) for g in groups]
@@ -82,5 +85,6 @@ def as_data(
         **({"selection": records(result.selection())} if result.selects else {}),
         **({"groups": {g: records(result.by_group(g)) for g in groups}} if groups else {}),
         **({"without": records(result.without(without))} if without else {}),
+        **hazard_data(result.fitted),
         "notices": notice_records(result.notices),
     }

@@ -11,7 +11,7 @@ from gapfit.missingness.amounts import patterns_of
 from gapfit.missingness.characteristics import characteristics
 from gapfit.models.fitted import Fitted
 from gapfit.notices import Notice
-from gapfit.report import performance_plots, wording
+from gapfit.report import hazards, performance_plots, wording
 from gapfit.report.document import Document, Picture, Section
 from gapfit.report.fitted import coefficient_blocks
 from gapfit.report.page import Bullets, Cells, Facts, cells
@@ -44,6 +44,9 @@ def document(
         the_model(result, min_cell),
     ]
     said = [result.source.methods_text, wording.validation_methods(result, fewest_rows)]
+    if checked := hazards.hazard_sections(result.fitted, min_cell):
+        sections += checked
+        said.append(hazards.METHODS)
     if result.cohort.outcome.has_events:
         said.append("Clinical usefulness was assessed by net benefit (Vickers 2006).")
     # The sample size needed follows from the share of events.
