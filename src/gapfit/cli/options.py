@@ -231,6 +231,8 @@ class ResamplingOptions:
     """The calibration curve: by default gam for a binary outcome, and otherwise rcs."""
     score: Repeated = ()
     """An optional score for a binary outcome: Brier_scaled, R2 or O/E. Repeatable."""
+    censoring: Literal["marginal", "predictors"] = "marginal"
+    """For a time to event, whether the weights for censoring depend on the predictors."""
     interval: Literal["held-out", "harrell", "shifted", "two-stage", "none"] | None = None
     """The kind of 95% interval. By default, held-out."""
     outer: int = 200
