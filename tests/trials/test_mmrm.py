@@ -208,7 +208,8 @@ WARDS = TRIAL.assign(ward=TRIAL.arm + (TRIAL.id % 4).astype(str))
             "of 'placebo' have 'y_3'",
         ),
         (TRIAL.assign(y_1=0.0), ORDINARY, "the same for everyone"),
-        (TRIAL.assign(y_1=TRIAL.y_0), ORDINARY, "repeats another or an adjusting column"),
+        (TRIAL.assign(y_1=TRIAL.y_0), ORDINARY, "follows exactly from the arm"),
+        (TRIAL.assign(y_2=TRIAL.y_1, y_3=TRIAL.y_1), ORDINARY, "a visit repeats another"),
         (WARDS, ORDINARY | {"strata": ["ward"]}, "tell the arms apart"),
     ],
 )

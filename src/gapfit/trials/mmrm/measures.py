@@ -175,7 +175,7 @@ class Cells:
                 raise DataError(
                     f"Too few {unit} ({counts.min()}) of {self.layout.arm_names[arm]!r}"
                     f"{self.subgroup_names[subgroup]} have {name!r} for a model of that visit; "
-                    "leave the visit out of the design, or merge small groups."
+                    "leave that visit or arm out of the design, or merge small groups."
                 )
             rank = np.linalg.matrix_rank(x[at], rtol=_ALIASED)
             if at.sum() <= rank:

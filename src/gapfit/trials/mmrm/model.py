@@ -17,6 +17,8 @@ from gapfit.workers import one_library_thread
 
 Result = TypeVar("Result")
 
+_EXACT = 1e-8  # of a visit's variance, left unexplained
+
 
 def fit_visits(
     variable: str,
@@ -36,6 +38,11 @@ def fit_visits(
         )
     with one_library_thread(compiled=True):
         patterns = Patterns.of(x, y, groups, cells.count)
+        if (patterns.variances < _EXACT * np.nanvar(y, axis=0)).any():
+            raise DataError(
+                f"At some visit, {variable!r} follows exactly from the arm and the adjusting "
+                "columns; leave that visit out of the design, or adjust for less."
+            )
         structures = structures_from(settings.covariance, patterns.visits)
         for structure in structures:
             try:
@@ -56,7 +63,7 @@ def fit_visits(
     remedy = "one covariance for all arms" if settings.covariance_by_arm else "fewer visits"
     raise DataError(
         f"No covariance of {variable!r} could be estimated, since too few were seen, or a visit "
-        f"repeats another or an adjusting column; use {remedy}, or adjust for less."
+        f"repeats another; use {remedy}, or adjust for less."
     )
 
 
