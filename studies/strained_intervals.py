@@ -63,7 +63,7 @@ PAIRS = {
 
 # The calibration curve takes most of the time, and changes no limit that is checked here.
 without_curves = mock.patch(
-    "gapfit.validation.run.scorer_for", lambda *options: scorer_for(*options).without_curve()
+    "gapfit.validation.targets.scorer_for", lambda *options: scorer_for(*options).without_curve()
 )
 
 

@@ -29,6 +29,8 @@ squares <- function(formula, start) {
 early <- transform(d, event = event * (time <= horizon))
 # Nothing after the horizon may inform the model of censoring.
 stopped <- transform(d, status = ifelse(exact > horizon, 2, status))
+censoring <- coxph(Surv(exact, status == 0) ~ x + z, stopped)
+exposure <- predict(censoring, transform(stopped, exact = pmin(exact, horizon)), type = "expected")
 jsonlite::write_json(list(
   data = d[c("x", "z", "entry", "exact", "time", "status", "event", "risk")],
   one_cause = scored(Surv(time, event) ~ 1),
@@ -36,7 +38,10 @@ jsonlite::write_json(list(
     Slope = squares(pseudo ~ linear, c(0, 1))[[2]], CITL = squares(pseudo ~ offset(linear), 0)[[1]],
     `O/E` = incidence(curve)$risk / mean(d$risk)
   )),
-  by_predictors = scored(Hist(exact, status) ~ x + z, stopped, cause = 1, cens.model = "cox"),
+  by_predictors = c(
+    scored(Hist(exact, status) ~ x + z, stopped, cause = 1, cens.model = "cox"),
+    mean_weight = mean((stopped$status > 0) * exp(exposure))
+  ),
   incidence = incidence(curve),
   delayed_incidence = incidence(survfit(Surv(entry, time, factor(status)) ~ 1, d, id = seq_len(n))),
   delayed = list(

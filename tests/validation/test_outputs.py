@@ -1,6 +1,6 @@
-"""The record of refits keeps every output of a prediction, and a scorer picks one."""
+"""The record of refits keeps every output of a prediction, and one is scored at a time."""
 
-from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -35,9 +35,7 @@ def test_each_output_is_scored_from_one_set_of_refits(method):
     apparent = after_another(result.predictions.to_numpy()[None])
     predicted = refit(SecondOutput(result.development), apparent, result.resampling)
 
-    scorer = copy(result.scorer)
-    scorer.output = 1
-    second, summary = assess(predicted, scorer), result.summary()
+    second, summary = assess(replace(predicted, output=1), result.scorer), result.summary()
     assert second.estimate.scores == pytest.approx(summary["corrected"].to_numpy())
     lower, _ = result.interval_kind.draw(second).scores.limits(0.95)
     assert lower == pytest.approx(summary["lower"].to_numpy())

@@ -19,6 +19,7 @@ from gapfit.scoring.scorer import ExtraScores
 from gapfit.seeds import DEFAULT_SEED
 from gapfit.validation import external
 from gapfit.validation.predicted import Predicted
+from gapfit.validation.results import AppliedModel
 from gapfit.validation.run import Request
 from gapfit.workers import Workers
 
@@ -46,6 +47,7 @@ class Evaluation(Validation):
         ['development', 'here', 'shift']
     """
 
+    source: AppliedModel
     fitted: Fitted
 
     def case_mix(self) -> pd.DataFrame:
@@ -58,7 +60,7 @@ class Evaluation(Validation):
         return external.case_mix(self.fitted, self.source.table)
 
     def recalibrate(self, slope: bool = True) -> Fitted:
-        """Calibrate the model to this cohort.
+        """Calibrate the model to this cohort. Each horizon gets a line of its own.
 
         Args:
             slope: Whether to change the slope as well as the intercept.
@@ -66,14 +68,19 @@ class Evaluation(Validation):
         Returns:
             A new `Fitted`. The evaluated one is unchanged.
         """
-        line = self.scorer.recalibration(self._task.paired(self._task.apparent), slope)
-        if not line[1] > 0:
+        tasks = [each._task for each in self._each]
+        lines = [task.scorer.recalibration(task.paired(task.apparent), slope) for task in tasks]
+        intercepts, slopes = zip(*lines, strict=True)
+        if not all(each > 0 for each in slopes):
             raise DataError("The model does no better than chance here, so no slope can mend it.")
+        said = [f"intercept {line[0]:.4g} and slope {line[1]:.4g}" for line in lines]
+        if self._parts:
+            said = [f"{line} by {time:g}" for line, time in zip(said, self.horizons, strict=True)]
         message = (
-            f"Recalibrated on {self.rows_covered:,} rows, with intercept {line[0]:.4g} and slope "
-            f"{line[1]:.4g}. Scores on those rows now flatter it."
+            f"Recalibrated on {self.rows_covered:,} rows, with {'; '.join(said)}. "
+            "Scores on those rows now flatter it."
         )
-        return self.fitted.recalibrated(*line, Notice("recalibrated", message))
+        return self.fitted.recalibrated(intercepts, slopes, Notice("recalibrated", message))
 
     def page(self, groups: Columns = (), without: Columns = ()) -> Page:
         """What is printed, with any `groups` and `without` as for `to_dict`."""
@@ -100,9 +107,8 @@ class Evaluation(Validation):
     def _without(self, column: str) -> Predicted:
         table = self.source.table
         values = self.fitted._predictors.without(table.values, table.names.index(column))
-        return replace(
-            self._task.predicted, apparent=self.fitted.checked_predictions(values, Log())
-        )
+        every_horizon = self.source.fitted.checked_predictions(values, Log())
+        return replace(self._task.predicted, apparent=every_horizon)
 
     def _document(
         self, groups: Columns, without: Columns, threshold: float | None, min_cell: int
@@ -116,9 +122,11 @@ def evaluate(
     *,
     outcome: Hashable | None = None,
     event: Level | None = None,
+    censored: Level | None = None,
     cluster: Hashable | None = None,
     curve: str | None = None,
     scores: ExtraScores = None,
+    censoring: str = "marginal",
     seed: int = DEFAULT_SEED,
     jobs: int | None = None,
     progress: bool | None = None,
@@ -128,12 +136,15 @@ def evaluate(
     Args:
         fitted: From `Model.fit` or `load`.
         data: A pandas or polars frame, with the outcome.
-        outcome: The outcome's column, or `"Surv(time, event)"`, if its names differ here.
+        outcome: The outcome's column, or `"Surv(time, event)"`, if its names differ here. Entry
+            may be delayed in one cohort and not in the other.
         event: The outcome's value that is the event, if that differs here.
+        censored: The status that means censoring, if that differs here.
         cluster: A column whose rows are resampled together for the intervals, as for `validate`.
             By default the model's own, if this cohort has several of its clusters. False for none.
         curve: The calibration curve, as for `validate`.
         scores: More scores, as for `validate`.
+        censoring: What the weights for censoring depend on, as for `validate`.
         seed: The same seed gives the same intervals.
         jobs: Cores to use, or -1 for all.
         progress: Whether to show a bar. By default, in terminals and notebooks.
@@ -149,5 +160,8 @@ def evaluate(
         >>> list(evaluation.summary())
         ['estimate', 'lower', 'upper']
     """
-    request = Request(seed, Workers(jobs, progress), cluster=cluster, curve=curve, scores=scores)
-    return external.run_evaluation(fitted, data, outcome, event, request, Evaluation)
+    workers = Workers(jobs, progress)
+    request = Request(
+        seed, workers, cluster=cluster, curve=curve, scores=scores, censoring=censoring
+    )
+    return external.run_evaluation(fitted, data, outcome, event, censored, request, Evaluation)

@@ -1,45 +1,57 @@
 """`gapfit.score`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gapfit.arrays import Matrix
 from gapfit.data.frames import as_frame, as_series
 from gapfit.data.schema import to_numbers
-from gapfit.data.values import Level, locate
-from gapfit.errors import DataError, require_choice
-from gapfit.models.families.lookup import FAMILIES, choose_outcome, scorer_for
+from gapfit.data.table import Table
+from gapfit.data.values import Level, locate, plain
+from gapfit.errors import DataError, SettingError, require_choice
+from gapfit.models.families.lookup import FAMILIES, choose_outcome
+from gapfit.models.families.outcome import Outcome
 from gapfit.models.formula import Response
 from gapfit.notices import Log
 from gapfit.scoring.scorer import ExtraScores, Predictions
+from gapfit.validation.horizons import LEVEL
+from gapfit.validation.targets import Scoring
 
 
 def score(
     y: Any,
     risk: Any,
     *,
-    horizon: float | None = None,
+    horizon: float | Sequence[float] | None = None,
     kind: str | None = None,
     curve: str | None = None,
     scores: ExtraScores = None,
     event: Level | None = None,
+    censored: Level | None = None,
+    censoring: Any = "marginal",
 ) -> pd.Series:
     """Score predictions against outcomes, paired by position.
 
     Notices are issued as a `GapfitWarning`, and listed in the result's `attrs["notices"]`.
 
     Args:
-        y: Outcomes, as a model would read them. With a horizon, a frame of times and events.
+        y: Outcomes, as a model would read them. With a horizon, a frame of times and statuses,
+            after any column of entry times.
         risk: Probabilities of the event, expected counts, or a continuous outcome's predictions.
-        horizon: The time that the risks are for.
+            For a list of horizons, a column for each.
+        horizon: The time that the risks are for, or a list of them.
         kind: `"binary"`, `"continuous"` or `"count"`, where the values leave that in doubt.
         curve: As for `validate`.
         scores: More scores, as for `validate`.
-        event: The value of y that is the event.
+        event: The value of y that is the event. Other events compete with it.
+        censored: The status that means censoring, unless that is 0.
+        censoring: `"marginal"`, or a frame of the predictors that censoring may depend on.
 
     Returns:
-        The scores, indexed by name.
+        The scores, indexed by name, or for several horizons by horizon and name.
 
     Example:
         >>> import gapfit as gf
@@ -49,27 +61,21 @@ def score(
         [0.9, 1.0]
     """
     require_choice("kind", kind, [*FAMILIES, None])
-    given, log = as_series(risk, "risk"), Log()
     frame = as_frame(y) if horizon is not None else as_series(y, "y").to_frame("y")
-    if frame.shape[1] != 1 + (horizon is not None):
-        raise DataError("With a horizon, y must be a frame of two columns: the time and the event.")
-    if len(frame) != len(given):
-        raise DataError(f"y has {len(frame)} rows and risk has {len(given)}; pair them first.")
-    if isinstance(y, pd.Series | pd.DataFrame) and isinstance(risk, pd.Series):
-        same_labels = y.index.isin(risk.index).all() and risk.index.isin(y.index).all()
-        if same_labels and not y.index.equals(risk.index):
-            raise DataError("y and risk have their rows in different orders; sort them alike.")
-    frame, given = frame.reset_index(drop=True), given.reset_index(drop=True)
-    outcome = choose_outcome(Response(tuple(map(str, frame))), frame, event, horizon, kind, "kind")
+    if horizon is not None and frame.shape[1] not in (2, 3):
+        raise DataError(
+            "With a horizon, y must be a frame of two columns: the time and the event. "
+            "For delayed entry, put the time of entry before them."
+        )
+    frame, log = frame.reset_index(drop=True), Log()
+    response = Response(tuple(map(str, frame)))
+    outcome = choose_outcome(response, frame, event, horizon, kind, "kind", censored)
+    columns = _by_output(risk, outcome.for_prediction().horizons if np.ndim(horizon) else ())
+    _require_paired(y, len(frame), "risk", risk, len(columns[0]))
     outcome, outcomes, known = outcome.read(frame)
-    scorer, risks = scorer_for(outcome, curve, scores), to_numbers("risk", given)
-    low, high = outcome.bounds
-    if (outside := (risks < low) | (risks > high)).any():
-        wanted = "probabilities" if outcome.has_events else "predictions"
-        span = f"from {low:g} up" if np.isinf(high) else f"from {low:g} to {high:g}"
-        raise DataError(f"{locate('risk', given, outside)}; give {wanted} {span}.")
+    risks = _read_risks(columns, outcome)
 
-    paired = known & ~np.isnan(risks)
+    paired = known & ~np.isnan(risks).any(axis=0)
     if not outcome.effective_events(outcomes[paired]):
         wanted = "both" if outcome.has_events else "different"
         raise DataError(
@@ -77,8 +83,63 @@ def score(
         )
     if left_out := np.count_nonzero(~paired):
         log.add("rows-not-scored", f"Left out {left_out} rows that lack an outcome or a risk.")
-    predictions = Predictions.of(outcomes[paired], risks[paired])
-    scored = scorer.score(predictions, np.ones(predictions.y.size), log)
-    result = pd.Series(scored.values, pd.Index(scorer.names, name="score"))
+    predictors = []
+    if not isinstance(censoring, str):
+        given = as_frame(censoring.to_frame() if isinstance(censoring, pd.Series) else censoring)
+        _require_paired(y, len(frame), "censoring", censoring, len(given))
+        predictors.append(Table.of(given[paired], None, log))
+    elif censoring != "marginal":
+        raise SettingError(
+            "score sees no predictors, so censoring must be 'marginal', or a frame of those that "
+            "censoring may depend on."
+        )
+
+    scoring = Scoring(curve, scores, "predictors" if predictors else "marginal")
+    once, found = np.ones(paired.sum()), []
+    for target in scoring.targets(outcome, outcomes[paired], once > 0, predictors, log):
+        scorer, predictions = target.scorer, Predictions.of(target.y, risks[target.output, paired])
+        values = scorer.score(predictions, once, log).values
+        scorer.notice_assumptions(predictions, log)
+        found.append(pd.Series(values, pd.Index(scorer.names, name="score")))
+    result = found[0]
+    if len(found) > 1:
+        result = pd.concat(found, keys=[*map(plain, outcome.horizons)], names=[LEVEL])
     result.attrs["notices"] = log.warn()
     return result
+
+
+def _by_output(risk: Any, listed_horizons: Sequence[float]) -> list[pd.Series]:
+    """Columns that are named by numbers are matched to the horizons, and others taken in order."""
+    if not listed_horizons:
+        return [as_series(risk, "risk")]
+    table = (
+        pd.DataFrame(risk) if isinstance(risk, np.ndarray | list | pd.Series) else as_frame(risk)
+    )
+    if set(listed_horizons) <= set(table.columns) and isinstance(risk, pd.DataFrame):
+        table = table[list(listed_horizons)]
+    elif table.shape[1] != len(listed_horizons) or table.columns.name == LEVEL:
+        raise DataError("With a list of horizons, risk must have a column for each of them.")
+    return [column for _, column in table.items()]
+
+
+def _require_paired(y: Any, rows: int, name: str, other: Any, other_rows: int) -> None:
+    if rows != other_rows:
+        raise DataError(f"y has {rows} rows and {name} has {other_rows}; pair them first.")
+    if isinstance(y, pd.Series | pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame):
+        same_labels = y.index.isin(other.index).all() and other.index.isin(y.index).all()
+        if same_labels and not y.index.equals(other.index):
+            raise DataError(f"y and {name} have their rows in different orders; sort them alike.")
+
+
+def _read_risks(columns: Sequence[pd.Series], outcome: Outcome) -> Matrix:
+    low, high = outcome.bounds
+    found = []
+    for column in columns:
+        given = column.reset_index(drop=True)
+        risks = to_numbers("risk", given)
+        if (outside := (risks < low) | (risks > high)).any():
+            wanted = "probabilities" if outcome.has_events else "predictions"
+            span = f"from {low:g} up" if np.isinf(high) else f"from {low:g} to {high:g}"
+            raise DataError(f"{locate('risk', given, outside)}; give {wanted} {span}.")
+        found.append(risks)
+    return np.array(found)

@@ -14,6 +14,7 @@ from gapfit.seeds import DEFAULT_SEED
 from gapfit.sharing import MIN_CELL
 from gapfit.validation.intervals import DRAWS
 from gapfit.validation.results import ValidationResult
+from gapfit.validation.risk_groups import CURVES, RiskGroups
 from gapfit.validation.run import Request, choose_plan, correct_model, fit_apparent, refit_all
 from gapfit.workers import Workers
 
@@ -29,6 +30,8 @@ class Validation(Printable, ValidationResult):
     """What `validate` returns: apparent and corrected scores, the fitted model and every notice.
 
     Print it for an overview. `summary` has the scores, and `report` writes everything to one file.
+    With several horizons, each table's index has a first level for them, and `at` gives the whole
+    result for one.
 
     Attributes:
         fitted: The model fitted to all the data, which the scores describe.
@@ -77,12 +80,27 @@ class Validation(Printable, ValidationResult):
     def plot_calibration(self) -> "Figure":
         """Plot the calibration curves with their band, over the spread of the predictions.
 
+        For a time to event, the points of `calibration_groups` are added.
+
         Returns:
             A matplotlib figure.
         """
         from gapfit.report.performance_plots import plot_calibration
 
         return plot_calibration(self)
+
+    def plot_risk_groups(self, groups: int = CURVES) -> "Figure":
+        """Plot observed and predicted risks over time by risk group, with the numbers at risk.
+
+        Args:
+            groups: As for `risk_groups`.
+
+        Returns:
+            A matplotlib figure.
+        """
+        from gapfit.report.risk_groups import plot_risk_groups
+
+        return plot_risk_groups(self, RiskGroups.of(self._last._task, groups))
 
     def plot_roc(self) -> "Figure":
         """Plot the ROC curves of a model of risk, with their band.
@@ -105,7 +123,7 @@ class Validation(Printable, ValidationResult):
         """
         from gapfit.report.performance_plots import plot_decision_curve
 
-        return plot_decision_curve(self, self.decision_curve(thresholds))
+        return plot_decision_curve(self, [each.decision_curve(thresholds) for each in self._each])
 
     def plot_stability(self, kind: str | None = None, threshold: float | None = None) -> "Figure":
         """Plot how much the model would differ had another sample been drawn.
@@ -120,7 +138,7 @@ class Validation(Printable, ValidationResult):
         """
         from gapfit.report.stability_plots import plot_stability
 
-        return plot_stability(self, self.stability(threshold), kind)
+        return plot_stability(self, [each.stability(threshold) for each in self._each], kind)
 
     def report(
         self,
@@ -175,6 +193,7 @@ def validate(
     cluster: Hashable | None = None,
     curve: str | None = None,
     scores: ExtraScores = None,
+    censoring: str = "marginal",
     interval: str | None = None,
     outer: int = DRAWS,
     seed: int = DEFAULT_SEED,
@@ -200,6 +219,8 @@ def validate(
         curve: The calibration curve: `gam` (the default for a binary outcome), `rcs` or `lowess`.
         scores: More scores: a list of `Brier_scaled`, `R2` and `O/E`, or a mapping from names to
             those, to functions of `(y, risk)`, or to `Score` objects.
+        censoring: For a time to event, what the weights for censoring depend on: `marginal` for
+            time alone, or `predictors` for a Cox model of the model's predictors too.
         interval: `held-out` (the default), `harrell`, `shifted`, `two-stage` or `none`.
         outer: The outer samples of a two-stage interval.
         seed: The same seed gives the same numbers, for any `jobs`.
@@ -229,6 +250,7 @@ def validate(
         scores=scores,
         interval=interval,
         outer=outer,
+        censoring=censoring,
     )
     apparent = fit_apparent(model, data, request)
     plan = choose_plan(request, [apparent])

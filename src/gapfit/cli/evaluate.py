@@ -2,7 +2,7 @@ import sys
 from typing import Literal
 
 import gapfit
-from gapfit.cli.options import Repeated, Reporting, cluster_of
+from gapfit.cli.options import Horizons, Repeated, Reporting, cluster_of
 from gapfit.cli.output import Destination
 from gapfit.cli.reading import Reading
 from gapfit.data.outputs import MODEL
@@ -15,13 +15,15 @@ def evaluate(
     *,
     recalibrate: Destination = None,
     keep_slope: bool = False,
-    horizon: float | None = None,
+    horizon: Horizons = (),
     outcome: str | None = None,
     event: str | None = None,
+    censored: str | None = None,
     cluster: str | None = None,
     no_cluster: bool = False,
     curve: Literal["gam", "rcs", "lowess"] | None = None,
     score: Repeated = (),
+    censoring: Literal["marginal", "predictors"] = "marginal",
     seed: int = 1,
     reporting: Reporting = Reporting(),
     reading: Reading = Reading(),
@@ -33,27 +35,31 @@ def evaluate(
         file: The other cohort, with its outcomes.
         recalibrate: Write a new model file here, with intercept and slope fitted to this cohort.
         keep_slope: Recalibrate the intercept alone.
-        horizon: For a time to event, another time to score the risks at.
+        horizon: For a time to event, another time to score the risks at. Repeatable.
         outcome: The outcome's column, if its name differs here.
         event: The outcome's value that is the event, if that differs here.
+        censored: The status that means censoring, if that differs here.
         cluster: A column whose rows are resampled together for the intervals.
         no_cluster: Resample rows, even if a patient's identifier repeats.
         curve: The calibration curve.
         score: An optional score: Brier_scaled, R2 or O/E. Repeatable.
+        censoring: For a time to event, whether the weights for censoring depend on the predictors.
         seed: For the intervals.
     """
     reporting.check_outputs((MODEL, recalibrate), inputs=[model, file])
     fitted, data = gapfit.load(model), reading.read(file)
-    fitted = fitted if horizon is None else fitted.at(horizon)
+    fitted = fitted.at(horizon) if horizon else fitted
     reporting.check_columns(data)
     result = gapfit.evaluate(
         fitted,
         data,
         outcome=outcome,
         event=event,
+        censored=censored,
         cluster=cluster_of(cluster, no_cluster),
         curve=curve,
         scores=score,
+        censoring=censoring,
         seed=seed,
     )
     reporting.show(result)

@@ -6,7 +6,7 @@ that competes. At one time, events come before censoring.
 
 import numpy as np
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Indices, Vector
 from gapfit.numerics.compiler import helper, kernel
 from gapfit.numerics.linalg import fill
 from gapfit.numerics.ranks import concordance_and_brier
@@ -141,29 +141,3 @@ def score_survival(
         start = stop
     area, brier = concordance_and_brier(risks, by_rank[0], by_rank[1])
     return agree / pairs, weighted_agree / weighted_pairs, area, brier
-
-
-@kernel
-def censoring_weights(times: Vector, events: Vector, counts: Vector, horizon: float) -> Matrix:
-    """For rows from the longest time down: each one's weight as a case by the horizon, as a control
-    at it, and one over the chance of being uncensored just before its time or the horizon.
-    """
-    out, uncensored = np.empty((3, times.size)), 1.0
-    longer = np.empty(times.size + 1)  # the count of the rows before each
-    longer[0] = 0.0
-    for i in range(times.size):
-        longer[i + 1] = longer[i] + counts[i]
-    start = times.size
-    while start > 0:
-        stop, now, lost = start, times[start - 1], 0.0
-        while start > 0 and times[start - 1] == now:
-            start -= 1
-            lost += counts[start] * (1.0 - events[start])
-        for i in range(start, stop):
-            weight = 1.0 / uncensored if counts[i] > 0.0 else 0.0
-            case = events[i] if now <= horizon else 0.0
-            out[0, i], out[2, i] = counts[i] * weight * case, weight
-            out[1, i] = counts[i] * weight * (1.0 - case) if now >= horizon else 0.0
-        if lost > 0.0 and now < horizon:
-            uncensored *= longer[start] / (longer[start] + lost)
-    return out

@@ -1,5 +1,6 @@
 """A comparison of models as a page, a plot, a report, and plain data for JSON."""
 
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -23,6 +24,16 @@ def _sets_of_patients(comparison: ComparisonResult) -> dict[str, str]:
     return sets | ({"all": f"On all {rows:,} patients"} if len(comparison.summary("all")) else {})
 
 
+def _views(
+    comparison: ComparisonResult, sets: Mapping[str, str]
+) -> Iterator[tuple[ComparisonResult, str, str]]:
+    """Each horizon with each set of patients, and a heading for them."""
+    for each in comparison._each:
+        when = "" if each is comparison else f", by {each.horizons[0]:g}"
+        for patients, heading in sets.items():
+            yield each, patients, heading + when
+
+
 def _tables(comparison: ComparisonResult, patients: str) -> list[Cells]:
     scorer, summary = comparison.first.scorer, comparison.summary(patients)
     mean_distance = scorer.names[scorer.distances][:1]
@@ -39,22 +50,21 @@ def _tables(comparison: ComparisonResult, patients: str) -> list[Cells]:
 def page(comparison: ComparisonResult) -> Page:
     facts = validation.facts(comparison.first)
     blocks: list[Facts | Cells | str] = [
-        {n: facts[n] for n in facts if n in ("Method", "Why", "Refits", "Limits")}
+        {n: facts[n] for n in facts if n in ("Method", "Why", "Refits", "Weights", "Limits")}
     ]
-    for patients, heading in _sets_of_patients(comparison).items():
-        blocks += [f"{heading}:", *_tables(comparison, patients)]
+    for each, patients, heading in _views(comparison, _sets_of_patients(comparison)):
+        blocks += [f"{heading}:", *_tables(each, patients)]
     return Page(blocks, comparison.notices)
 
 
 def as_data(comparison: ComparisonResult) -> dict[str, Any]:
     def scored(patients: str) -> dict[str, Any]:
-        summary = comparison.summary(patients)
-        reference, *others = list(summary.index) or [None]
-        found = comparison.differences(patients=patients) if others else summary
+        reference, *others = list(comparison._last.summary(patients).index) or [None]
+        found = comparison.differences(patients=patients) if others else pd.DataFrame()
         return {
-            "scores": records(summary),
+            "scores": records(comparison.summary(patients)),
             "reference": reference,
-            "differences": {model: records(found.loc[model]) for model in others},
+            "differences": {model: records(found.xs(model, level="model")) for model in others},
         }
 
     return {
@@ -69,12 +79,13 @@ def as_data(comparison: ComparisonResult) -> dict[str, Any]:
 def plot(comparison: ComparisonResult, reference: str | None, patients: str) -> "Figure":
     from gapfit.report.forest_plot import plot_forest
 
-    differences = comparison.differences(reference, patients)
-    panels = {
-        score: {"": differences.xs(score, level="score")}
-        for score in comparison.first.scorer.headline[:3]
-    }
-    reference = comparison.summary(patients).index[0] if reference is None else reference
+    differences, panels = comparison.differences(reference, patients), {}
+    for score in comparison.first.scorer.headline[:3]:
+        table = pd.DataFrame(differences.xs(score, level="score"))
+        if len(comparison.horizons) > 1:
+            table.index = pd.Index([f"{model}, by {horizon:g}" for horizon, model in table.index])
+        panels[score] = {"": table}
+    reference = comparison._last.summary(patients).index[0] if reference is None else reference
     return plot_forest(panels, f"Differences from {reference}, with 95% intervals", 0)
 
 
@@ -104,10 +115,10 @@ def document(comparison: ComparisonResult, min_cell: int = MIN_CELL) -> Document
     only_common = few(first.rows - comparison.rows_in_common, fewest_rows)
     if only_common:
         sets.pop("all", None)
-    for patients, heading in sets.items():
-        blocks: list[Cells | Picture] = [*_tables(comparison, patients)]
+    for each, patients, heading in _views(comparison, sets):
+        blocks: list[Cells | Picture] = [*_tables(each, patients)]
         if len(blocks) > 1:
-            blocks.append(Picture.of(plot(comparison, None, patients), "Paired differences."))
+            blocks.append(Picture.of(plot(each, None, patients), "Paired differences."))
         sections.append(Section(heading, "23a", blocks))
     results = comparison.results.values()
     described = max(results, key=lambda r: (len(r.source.table.columns), r.rows_covered))
@@ -117,14 +128,14 @@ def document(comparison: ComparisonResult, min_cell: int = MIN_CELL) -> Document
     for name, found in comparison.results.items():
         own = [found.title, *parts.the_model(found, min_cell).blocks]
         if not few(found.rows_covered - comparison.rows_in_common, fewest_rows):
-            own[1:1] = parts.performance(found, fewest_rows)[0].blocks[:3]
+            own[1:1] = parts.scores_and_calibration(found, fewest_rows)
         sections.append(Section(name, "22, 23a", own))
     accounts = [
         f"{name}: {found.source.methods_text}" for name, found in comparison.results.items()
     ]
     paired = "All models had the same resamples, and their differences are paired."
     methods = " ".join([*accounts, wording.validation_methods(first, fewest_rows), paired])
-    lead = [_verdict(comparison, patients, heading) for patients, heading in sets.items()]
+    lead = [_verdict(*view) for view in _views(comparison, sets)]
     lead.append(
         "Choosing the best of several flatters it a little, and no interval here allows for that."
     )

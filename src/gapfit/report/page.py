@@ -76,10 +76,17 @@ def records(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
         undefined = value is pd.NA or (isinstance(value, float) and not math.isfinite(value))
         return None if undefined else value
 
+    if table.index.nlevels > 1 and table.index.names[0] == "horizon":
+        by_horizon = table.groupby(level=0, sort=False)
+        return {horizon_key(time): records(rows.droplevel(0)) for time, rows in by_horizon}
     return {
         name: {column: plain(value) for column, value in row.items()}
         for name, row in table.to_dict("index").items()
     }
+
+
+def horizon_key(horizon: Any) -> str:
+    return f"{horizon:.15g}"
 
 
 def notice_records(notices: Sequence[Notice]) -> list[dict[str, Any]]:

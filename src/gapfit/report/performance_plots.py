@@ -1,18 +1,43 @@
 """The calibration, ROC and decision curves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from gapfit.arrays import Vector
-from gapfit.report.style import BLUE, GREEN, NEUTRAL, ORANGE, shade_limits, styled_figure
+from gapfit.report.risk_groups import shareable_points
+from gapfit.report.style import BLUE, GREEN, NEUTRAL, ORANGE, PURPLE, shade_limits, styled_figure
 from gapfit.sharing import inner_range, merged_groups, run_starts, spread_counts
 from gapfit.validation.results import ValidationResult
 
 _BINS = 50
+_PANEL_WIDTH = 3.3  # inches, where there are several
+Canvas = Figure | SubFigure
+
+
+@contextmanager
+def horizon_panels(
+    result: ValidationResult, width: float, height: float, stacked: bool = False
+) -> Iterator[tuple[Figure, list[Canvas]]]:
+    """A figure, and where to draw each horizon. Several are narrower, unless they are stacked."""
+    count = len(result._each)
+    across = 1 if stacked else min(count, 3)
+    down = -(-count // across)
+    if across > 1:
+        height = height * 0.8
+        width = _PANEL_WIDTH
+    with styled_figure(width * across, height * down) as figure:
+        if count == 1:
+            yield figure, [figure]
+            return
+        panels = list(figure.subfigures(down, across, squeeze=False).flat)[:count]
+        for panel, horizon in zip(panels, result.horizons, strict=True):
+            panel.suptitle(f"By {horizon:g}", weight="bold")
+        yield figure, panels
 
 
 def within_groups(curves: pd.DataFrame, predicted: Vector, min_cell: int) -> pd.DataFrame:
@@ -36,33 +61,52 @@ def between_groups(benefits: pd.DataFrame, predicted: Vector, min_cell: int) -> 
 
 
 def plot_calibration(result: ValidationResult, min_cell: int = 1) -> Figure:
+    with horizon_panels(result, 4.8, 5.2) as (figure, panels):
+        for each, panel in zip(result._each, panels, strict=True):
+            _calibration(panel, each, min_cell)
+    return figure
+
+
+def _calibration(canvas: Canvas, result: ValidationResult, min_cell: int) -> None:
     cohort, predicted = result.cohort, result.predictions.to_numpy()
     table = within_groups(result.calibration(), predicted, min_cell)
     quantity = cohort.outcome.quantity
     ends = np.array([table.index[0], table.index[-1]])
     ends = np.clip(ends + np.array([-0.05, 0.05]) * (np.ptp(ends) or 1), *result.scorer.bounds)
-    with styled_figure(4.8, 5.2) as figure:
-        curve, below = figure.subplots(2, 1, sharex=True, height_ratios=[4, 1])
-        curve.plot(ends, ends, color=NEUTRAL, lw=0.8, label="Ideal")
-        _apparent_and_corrected(curve, table, result)
-        curve.set(ylabel=f"Observed {quantity}", xlim=ends)
-        curve.legend(loc="upper left")
-        groups = cohort.outcome.groups(cohort.y) or {"Patients": np.ones(predicted.size, bool)}
-        groups = {name: rows & ~np.isnan(predicted) for name, rows in groups.items()}
-        merged = merged_groups({name: int(rows.sum()) for name, rows in groups.items()}, min_cell)
-        samples = {
-            name: np.concatenate([predicted[groups[member]] for member in members])
-            for name, members in merged.items()
-        }
-        _distribution(below, samples, ends, min_cell)
-        below.set_xlabel(f"Predicted {quantity}")
-    return figure
+    curve, below = canvas.subplots(2, 1, sharex=True, height_ratios=[4, 1])
+    curve.plot(ends, ends, color=NEUTRAL, lw=0.8, label="Ideal")
+    _apparent_and_corrected(curve, table, result)
+    if result.horizons and (points := shareable_points(result, min_cell)):
+        _grouped_risks(curve, points.at_horizon(0.95), result)
+    curve.set(ylabel=f"Observed {quantity}", xlim=ends)
+    curve.legend(loc="upper left")
+    groups = cohort.outcome.groups(cohort.y) or {"Patients": np.ones(predicted.size, bool)}
+    groups = {name: rows & ~np.isnan(predicted) for name, rows in groups.items()}
+    merged = merged_groups({name: int(rows.sum()) for name, rows in groups.items()}, min_cell)
+    samples = {
+        name: np.concatenate([predicted[groups[member]] for member in members])
+        for name, members in merged.items()
+    }
+    _distribution(below, samples, ends, min_cell)
+    below.set_xlabel(f"Predicted {quantity}")
+    if len(samples) > 2:  # too many names to fit beside the bars
+        named = below.get_legend_handles_labels()
+        canvas.legend(*named, loc="outside lower center", ncols=2, handlelength=1)
+    elif len(samples) > 1:
+        below.legend(loc="lower right", ncols=2, handlelength=1, borderaxespad=0)
+
+
+def _grouped_risks(axes: Axes, table: pd.DataFrame, result: ValidationResult) -> None:
+    label = "Groups, apparent" if result.development else "Groups"
+    axes.vlines(table["predicted"], table["lower"], table["upper"], color="black", lw=0.7)
+    axes.plot(table["predicted"], table["observed"], "o", color="black", ms=3.5, label=label)
 
 
 def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector, min_cell: int) -> None:
     """The first group stands above the line, and the others hang below it."""
     edges, depth = np.linspace(ends[0], ends[1], _BINS + 1), np.zeros(_BINS)
-    for (name, values), colour in zip(groups.items(), (ORANGE, NEUTRAL, GREEN), strict=False):
+    colours = (ORANGE, PURPLE, NEUTRAL, GREEN) if len(groups) > 3 else (ORANGE, NEUTRAL, GREEN)
+    for (name, values), colour in zip(groups.items(), colours, strict=False):
         counts = spread_counts(np.histogram(np.clip(values, *ends), edges)[0], min_cell)
         first = name == next(iter(groups))
         reach = counts if first else depth - counts
@@ -70,26 +114,28 @@ def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector, min_ce
         depth = depth if first else reach
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
-    if len(groups) > 1:
-        axes.legend(loc="lower right", ncols=len(groups), handlelength=1, borderaxespad=0)
 
 
 def plot_roc(result: ValidationResult) -> Figure:
-    with styled_figure(4.2, 4.0) as figure:
-        axes = figure.subplots()
-        axes.plot([0, 1], [0, 1], color=NEUTRAL, lw=0.8)
-        _apparent_and_corrected(axes, result.roc(), result)
-        axes.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.01, 1), ylim=(0, 1.01))
-        axes.legend(loc="lower right")
+    with horizon_panels(result, 4.2, 4.0) as (figure, panels):
+        for each, panel in zip(result._each, panels, strict=True):
+            axes = panel.subplots()
+            axes.plot([0, 1], [0, 1], color=NEUTRAL, lw=0.8)
+            _apparent_and_corrected(axes, each.roc(), each)
+            axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
+            axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+            axes.legend(loc="lower right")
     return figure
 
 
-def plot_decision_curve(result: ValidationResult, table: pd.DataFrame) -> Figure:
-    with styled_figure(5.6, 3.6) as figure:
-        axes = figure.subplots()
-        _apparent_and_corrected(axes, table, result)
-        draw_defaults(axes, table["treat_all"])
-        axes.legend(loc="upper right")
+def plot_decision_curve(result: ValidationResult, tables: Sequence[pd.DataFrame]) -> Figure:
+    """With a table for each horizon."""
+    with horizon_panels(result, 5.6, 3.6) as (figure, panels):
+        for table, panel in zip(tables, panels, strict=True):
+            axes = panel.subplots()
+            _apparent_and_corrected(axes, table, result)
+            draw_defaults(axes, table["treat_all"])
+            axes.legend(loc="upper right")
     return figure
 
 

@@ -1,5 +1,6 @@
 """The instability plots of Riley and Collins (2023). Their size does not grow with the patients."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from gapfit.errors import require_choice
-from gapfit.report.performance_plots import between_groups, draw_defaults, within_groups
-from gapfit.report.style import BLUE, NEUTRAL, styled_figure
+from gapfit.report.performance_plots import (
+    between_groups,
+    draw_defaults,
+    horizon_panels,
+    within_groups,
+)
+from gapfit.report.style import BLUE, NEUTRAL
 from gapfit.sharing import capped_mean, common_values, group_starts
 from gapfit.validation.results import ValidationResult
 from gapfit.validation.stability import Stability
@@ -43,18 +49,23 @@ def in_groups(stability: Stability, min_cell: int) -> Stability:
     )
 
 
-def plot_stability(result: ValidationResult, stability: Stability, kind: str | None) -> Figure:
-    kinds = list(_PANELS)[: 3 if stability.net_benefit is None else 5]
+def plot_stability(
+    result: ValidationResult, stabilities: Sequence[Stability], kind: str | None
+) -> Figure:
+    """With a stability for each horizon."""
+    kinds = list(_PANELS)[: 3 if stabilities[0].net_benefit is None else 5]
     require_choice("kind", kind, [*kinds, None])
     kinds = [kind] if kind else kinds
     across, down = min(len(kinds), 3), -(-len(kinds) // 3)
-    with styled_figure(*((4.6, 4.0) if kind else (2.9 * across, 2.7 * down))) as figure:
-        for number, name in enumerate(kinds, 1):
-            axes = figure.add_subplot(down, across, number)
-            title, draw = _PANELS[name]
-            axes.set_title(title)
-            axes.set_xlabel(f"Predicted {result.cohort.outcome.quantity}")
-            draw(axes, stability)
+    size = (4.6, 4.0) if kind else (2.9 * across, 2.7 * down)
+    with horizon_panels(result, *size, stacked=not kind) as (figure, panels):
+        for stability, panel in zip(stabilities, panels, strict=True):
+            for number, name in enumerate(kinds, 1):
+                axes = panel.add_subplot(down, across, number)
+                title, draw = _PANELS[name]
+                axes.set_title(title)
+                axes.set_xlabel(f"Predicted {result.cohort.outcome.quantity}")
+                draw(axes, stability)
     return figure
 
 

@@ -17,6 +17,7 @@ from gapfit.data.outputs import PLOT_MARK, ending_of
 
 # From Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 BLUE, ORANGE, GREEN, NEUTRAL = "#0072B2", "#D55E00", "#009E73", "#777777"
+PURPLE = "#CC79A7"
 OBSERVED, IMPUTED = BLUE, ORANGE
 _STYLE: dict[Any, Any] = {
     "font.size": 9,

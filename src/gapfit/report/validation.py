@@ -3,10 +3,13 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import pandas as pd
+
 from gapfit.report.hazards import hazard_data, hazard_facts
 from gapfit.report.page import Cells, Facts, Page, cells, notice_records, records
 from gapfit.report.tables import group_cells, number, with_intervals
 from gapfit.validation.enough import WANTED_ERROR
+from gapfit.validation.horizons import AtHorizons
 from gapfit.validation.results import ValidationResult
 
 
@@ -28,6 +31,7 @@ def facts(result: ValidationResult) -> dict[str, str]:
         "Method": f"{method}, seed {result.seed}",
         "Why": result.reason or "",
         "Refits": _refits(result),
+        "Weights": "by a Cox model of censoring" if result.censoring == "predictors" else "",
         "Limits": f"95% intervals ({result.interval})" if result.interval_kind.wording else "",
     }
     return {name: text for name, text in found.items() if text}
@@ -51,8 +55,19 @@ def score_cells(result: ValidationResult) -> Cells:
     return cells(figures.join(summary.filter(["n"])), {})
 
 
+def heading(result: AtHorizons, part: AtHorizons) -> list[str]:
+    """For one horizon's tables, if there are several."""
+    return [] if part is result else [f"By {part.horizons[0]:g}:"]
+
+
+def score_blocks(result: ValidationResult) -> list[Cells | str]:
+    return [block for one in result._each for block in (*heading(result, one), score_cells(one))]
+
+
 def without_cells(result: ValidationResult, columns: Sequence[Hashable]) -> Cells:
     table = result.without(columns)
+    if len(result.horizons) > 1:
+        table.index = pd.Index([f"{name}, by {horizon:g}" for horizon, name in table.index])
     first, *others = result.scorer.headline[:3]
     shown = with_intervals(table, [first, f"{first}_change"]).join(table[others].map(number))
     return cells(shown.rename(columns={f"{first}_change": "change"}), {}, corner="without")
@@ -61,12 +76,14 @@ def without_cells(result: ValidationResult, columns: Sequence[Hashable]) -> Cell
 def page(
     result: ValidationResult, groups: Sequence[Hashable] = (), without: Sequence[Hashable] = ()
 ) -> Page:
-    blocks: list[Facts | Cells] = [facts(result), score_cells(result)]
+    blocks: list[Facts | Cells | str] = [facts(result), *score_blocks(result)]
     if hazards := hazard_facts(result.fitted):
         blocks.append(hazards)
     if result.selects:
         blocks.append(cells(result.selection(), {"share": "{:.0%}"}, corner="Terms"))
-    blocks += [group_cells(result.by_group(g), result.scorer.headline[:3:2]) for g in groups]
+    for each in result._each if groups else ():
+        blocks += heading(result, each)
+        blocks += [group_cells(each.by_group(g), result.scorer.headline[:3:2]) for g in groups]
     if without:
         blocks.append(without_cells(result, without))
     return Page(blocks, result.notices)
@@ -77,11 +94,13 @@ def as_data(
 ) -> dict[str, Any]:
     settings = ("method", "reason", "resamples", "folds", "failed", "interval", "seed", "cluster")
     counts = ("resample_m", "rows", "rows_covered", "events")
+    in_time = {"horizons": list(result.horizons), "censoring": result.censoring}
     return {
         "scores": records(result.summary()),
         "model": result.title,
         "recipe": result.label,
         **{name: getattr(result, name) for name in settings + counts},
+        **(in_time if result.horizons else {}),
         **({"selection": records(result.selection())} if result.selects else {}),
         **({"groups": {g: records(result.by_group(g)) for g in groups}} if groups else {}),
         **({"without": records(result.without(without))} if without else {}),

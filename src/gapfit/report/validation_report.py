@@ -1,6 +1,7 @@
 """The sections of a validation's report."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,14 +18,16 @@ from gapfit.report.fitted import coefficient_blocks
 from gapfit.report.page import Bullets, Cells, Facts, cells
 from gapfit.report.pattern_plot import pattern_picture
 from gapfit.report.profiles import EVERYONE, Profiles, cohort_cells, key, rare_levels
+from gapfit.report.risk_groups import risk_group_sections
 from gapfit.report.stability_plots import in_groups, plot_stability
 from gapfit.report.tables import WITHHELD, group_cells
-from gapfit.report.validation import score_cells, without_cells
+from gapfit.report.validation import heading, score_blocks, without_cells
 from gapfit.scoring.sample_size import SampleSize
 from gapfit.scoring.scorer import DISTANCE_KEY
 from gapfit.sharing import MIN_CELL, few, require_enough, shared_notices, splits_off_few, withheld
 from gapfit.validation import subgroups
 from gapfit.validation.results import ValidationResult
+from gapfit.validation.stability import Stability
 
 METHOD_ITEMS = "11, 12c, 12e"  # of TRIPOD+AI
 
@@ -58,21 +61,10 @@ def document(
         lead.append(size.verdict)
         said.append("The rows needed were worked out from the model's own strength (Riley 2019).")
     if result.resamples:
-        stability = result.stability(threshold)
-        caption = (
-            "Models developed on bootstrap samples, applied to the original patients. The dashed "
-            "lines hold 95% of a patient's predictions. "
-        )
-        if min_cell > 1:
-            caption += f"Each dot is the mean of {min_cell} or more patients with like predictions."
-        else:
-            caption += "Large cohorts are thinned evenly."
-        figure = plot_stability(result, in_groups(stability, fewest_rows), None)
-        picture = Picture.of(figure, caption)
-        sections.append(Section("Stability", "12e, 23a", [repr(stability), picture]))
-        said.append(
-            f"Stability was assessed on {len(stability.predictions)} bootstrap models (Riley 2023)."
-        )
+        stabilities = [each.stability(threshold) for each in result._each]
+        sections.append(_stability(result, stabilities, min_cell, fewest_rows))
+        models = len(stabilities[0].predictions)
+        said.append(f"Stability was assessed on {models} bootstrap models (Riley 2023).")
     sections.append(served_worse(result, groups, without, fewest_rows))
     title = "Validation of a prediction model"
     methods = " ".join(said)
@@ -80,15 +72,45 @@ def document(
     return Document(title, result.title, lead, sections, methods, METHOD_ITEMS, shown, result.seed)
 
 
+def _stability(
+    result: ValidationResult, stabilities: Sequence[Stability], min_cell: int, fewest_rows: int
+) -> Section:
+    caption = (
+        "Models developed on bootstrap samples, applied to the original patients. The dashed "
+        "lines hold 95% of a patient's predictions. "
+    )
+    if min_cell > 1:
+        caption += f"Each dot is the mean of {min_cell} or more patients with like predictions."
+    else:
+        caption += "Large cohorts are thinned evenly."
+    blocks: list[Picture | str] = []
+    for each, stability in zip(result._each, stabilities, strict=True):
+        figure = plot_stability(each, [in_groups(stability, fewest_rows)], None)
+        blocks += [" ".join([*heading(result, each), repr(stability)]), Picture.of(figure, caption)]
+    return Section("Stability", "12e, 23a", blocks)
+
+
 def rows_for_min_cell(result: ValidationResult, rows: int, min_cell: int) -> int:
     """The fewest that are sure to hold so many patients. A report on fewer `rows` is refused."""
     require_enough(rows, min_cell, result.cohort.patients)
-    return result.cohort.patients.fewest_rows(min_cell)
+    fewest_rows = result.cohort.patients.fewest_rows(min_cell)
+    y = result.cohort.y[result.source.covered]
+    for start, end in pairwise(sorted(result.horizons)):
+        if few(y["event"][(y["time"] > start) & (y["time"] <= end)].sum(), fewest_rows):
+            raise SettingError(
+                f"Fewer than {min_cell} patients have the event between {start:g} and {end:g}, so "
+                "a report on both horizons could give them away; drop one, or for a report that "
+                "stays with the data, pass min_cell=1 (--min-cell 1)."
+            )
+    return fewest_rows
 
 
 def _sample_size(result: ValidationResult) -> SampleSize | None:
+    """For the horizon that needs the most."""
+    if not (result.development and result.development.terms):
+        return None
     try:
-        return result.sample_size() if result.development and result.development.terms else None
+        return max((each.sample_size() for each in result._each), key=lambda size: size.needed)
     except SettingError:  # not every kind of outcome has criteria
         return None
 
@@ -96,26 +118,35 @@ def _sample_size(result: ValidationResult) -> SampleSize | None:
 def notices(
     found: Sequence[Notice], about: Iterable[ValidationResult], min_cell: int
 ) -> Sequence[Notice]:
-    rare = [level for each in about for level in rare_levels(_profiles(each, min_cell), min_cell)]
+    rare = [
+        level for each in about for level in rare_levels(_profiles(each._last, min_cell), min_cell)
+    ]
     return shared_notices(found, min_cell, rare)
 
 
-def performance(result: ValidationResult, min_cell: int) -> list[Section]:
+def scores_and_calibration(result: ValidationResult, min_cell: int) -> list[Cells | Picture | str]:
     caption = "Calibration, with the distribution of predictions below."
-    meanings = f"{result.scorer.key} {DISTANCE_KEY}"
-    blocks: list[Cells | Picture | str] = [score_cells(result), meanings]
-    blocks.append(Picture.of(performance_plots.plot_calibration(result, min_cell), caption))
+    if result.horizons:
+        caption += " The points are the observed risks of groups of patients, with 95% intervals."
+    picture = Picture.of(performance_plots.plot_calibration(result, min_cell), caption)
+    return [*score_blocks(result), f"{result.scorer.key} {DISTANCE_KEY}", picture]
+
+
+def performance(result: ValidationResult, min_cell: int) -> list[Section]:
+    blocks = scores_and_calibration(result, min_cell)
     if not result.cohort.outcome.has_events:
         return [Section("Performance", "23a", blocks)]
     blocks.append(Picture.of(performance_plots.plot_roc(result), "The ROC curve."))
     caption = (
         "The model helps at the thresholds where it lies above treating all and treating none."
     )
-    predicted = result.predictions.to_numpy()
-    benefits = performance_plots.between_groups(result.decision_curve(), predicted, min_cell)
+    benefits = [
+        performance_plots.between_groups(each.decision_curve(), each._task.apparent, min_cell)
+        for each in result._each
+    ]
     figure = performance_plots.plot_decision_curve(result, benefits)
     benefit = Section("Net benefit", "12e, 23a", [Picture.of(figure, caption)])
-    return [Section("Performance", "23a", blocks), benefit]
+    return [Section("Performance", "23a", blocks), *risk_group_sections(result, min_cell), benefit]
 
 
 def _described(result: ValidationResult, min_cell: int) -> Mask:
@@ -132,7 +163,7 @@ def _profiles(result: ValidationResult, min_cell: int) -> Profiles:
 
 
 def participants(result: ValidationResult, min_cell: int) -> list[Section]:
-    table = result.source.table
+    result, table = result._last, result.source.table
     patterns = patterns_of(table.names, np.isnan(table.values))
     described = cohort_cells(_profiles(result, min_cell), min_cell)
     return [
@@ -197,15 +228,16 @@ def served_worse(
         ("pattern", subgroups.patterns(result.source.table)),
         *(subgroups.levels(result.cohort.frame, column, cuts_on) for column in groups),
     ]
-    tables = [result._by(name, rows, 0.95, min_cell) for name, rows in divisions]
-    blocks: list[Cells | str] = [
-        group_cells(t, result.scorer.headline[:3], min_cell) for t in tables
-    ]
+    blocks: list[Cells | str] = []
+    for each in result._each:
+        tables = (each._by(name, rows, 0.95, min_cell) for name, rows in divisions)
+        blocks += heading(result, each)
+        blocks += [group_cells(table, result.scorer.headline[:3], min_cell) for table in tables]
     blocks.append(
         f"* Small: under {subgroups.SMALL} {result.cohort.outcome.counted}, "
         "so mostly noise. The smallest groups are not scored."
     )
-    if any(WITHHELD in line for table in blocks[:-1] for line in table):
+    if any(WITHHELD in line for table in blocks if isinstance(table, list) for line in table):
         blocks.append(
             f"Figures are withheld where they rest on under {min_cell} rows, events or "
             "non-events, or would give such figures by subtraction."

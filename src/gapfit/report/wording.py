@@ -23,12 +23,28 @@ _HELD_OUT = (
 
 
 def opening(result: ValidationResult, min_cell: int) -> list[str]:
-    table = result.summary()
-    table = table[["corrected" if result.resamples else table.columns[0], "lower", "upper"]]
     basis = {
         "none": "These figures are apparent: they flatter the model, and no validation was run.",
         "external": "These figures are from patients that the model was not developed on.",
     }.get(result.method, "These figures are corrected for overfitting, for new patients like them.")
+    if result.summary()["lower"].notna().any():
+        basis += " Brackets hold 95% intervals."
+    lead = [f"The model predicts {result.cohort.outcome.target}."]
+    if len(result.horizons) > 1:
+        lead += [f"By {each.horizons[0]:g}: {_findings(each)}" for each in result._each]
+    else:
+        lead[0] += f" {_findings(result)}"
+    lead.append(f"It was scored on {patients(result, min_cell)}. {basis}")
+    if skipped := result.rows - result.rows_covered:
+        count = count_text(skipped, min_cell)
+        others = "rows, which" if result.cluster else "patients, who"
+        lead.append(f"It gives no prediction for {count} other {others} have gaps.")
+    return lead
+
+
+def _findings(result: ValidationResult) -> str:
+    table = result.summary()
+    table = table[["corrected" if result.resamples else table.columns[0], "lower", "upper"]]
     said = [
         measure.sentence.format(interval(*table.loc[measure.name], digits=2))
         for measure in result.scorer.measures
@@ -37,17 +53,7 @@ def opening(result: ValidationResult, min_cell: int) -> list[str]:
     if result.scorer.curved:
         average = number(table.iloc[:, 0]["Eavg"])
         said.append(f"On average, the calibration curve is {average} from the ideal line.")
-    if table["lower"].notna().any():
-        basis += " Brackets hold 95% intervals."
-    lead = [
-        f"The model predicts {result.cohort.outcome.target}. {' '.join(said)}",
-        f"It was scored on {patients(result, min_cell)}. {basis}",
-    ]
-    if skipped := result.rows - result.rows_covered:
-        count = count_text(skipped, min_cell)
-        others = "rows, which" if result.cluster else "patients, who"
-        lead.append(f"It gives no prediction for {count} other {others} have gaps.")
-    return lead
+    return " ".join(said)
 
 
 def patients(result: ValidationResult, min_cell: int) -> str:
@@ -116,6 +122,8 @@ def validation_methods(result: ValidationResult, min_cell: int) -> str:
         said.extend(_resampling(result))
     if result.failed:
         said.append(f"{result.failed} resamples failed, and were left out.")
+    if result.horizons:
+        said.append(f"The scores were of {cohort.outcome.target}.")
     said.append(result.scorer.methods_text)
     kind, for_curves = result.interval_kind, result.interval_kind.for_curves
     words = {

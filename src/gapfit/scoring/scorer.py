@@ -24,7 +24,8 @@ class Score:
 
     Args:
         function: `function(y, risk)` gets two arrays, and returns a number. A binary y is 0 and 1,
-            and a time to event has the fields `y["time"]` and `y["event"]`.
+            and a time to event has the fields `y["time"]`, `y["event"]`, `y["cause"]` (0 if
+            censored, 1 for the event, more for one that competes) and `y["entry"]`.
         pooled: In cross-validation, score each repeat's out-of-fold risks together. Otherwise
             score each fold and average, as is done for C without clusters.
 
@@ -134,7 +135,6 @@ class Scorer:
     methods_text = ""  # how they are computed, for its methods
     headline: tuple[str, ...] = ()  # for tables with no room for all; the first ranks models
     loss = 0  # the index of the score that says how overfitted the curve is
-    output = 0  # which of a prediction's outputs is scored
     smooth = True  # a small change of the risks moves the scores in proportion
 
     def __init__(
@@ -165,6 +165,9 @@ class Scorer:
     def core_scores(self, predictions: Predictions) -> Vector:
         """With each row counted once, and no curve or notices."""
         return self.compute(predictions, np.ones(predictions.y.size), False, Log()).values
+
+    def notice_assumptions(self, predictions: Predictions, log: Log) -> None:
+        """Give notice if the whole cohort clearly breaks what the scores assume."""
 
     def sample_size(
         self, parameters: int, y: Outcomes, scores: Mapping[str, float]

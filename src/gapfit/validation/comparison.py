@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from gapfit.arrays import Indices
 from gapfit.errors import DataError, SettingError, listed, require_choice
 from gapfit.models.recipe import Recipe
 from gapfit.notices import Log, Notice
 from gapfit.validation.assessment import assess
+from gapfit.validation.horizons import AtHorizons, by_horizon, merged_notices, notices_by_horizon
 from gapfit.validation.limits import ENOUGH_CLUSTERS, IntervalDraws
 from gapfit.validation.results import ValidationResult
 from gapfit.validation.run import (
@@ -24,7 +26,7 @@ from gapfit.validation.run import (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ComparisonResult:
+class ComparisonResult(AtHorizons):
     results: Mapping[str, ValidationResult]  # each on the patients that its model covers
     rows_in_common: int
     notices: tuple[Notice, ...]
@@ -35,6 +37,12 @@ class ComparisonResult:
         """The first model's validation."""
         return next(iter(self.results.values()))
 
+    @property
+    def horizons(self) -> tuple[float, ...]:
+        """The times that risks are scored at. Only a time to event has any."""
+        return self.first.horizons
+
+    @by_horizon
     def summary(self, patients: str = "common") -> pd.DataFrame:
         """The corrected scores, side by side.
 
@@ -49,6 +57,7 @@ class ComparisonResult:
         rows = {name: draws.estimate for name, draws in self._on(patients).items()}
         return pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("model")
 
+    @by_horizon
     def differences(
         self, reference: str | None = None, patients: str = "common", level: float = 0.95
     ) -> pd.DataFrame:
@@ -99,10 +108,14 @@ def run_comparison(
     first, *others = (model.development.cohort for model in models.values())
     if not all(map(first.same_outcomes, others)):
         raise SettingError("The models predict different outcomes; give them all the same one.")
-    common = np.flatnonzero(covered_by_all(list(models.values())))
-    log = Log()
+    covered = covered_by_all(list(models.values()))
+    common, log = np.flatnonzero(covered), Log()
     if not first.outcome.effective_events(first.y[common]):
         raise DataError("Too few patients get a risk from every model; drop complete cases.")
+    # The models share their weights, so censoring may depend on the predictors of any.
+    predictors = (model.development.table for model in models.values())
+    targets = request.scoring.targets(first.outcome, first.y, covered, predictors, Log())
+    models = {name: model._replace(targets=targets) for name, model in models.items()}
     if common.size < first.y.size:
         partial = [name for name, model in models.items() if not model.development.covered.all()]
         message = (
@@ -112,14 +125,31 @@ def run_comparison(
         log.add("common-patients", message)
 
     plan = choose_plan(request, list(models.values()))
-    results, scored = {}, {}
     refits = refit_all(list(models.values()), plan)
-    for (name, model), predicted in zip(models.items(), refits, strict=True):
-        found = results[name] = correct_model(model, predicted, plan, each)
+    results = {
+        name: correct_model(model, predicted, plan, each)
+        for (name, model), predicted in zip(models.items(), refits, strict=True)
+    }
+    parts = tuple(
+        _compared({name: r._each[t.output] for name, r in results.items()}, common, log, result)
+        for t in targets
+    )
+    if len(parts) == 1:
+        return parts[0]
+    return replace(parts[0], results=results, notices=notices_by_horizon(parts), _parts=parts)
+
+
+def _compared(
+    results: Mapping[str, ValidationResult], common: Indices, shared_log: Log, result: type[Result]
+) -> Result:
+    """At one horizon."""
+    scored, log = {}, Log()
+    log.extend(shared_log)
+    for name, found in results.items():
         scored[name] = found._draws.scores
         if common.size < found.rows_covered:
-            assessment = assess(predicted, model.scorer, common)
-            scored[name] = plan.interval.draw(assessment, model.development).scores
+            assessment = assess(found._task.predicted, found.scorer, common)
+            scored[name] = found.interval_kind.draw(assessment, found.development).scores
     reference, *rest = scored.values()
     if any(map(reference.rests_on_few_clusters, rest)):
         message = (
@@ -127,18 +157,5 @@ def run_comparison(
             "limits for such a difference would be too narrow, so none are given."
         )
         log.add("difference-between-clusters", message)
-    return result(results, common.size, log.notices() + _labelled(results), scored)
-
-
-def _labelled(results: Mapping[str, ValidationResult]) -> tuple[Notice, ...]:
-    """Each notice once, with the models that it concerns unless that is all of them."""
-    owners: dict[Notice, list[str]] = {}
-    for name, found in results.items():
-        for notice in found.notices:
-            owners.setdefault(notice, []).append(name)
-    return tuple(
-        notice
-        if len(names) == len(results)
-        else replace(notice, message=f"{', '.join(names)}: {notice.message}")
-        for notice, names in owners.items()
-    )
+    own = merged_notices({name: found.notices for name, found in results.items()})
+    return result(results, common.size, log.notices() + own, scored)

@@ -29,7 +29,6 @@ class _OverThresholds(Scorer):
         self.outcome = task.predicted.outcome
         measures = [self.each._replace(name=str(point)) for point in points]
         super().__init__(measures, self.outcome.bounds)
-        self.output = task.scorer.output
         self.points = points
 
     def _above(self, predictions: Predictions, counts: Vector) -> tuple[Vector, Vector, Vector]:

@@ -18,16 +18,15 @@ from gapfit.data.values import Level
 from gapfit.errors import DataError, SettingError
 from gapfit.missingness.characteristics import Profile
 from gapfit.models.cohort import gather_cohort
-from gapfit.models.families.lookup import scorer_for
 from gapfit.models.fitted import Fitted
 from gapfit.models.formula import Response
 from gapfit.notices import Log
-from gapfit.validation.assessment import assess
+from gapfit.validation.assembly import Result, assemble
 from gapfit.validation.intervals import HeldOut
 from gapfit.validation.methods import ValidationMethod
 from gapfit.validation.predicted import Predicted, Resampling
 from gapfit.validation.results import AppliedModel
-from gapfit.validation.run import Request, Result
+from gapfit.validation.run import Request
 from gapfit.validation.splits import Splits
 
 _METHOD = ValidationMethod("external", "external validation", None)
@@ -38,6 +37,7 @@ def run_evaluation(
     data: Any,
     outcome: Hashable | None,
     event: Level | None,
+    censored: Level | None,
     request: Request,
     result: type[Result],
 ) -> Result:
@@ -47,10 +47,12 @@ def run_evaluation(
             "returns, or give any other model's predictions to gapfit.score."
         )
     log = Log()
-    here = fitted.outcome.elsewhere(None if outcome is None else Response.named(outcome), event)
+    response = None if outcome is None else Response.named(outcome)
+    here = fitted.outcome.elsewhere(response, event, censored)
     frame = as_frame(data).copy(deep=False)
     codebook = dict(codebook_of(frame))
-    for wanted, declared in zip(here.columns, fitted._outcome_declared, strict=False):
+    # From the last, since only one of the cohorts may have a column of entry times.
+    for wanted, declared in zip(here.columns[::-1], fitted._outcome_declared[::-1], strict=False):
         series = find_column(frame, wanted)
         frame[series.name] = without_codes(wanted, series, declared)
         codebook.setdefault(str(series.name), declared)
@@ -72,14 +74,14 @@ def run_evaluation(
     if not cohort.outcome.effective_events(cohort.y[covered]):
         raise DataError("Too few patients get a prediction to be scored; use a larger cohort.")
     resampling = Resampling(_METHOD, Splits(count=0), request.seed, request.workers)
-    scorer = scorer_for(cohort.outcome, request.curve, request.scores)
-    assessment = assess(Predicted.of(cohort, predictions, resampling), scorer, log=log)
     methods_text = (
         f"The model {fitted.formula} ({fitted.label}) was applied unchanged, gaps included."
     )
     table = Table(cohort.frame, fitted.columns, values)
-    applied = AppliedModel(fitted.formula, fitted.label, methods_text, cohort, table, covered)
-    return result._of(applied, assessment, HeldOut(), log, fitted=fitted)
+    targets = request.scoring.targets(cohort.outcome, cohort.y, covered, [table], log)
+    applied = AppliedModel(fitted, methods_text, cohort, table, covered)
+    predicted = Predicted.of(cohort, predictions, resampling)
+    return assemble(result, applied, predicted, targets, HeldOut(), log, fitted=fitted)
 
 
 def profiles(

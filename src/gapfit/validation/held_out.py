@@ -47,8 +47,7 @@ class Sampling:
 
     def rescore(self, count: int) -> Performance[Matrix]:
         """A row for each sample, in which patients keep their mean held-out risks."""
-        held_out = self.task.predicted.held_out[self.task.scorer.output]
-        job = partial(self._score, self.task.paired(held_out))
+        job = partial(self._score, self.task.paired(self.task.predicted.held_out))
         return stacked(self.task.run(job, count, "Intervals"))
 
     def _score(self, predictions: Predictions, number: int | None) -> Performance[Vector]:

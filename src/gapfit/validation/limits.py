@@ -98,14 +98,14 @@ class HeldOutDraws(IntervalDraws):
         normal = _normal_quantile(level)
         # A few clusters may agree by chance, but are worth no more than independent patients.
         squared_reach = np.fmax(
-            _multiplier(level, self.units) ** 2 * variances,
+            multiplier(level, self.units) ** 2 * variances,
             normal**2 * mean_of_known(self.unclustered**2),
         )
         squared_reach += normal**2 * np.nan_to_num(mean_of_known(self.refit_noise**2))
         steps = np.sqrt(squared_reach) * [[-1], [1]]
         limits = self.estimate + steps
         for at in self.linked:
-            limits[:, at] = _within(self.estimate[at], steps[:, at], *self.bounds[:, at])
+            limits[:, at] = limits_within(self.estimate[at], steps[:, at], *self.bounds[:, at])
         return limits[:, columns]
 
 
@@ -113,7 +113,7 @@ def _normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
-def _multiplier(level: float, units: float) -> float:
+def multiplier(level: float, units: float) -> float:
     """The bootstrap variance of k units is short by (k - 1) / k, and has k - 1 degrees of freedom.
 
     No variance has under one, however unequal the units are.
@@ -123,7 +123,7 @@ def _multiplier(level: float, units: float) -> float:
     return float(stdtrit(max(units - 1, 1), (1 + level) / 2) * np.sqrt(units / (units - 1)))
 
 
-def _within(estimate: float, steps: Vector, low: float, high: float) -> Vector:
+def limits_within(estimate: float, steps: Vector, low: float, high: float) -> Vector:
     """The delta method, on the log of the room to one bound, or the logit between two.
 
     A score varies less as it nears a bound. At the bound, as when C is 1, every sample agrees with

@@ -32,7 +32,7 @@ def stacked(rows: Iterable[Performance[Vector]]) -> Performance[Matrix]:
 
 @dataclass(frozen=True, eq=False)
 class ScoringTask:
-    """The rows of a record to score, and the scorer, which picks one output of each prediction."""
+    """The rows of a record to score, and their scorer."""
 
     predicted: Predicted
     scorer: Scorer
@@ -42,11 +42,11 @@ class ScoringTask:
 
     @property
     def apparent(self) -> Vector:
-        return self.predicted.apparent[self.scorer.output]
+        return self.predicted.apparent[self.predicted.output]
 
     @property
     def resampled(self) -> Matrix:
-        return self.predicted.resampled[:, self.scorer.output]
+        return self.predicted.resampled[:, self.predicted.output]
 
     def paired(self, risks: Vector) -> Predictions:
         """The task's rows of these risks, with their outcomes."""

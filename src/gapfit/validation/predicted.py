@@ -10,13 +10,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gapfit.arrays import Indices, Matrix, Outcomes
+from gapfit.arrays import Indices, Matrix, Outcomes, Vector
 from gapfit.errors import GapfitError, SettingError
 from gapfit.models.cohort import Cohort
 from gapfit.models.families.outcome import Outcome
 from gapfit.notices import Log
 from gapfit.validation.methods import ValidationMethod
 from gapfit.validation.splits import Splits
+from gapfit.validation.targets import Target
 from gapfit.workers import Workers
 
 MOST_FAILED = 0.05  # dropping more than this share of resamples would bias the estimate
@@ -73,6 +74,7 @@ class Predicted:
     counts: NDArray[np.int32]  # (resamples, rows): how often each row was in a training sample
     tally: Tally
     chosen: list[frozenset[str]] = field(default_factory=list)  # terms, by the fits that select
+    output: int = 0  # the one that is scored
 
     @classmethod
     def of(cls, cohort: Cohort, apparent: Matrix, resampling: Resampling) -> "Predicted":
@@ -95,6 +97,10 @@ class Predicted:
             tally=Tally(resampling.most or count),
         )
 
+    def scored_as(self, other: "Target | Predicted") -> "Predicted":
+        """The same predictions, for scoring the output that the other is for."""
+        return replace(self, output=other.output, outcome=other.outcome, y=other.y)
+
     def take_over(self, earlier: "Predicted") -> None:
         """Fill the first resamples from a record that has only those."""
         done = len(earlier.counts)
@@ -110,12 +116,12 @@ class Predicted:
         return self.resampling.method.uses_folds and self.clustered and self.outcome.has_events
 
     @cached_property
-    def held_out(self) -> Matrix:
+    def held_out(self) -> Vector:
         """Each patient's mean prediction from the fits that did not see them."""
         if not len(self.resampled):
-            return self.apparent
-        total, fits = np.zeros((2, *self.apparent.shape))
-        for predictions, counts in zip(self.resampled, self.counts, strict=True):
+            return self.apparent[self.output]
+        total, fits = np.zeros((2, self.y.size))
+        for predictions, counts in zip(self.resampled[:, self.output], self.counts, strict=True):
             unseen = (counts == 0) & ~np.isnan(predictions)
             total[unseen] += predictions[unseen]
             fits += unseen

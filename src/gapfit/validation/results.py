@@ -3,16 +3,18 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Mask
+from gapfit.arrays import Indices, Mask, Vector
 from gapfit.data.column_names import find_name
 from gapfit.data.table import Table, as_names
 from gapfit.errors import SettingError
 from gapfit.models.cohort import Cohort
+from gapfit.models.families.survival.weights import models_censoring
+from gapfit.models.fitted import Fitted, labelled
 from gapfit.models.recipe import Development, FittedModel
 from gapfit.notices import Log, Notice
 from gapfit.scoring.sample_size import SampleSize
@@ -20,26 +22,35 @@ from gapfit.scoring.scorer import Scorer
 from gapfit.sharing import MIN_CELL
 from gapfit.validation import curves, subgroups
 from gapfit.validation.assessment import Assessment
+from gapfit.validation.horizons import AtHorizons, by_horizon
 from gapfit.validation.intervals import Draws, Interval
 from gapfit.validation.performance import ScoringTask
 from gapfit.validation.predicted import Predicted, Resampling
 from gapfit.validation.refits import refit
-from gapfit.validation.stability import Stability, bootstrap_refits, measure_stability
+from gapfit.validation.risk_groups import CURVES, POINTS, RiskGroups
+from gapfit.validation.stability import BootstrapRefits, Stability, measure_stability
 
 
 class AppliedModel(NamedTuple):
     """A fitted model on another cohort, with what a development would say of itself."""
 
-    title: str
-    label: str
+    fitted: Fitted
     methods_text: str
     cohort: Cohort
     table: Table
     covered: Mask
 
+    @property
+    def title(self) -> str:
+        return self.fitted.formula
+
+    @property
+    def label(self) -> str:
+        return self.fitted.label
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class ValidationResult:
+class ValidationResult(AtHorizons):
     source: Development | AppliedModel  # of the predictions
     fitted: FittedModel  # the model that the scores describe
     title: str
@@ -56,48 +67,23 @@ class ValidationResult:
     rows_covered: int
     events: int | None
     notices: tuple[Notice, ...]
-    _assessment: Assessment
+    _assessment: Assessment  # of the first horizon
+    _refits: BootstrapRefits
     interval_kind: Interval
     resampling: Resampling
     reason: str | None = None
     _fit: Any = None
 
-    @classmethod
-    def _of(
-        cls,
-        source: Development | AppliedModel,
-        assessment: Assessment,
-        interval: Interval,
-        log: Log,
-        **rest: Any,
-    ) -> Self:
-        resampling, cohort = assessment.task.predicted.resampling, source.cohort
-        return cls(
-            source=source,
-            title=source.title,
-            label=source.label,
-            scorer=assessment.task.scorer,
-            method=resampling.method.name,
-            resamples=resampling.splits.count,
-            folds=resampling.splits.folds,
-            failed=len(assessment.tally.failed),
-            interval=interval.name,
-            seed=int(resampling.seed),
-            cluster=cohort.cluster,
-            rows=cohort.y.size,
-            rows_covered=int(source.covered.sum()),
-            events=cohort.outcome.events(cohort.y[source.covered]),
-            notices=log.notices(assessment.tally.logs),
-            _assessment=assessment,
-            interval_kind=interval,
-            resampling=resampling,
-            **rest,
-        )
-
-    @property
+    @cached_property
     def cohort(self) -> Cohort:
         """The rows with an outcome."""
-        return self.source.cohort
+        whole = self.source.cohort
+        return whole if self._parts else replace(whole, outcome=self._task.predicted.outcome)
+
+    @property
+    def horizons(self) -> tuple[float, ...]:
+        """The times that risks are scored at. Only a time to event has any."""
+        return self.cohort.outcome.horizons
 
     @property
     def development(self) -> Development | None:
@@ -112,18 +98,24 @@ class ValidationResult:
     def _draws(self) -> Draws:
         return self.interval_kind.draw(self._assessment, self.development)
 
-    @cached_property
-    def _bootstrap_refits(self) -> Predicted:
-        return bootstrap_refits(self.development, self._task.predicted)
-
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         """With the headings that suit this kind of result."""
         return table
 
     @property
-    def predictions(self) -> pd.Series:
-        """From `fitted`, for the rows with an outcome."""
+    def predictions(self) -> Any:
+        """From `fitted`, for the rows with an outcome. Several horizons are a frame's columns."""
+        if self._parts:
+            by_output = self._task.predicted.apparent.copy()
+            return labelled(by_output, self.cohort.labels, self.cohort.outcome)
         return pd.Series(self._task.apparent, self.cohort.labels, copy=True)
+
+    @property
+    def censoring(self) -> str | None:
+        """What the weights for censoring depend on, if the outcome is a time to event."""
+        if not self.horizons:
+            return None
+        return "predictors" if models_censoring(self._task.predicted.y) else "marginal"
 
     @property
     def resample_m(self) -> int | None:
@@ -141,6 +133,7 @@ class ValidationResult:
         """Whether the model chooses among its terms, so that it has a `selection`."""
         return self.development is not None and self.development.chosen(self._fit) is not None
 
+    @by_horizon
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """The scores, with their confidence limits.
 
@@ -165,6 +158,7 @@ class ValidationResult:
         }
         return self._named(pd.DataFrame(columns, pd.Index(self.scorer.names, name="score")))
 
+    @by_horizon
     def per_resample(self) -> pd.DataFrame:
         """Every score that was computed.
 
@@ -180,6 +174,7 @@ class ValidationResult:
         }
         return pd.concat(tables or {"": pd.DataFrame(columns=names)}, names=["sample", "resample"])
 
+    @by_horizon
     def calibration(self, level: float = 0.95) -> pd.DataFrame:
         """The calibration curve: what is observed at each predicted value.
 
@@ -194,6 +189,56 @@ class ValidationResult:
         draws = self._draws if interval is self.interval_kind else interval.draw(self._assessment)
         return self._named(curves.calibration(self._assessment, draws.gaps, level))
 
+    @by_horizon
+    def calibration_groups(self, groups: int = POINTS, level: float = 0.95) -> pd.DataFrame:
+        """For a time to event, the observed risk at the horizon in groups of like predictions.
+
+        The predictions are those of `fitted`, with no correction for overfitting.
+
+        Args:
+            groups: How many, of equal size where tied predictions allow.
+            level: Of the confidence intervals.
+
+        Returns:
+            A row for each group, from the lowest risks up: `rows`, `events` by the horizon, the
+            mean `predicted` risk, and the `observed` one with its `lower` and `upper` limits.
+        """
+        return RiskGroups.of(self._task, groups).at_horizon(level)
+
+    def risk_groups(
+        self, groups: int = CURVES, times: Any = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """For a time to event, observed and predicted risks over time in groups.
+
+        Patients are grouped by their predicted risk at the latest horizon.
+
+        Args:
+            groups: As for `calibration_groups`.
+            times: By default, a few round ones up to that horizon.
+            level: Of the confidence intervals.
+
+        Returns:
+            A row for each group and time: the number `at_risk`, and the columns of
+            `calibration_groups` from `events` on. Your own functions and a recalibrated model have
+            a `predicted` risk only at their own horizons.
+        """
+        found = RiskGroups.of(self._last._task, groups)
+        if times is None:
+            return found.over_time(self._risks_by(found.round_times()), level)
+        return found.over_time(self._risks_by(np.unique(found.outcome.at(times).horizons)), level)
+
+    def _risks_by(self, times: Vector) -> dict[float, Vector]:
+        """Everyone's, at each time. They are NaN at a time that the model does not serve."""
+        found = {time: np.full(self.rows, np.nan if time else 0.0) for time in times.tolist()}
+        model, later = self.fitted, times[times > 0].tolist()
+        if isinstance(model, Fitted) and not model.recalibration:
+            values, outcome = self.source.table.values, model.outcome.at(later)
+            by_time = model.checked_predictions(values, Log(), outcome=outcome)
+            found.update(zip(later, by_time, strict=True))
+        scored = {each.horizons[0]: each._task.apparent for each in self._each}
+        return {time: scored.get(time, risks) for time, risks in found.items()}
+
+    @by_horizon
     def roc(self, level: float = 0.95) -> pd.DataFrame:
         """The ROC curve of a model of risk.
 
@@ -205,6 +250,7 @@ class ValidationResult:
         """
         return self._named(curves.roc(self._task, self.interval_kind, level))
 
+    @by_horizon
     def decision_curve(self, thresholds: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The net benefit of treating the patients whose risk reaches a threshold.
 
@@ -217,18 +263,23 @@ class ValidationResult:
         """
         return self._named(curves.decision_curve(self._task, self.interval_kind, thresholds, level))
 
-    def stability(self, threshold: float | None = None) -> Stability:
+    def stability(self, threshold: float | None = None) -> Any:
         """How much each patient's prediction would differ had another sample been drawn.
 
         Args:
             threshold: The risk at which patients are classified. By default, the mean risk.
 
         Returns:
-            A `Stability`. After cross-validation, bootstrap models are first fitted for it.
+            A `Stability`, or for several horizons a dict of them. After cross-validation,
+            bootstrap models are first fitted for it.
         """
-        labels = self.cohort.labels
-        return measure_stability(self._assessment, self._bootstrap_refits, labels, threshold)
+        return self._keyed(each._stability(threshold) for each in self._each)
 
+    def _stability(self, threshold: float | None) -> Stability:
+        refits = self._refits.predicted.scored_as(self._task.predicted)
+        return measure_stability(self._assessment, refits, self.cohort.labels, threshold)
+
+    @by_horizon
     def by_pattern(self, level: float = 0.95) -> pd.DataFrame:
         """Corrected scores for the patients with each of the commonest patterns of gaps.
 
@@ -240,6 +291,7 @@ class ValidationResult:
         """
         return self._by("pattern", subgroups.patterns(self.source.table), level, MIN_CELL)
 
+    @by_horizon
     def by_group(self, column: Hashable, level: float = 0.95) -> pd.DataFrame:
         """Corrected scores within each level of a column, or each quarter of a continuous one.
 
@@ -276,7 +328,8 @@ class ValidationResult:
         """
         names = [find_name(self.source.table.names, each) for each in as_names(columns)]
         lacking = ((name, self._without(name)) for name in names or self.source.table.names)
-        return subgroups.assess_without(self._task, self.interval_kind.for_curves, lacking, level)
+        tasks, kind = [each._task for each in self._each], self.interval_kind.for_curves
+        return self._stacked(subgroups.assess_without(tasks, kind, lacking, level))
 
     def _without(self, column: str) -> Predicted:
         assert self.development is not None  # an evaluation has its own way
@@ -293,22 +346,25 @@ class ValidationResult:
         """
         if not self.development or (final := self.development.chosen(self._fit)) is None:
             raise SettingError("This model selects no terms; use the lasso or gapfit.Backward.")
-        refits = self._bootstrap_refits.chosen
+        refits = self._refits.predicted.chosen
         rows = {
             term: (term in final, sum(term in kept for kept in refits) / (len(refits) or np.nan))
             for term in self.development.terms
         }
         return pd.DataFrame.from_dict(rows, "index", columns=["kept", "share"]).rename_axis("term")
 
-    def sample_size(self, parameters: int | None = None) -> SampleSize:
+    def sample_size(self, parameters: int | None = None) -> Any:
         """The rows that a model this strong needs, beside those that it had.
 
         Args:
             parameters: The candidate coefficients, if gapfit cannot count them.
 
         Returns:
-            A `SampleSize`, from the corrected scores.
+            A `SampleSize` from the corrected scores, or for several horizons a dict of them.
         """
+        return self._keyed(each._sample_size(parameters) for each in self._each)
+
+    def _sample_size(self, parameters: int | None) -> SampleSize:
         if not parameters:
             parameters = self.development.parameters(self._fit) if self.development else None
         if parameters is None:

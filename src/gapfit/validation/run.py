@@ -3,30 +3,27 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gapfit.arrays import Mask, Matrix
 from gapfit.errors import SettingError, require_choice, require_count
-from gapfit.models.families.lookup import scorer_for
 from gapfit.models.recipe import Development, FittedModel, Recipe, fit_in_full
 from gapfit.notices import Log
-from gapfit.scoring.scorer import ExtraScores, Scorer
+from gapfit.scoring.scorer import ExtraScores
 from gapfit.seeds import generator
 from gapfit.user_code import seeding_numpy
-from gapfit.validation.assessment import assess
+from gapfit.validation.assembly import Result, assemble
 from gapfit.validation.enough import resamples_needed
-from gapfit.validation.flattery import notice_flattery
 from gapfit.validation.intervals import DRAWS, INTERVALS, Interval
 from gapfit.validation.methods import METHODS, ValidationMethod, default_method
 from gapfit.validation.predicted import Predicted, Resampling
 from gapfit.validation.refits import refit
-from gapfit.validation.results import ValidationResult
 from gapfit.validation.splits import PILOT, Bootstrap, Folds, Splits, is_count
+from gapfit.validation.targets import Scoring, Target
 from gapfit.workers import Workers, one_library_thread
 
-Result = TypeVar("Result", bound=ValidationResult)
 _FEWEST_REPEATS = 3  # of cross-validation, for their spread to be known
 
 
@@ -45,6 +42,7 @@ class Request:
     scores: ExtraScores = None
     interval: str | None = None
     outer: int = DRAWS
+    censoring: str = "marginal"
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, [*METHODS, None])
@@ -55,6 +53,10 @@ class Request:
             raise SettingError(f"{self.method} has no folds or repeats; use cv_average with them.")
 
     @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.curve, self.scores, self.censoring)
+
+    @property
     def asks_for_folds(self) -> bool:
         return self.folds is not None or self.repeats is not None
 
@@ -63,7 +65,7 @@ class ApparentFit(NamedTuple):
     """A recipe fitted to the full data."""
 
     development: Development
-    scorer: Scorer
+    targets: Sequence[Target]
     fit: Any
     fitted: FittedModel
     predictions: Matrix
@@ -88,17 +90,21 @@ def fit_apparent(recipe: Recipe, data: Any, request: Request) -> ApparentFit:
         )
     log, predicting = Log(), Log()
     development = recipe.develop(data, request.cluster, log)
-    scorer = scorer_for(development.cohort.outcome, request.curve, request.scores)
+    cohort = development.cohort
+    predictors = [development.table] if request.censoring == "predictors" else []
+    targets = request.scoring.targets(
+        cohort.outcome, cohort.y, development.covered, predictors, log
+    )
     compiled = development.runs_in_threads
     with one_library_thread(compiled), seeding_numpy(generator(request.seed), compiled):
         started = time.perf_counter()
         shared = development.on_cores(request.workers.jobs)
         fit = fit_in_full(shared, request.seed, log)
-        predictions = shared.predict(fit, np.arange(development.cohort.y.size), predicting)
+        predictions = shared.predict(fit, np.arange(cohort.y.size), predicting)
         seconds = time.perf_counter() - started
         fitted = development.release(fit, log)
         log.extend(predicting)
-    return ApparentFit(development, scorer, fit, fitted, predictions, seconds + 1e-3, log)
+    return ApparentFit(development, targets, fit, fitted, predictions, seconds + 1e-3, log)
 
 
 def choose_plan(request: Request, models: Sequence[ApparentFit]) -> ValidationPlan:
@@ -120,7 +126,7 @@ def choose_plan(request: Request, models: Sequence[ApparentFit]) -> ValidationPl
     resampling = Resampling(method, splits, request.seed, request.workers)
     # A user's score has no known scale, and some intervals are the resamples' own spread.
     is_open = request.resamples is None and request.repeats is None and not splits.given
-    may_stop = is_open and kind.needs is None and not models[0].scorer.runs_users_code
+    may_stop = is_open and kind.needs is None and not models[0].targets[0].scorer.runs_users_code
     return ValidationPlan(resampling, reason, kind(request.outer), may_stop)
 
 
@@ -148,7 +154,7 @@ def covered_by_all(models: Sequence[ApparentFit]) -> Mask:
 
 
 def refit_all(models: Sequence[ApparentFit], plan: ValidationPlan) -> Iterator[Predicted]:
-    """Every model gets the same resamples: as many as the one that needs the most."""
+    """Every model gets the same resamples: as many as the neediest model and horizon need."""
 
     def run(model: ApparentFit, wanted: float, earlier: Predicted | None = None) -> Predicted:
         resampling = replace(plan.resampling.first(wanted), seconds_per_fit=model.seconds)
@@ -159,18 +165,23 @@ def refit_all(models: Sequence[ApparentFit], plan: ValidationPlan) -> Iterator[P
     if not plan.may_stop or splits.count <= fewest:
         return (run(model, splits.count) for model in models)
     pilots = [(model, run(model, fewest)) for model in models]
-    needed = max(fewest, *(resamples_needed(pilot, model.scorer) for model, pilot in pilots))
+    needs = (
+        resamples_needed(pilot.scored_as(target), target.scorer)
+        for model, pilot in pilots
+        for target in model.targets
+    )
+    needed = max(fewest, *needs)
     return (run(model, needed, pilot) for model, pilot in pilots)
 
 
 def correct_model(
     model: ApparentFit, predicted: Predicted, plan: ValidationPlan, result: type[Result]
 ) -> Result:
-    development = model.development
-    assessment = assess(predicted, model.scorer, log=model.log)
-    notice_flattery(assessment, model.log)
     rest = {"fitted": model.fitted, "reason": plan.reason, "_fit": model.fit}
-    found = result._of(development, assessment, plan.interval, model.log, **rest)
+    found = assemble(
+        result, model.development, predicted, model.targets, plan.interval, model.log, **rest
+    )
     if plan.interval.refits:
-        _ = found._draws  # while a cluster's client is still open
+        for each in found._each:
+            _ = each._draws  # while a cluster's client is still open
     return found

@@ -1,6 +1,7 @@
 """How much predictions depend on the sample that was drawn (Riley and Collins 2023)."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,19 @@ class Stability:
         return text
 
 
-def bootstrap_refits(development: Refittable | None, predicted: Predicted) -> Predicted:
+@dataclass(frozen=True, eq=False)
+class BootstrapRefits:
+    """Fitted when they are first needed, and once for all the horizons."""
+
+    development: Refittable | None
+    validated: Predicted
+
+    @cached_property
+    def predicted(self) -> Predicted:
+        return _bootstrap_refits(self.development, self.validated)
+
+
+def _bootstrap_refits(development: Refittable | None, predicted: Predicted) -> Predicted:
     """The validation's own bootstrap samples, and as many new ones as are needed.
 
     Folds share most of their rows, so their models would look far too alike.
@@ -83,7 +96,7 @@ def bootstrap_refits(development: Refittable | None, predicted: Predicted) -> Pr
 def measure_stability(
     main: Assessment, refits: Predicted, labels: pd.Index, threshold: float | None
 ) -> Stability:
-    """`refits` are the `bootstrap_refits` of the validation that `main` assesses."""
+    """`refits` are the `BootstrapRefits` of the validation that `main` assesses."""
     if not main.samples:
         raise SettingError("Stability needs refits; validate with a method that resamples.")
     if "original" not in main.samples or len(refits.counts) > len(main.task.resampled):

@@ -1,7 +1,7 @@
 """Who is served worse: corrected scores within groups, and without a predictor."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from gapfit.validation.intervals import Interval
 from gapfit.validation.limits import IntervalDraws
 from gapfit.validation.performance import ScoringTask
 from gapfit.validation.predicted import Predicted
+from gapfit.validation.splits import informative_rows
 
 SMALL = 50  # cases of the rarer outcome, under which a group's scores are mostly noise
 FEWEST_EVENTS = 5  # of the rarer outcome, under which a group is not scored
@@ -89,6 +90,8 @@ def assess_groups(
         scored = rows[~np.isnan(task.apparent[rows])]
         events = outcome.events(y[rows]) if rows.size >= _FEWEST_ROWS else None
         rarer = outcome.effective_events(y[scored])
+        if outcome.has_events:  # events after a horizon say nothing of it
+            rarer = min(rarer, int(informative_rows(outcome, y[scored]).sum()))
         found[label] = {"rows": rows.size, "events": events, "small": rarer < SMALL}
         if scored.size >= _FEWEST_ROWS and rarer >= max(FEWEST_EVENTS, fewest_rows):
             draws = interval.draw(assess(task.predicted, scorer, scored)).scores
@@ -100,19 +103,30 @@ def assess_groups(
 
 
 def assess_without(
-    task: ScoringTask, interval: Interval, lacking: Iterable[tuple[str, Predicted]], level: float
-) -> pd.DataFrame:
-    """`lacking` names each column, with what is predicted for patients who never have it."""
-    scorer = task.scorer.without_curve()
-    usual = interval.draw(assess(task.predicted, scorer)).scores
-    found = {}
+    tasks: Sequence[ScoringTask],
+    interval: Interval,
+    lacking: Iterable[tuple[str, Predicted]],
+    level: float,
+) -> list[pd.DataFrame]:
+    """A table for each task, all from the same refits.
+
+    `lacking` names each column, with what is predicted for patients who never have it.
+    """
+
+    def draw(predicted: Predicted, task: ScoringTask) -> IntervalDraws:
+        scorer = task.scorer.without_curve()
+        return interval.draw(assess(predicted.scored_as(task.predicted), scorer)).scores
+
+    usual = [draw(task.predicted, task) for task in tasks]
+    tables: list[dict[str, Any]] = [{} for _ in tasks]
     for name, predicted in lacking:
         if np.isnan(predicted.apparent).all():
             raise SettingError(f"This model gives nobody without {name!r} a prediction.")
-        draws = interval.draw(assess(predicted, scorer)).scores
-        found[name] = _with_limits(scorer, draws, level)
-        found[name] |= _with_limits(scorer, draws - usual, level, "_change")
-    return pd.DataFrame.from_dict(found, "index").rename_axis("without")
+        for found, task, with_it in zip(tables, tasks, usual, strict=True):
+            draws = draw(predicted, task)
+            found[name] = _with_limits(task.scorer, draws, level)
+            found[name] |= _with_limits(task.scorer, draws - with_it, level, "_change")
+    return [pd.DataFrame.from_dict(found, "index").rename_axis("without") for found in tables]
 
 
 def _columns(scorer: Scorer, suffix: str = "") -> dict[str, tuple[int, int]]:

@@ -12,7 +12,6 @@ from gapfit.errors import GapfitError
 from gapfit.models.cohort import Cohort
 from gapfit.models.recipe import Refittable
 from gapfit.notices import Log
-from gapfit.scoring.scorer import Scorer
 from gapfit.seeds import generator
 from gapfit.user_code import seeding_numpy
 from gapfit.validation.assessment import assess
@@ -20,6 +19,7 @@ from gapfit.validation.performance import Performance, ScoringTask
 from gapfit.validation.predicted import Resampling, Tally
 from gapfit.validation.refits import refit
 from gapfit.validation.splits import Bootstrap
+from gapfit.validation.targets import Target
 from gapfit.workers import ONE_CORE
 
 _OUTER = 4  # the random stream for the outer samples
@@ -50,9 +50,10 @@ def two_stage(task: ScoringTask, development: Refittable, outer: int) -> Perform
     """Each outer sample's corrected scores. The curve gets no interval, so none is fitted."""
     resampling = task.predicted.resampling
     scorer = task.scorer.without_curve()
+    target = Target(task.predicted.output, task.predicted.outcome, task.predicted.y, scorer)
     scored = np.isin(np.arange(task.apparent.size), task.rows)
     inner = replace(resampling, workers=ONE_CORE)
-    job = partial(_validate_sample, development, inner, scorer, scored)
+    job = partial(_validate_sample, development, inner, target, scored)
     seconds = resampling.seconds_per_fit * resampling.splits.count
     in_threads = development.runs_in_threads and not scorer.runs_users_code
     draws = np.empty((outer, len(scorer.names)))
@@ -65,7 +66,7 @@ def two_stage(task: ScoringTask, development: Refittable, outer: int) -> Perform
 
 
 def _validate_sample(
-    whole: Refittable, resampling: Resampling, scorer: Scorer, scored: Mask, number: int
+    whole: Refittable, resampling: Resampling, target: Target, scored: Mask, number: int
 ) -> tuple[Vector | float, str | None]:
     rng = generator(resampling.seed, _OUTER, number)
     rows = Bootstrap.plan(whole.cohort, 1).training_rows(0, rng)
@@ -83,6 +84,7 @@ def _validate_sample(
         with seeding_numpy(rng, whole.runs_in_threads):
             apparent = sample.predict(sample.fit(everyone, rng, Log()), everyone, Log())
         predicted = refit(sample, apparent, replace(resampling, splits=splits, seed=seed))
-        return assess(predicted, scorer, np.flatnonzero(scored[rows])).estimate.scores, None
+        predicted = predicted.scored_as(target._replace(y=target.y[rows]))
+        return assess(predicted, target.scorer, np.flatnonzero(scored[rows])).estimate.scores, None
     except GapfitError as error:
         return np.nan, str(error)

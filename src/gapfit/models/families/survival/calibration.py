@@ -15,6 +15,7 @@ from gapfit.models.families.survival.regression import fit_finite
 from gapfit.models.families.survival.weights import FollowUp
 from gapfit.numerics.cloglog import fit_cloglog
 from gapfit.numerics.logistic import mean_in_original_units, standardize
+from gapfit.numerics.risk_sets import AtRisk
 
 _NEAREST_TO_CERTAIN = 1e-8
 
@@ -35,12 +36,13 @@ class ByCox:
         self._linear, self._log_counts = terms[0], np.log(followed.counts)[None]
         self._x, self._means, self._factors = standardize(terms[:, None])
         self._times = followed.times
+        delayed = followed.entries if followed.latest_entries.size else None
+        self._at_risk = AtRisk.of(followed.times, delayed)
         self._events = followed.counts * followed.causes * (followed.times <= horizon)
 
     def _fit(self, terms: int, offsets: Matrix) -> Matrix:
-        beta, _, hazards, _ = fit_finite(
-            self._x[:, : 1 + terms], offsets, self._times, self._events
-        )
+        x = self._x[:, : 1 + terms]
+        beta, _, hazards, _ = fit_finite(x, offsets, self._times, self._events, 0.0, self._at_risk)
         beta[0, 0] = math.log(max(hazards[0, 0], 1e-300))
         return beta
 

@@ -1,14 +1,16 @@
 """The scores for a time to event, of the risks at a horizon."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Outcomes, Vector
-from gapfit.errors import require_choice
+from gapfit.errors import SettingError, require_choice
 from gapfit.models.families.survival import wording
 from gapfit.models.families.survival.calibration import ByCox, ByLeastSquares, Calibration
+from gapfit.models.families.survival.censoring import notice_dependence, with_censoring_model
 from gapfit.models.families.survival.outcome import SurvivalOutcome
 from gapfit.models.families.survival.weights import (
     FollowUp,
@@ -97,7 +99,7 @@ class SurvivalScorer(Scorer):
         self.outcome, self.horizon = outcome, outcome.horizon
         self.loss = self.names.index(BRIER.name)
         self.key = wording.key(outcome)
-        self.methods_text = f"{wording.weighting(outcome, False)} {wording.methods(outcome)}"
+        self.methods_text = wording.methods(outcome, is_modelled=False)
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         scores, curve = self._compute(predictions, counts, curved, log)
@@ -151,12 +153,29 @@ class SurvivalScorer(Scorer):
         return self.outcome.linear(np.maximum(risks, _SMALLEST_RISK))
 
     def _calibration(self, terms: Matrix, sample: _Sample) -> Calibration:
-        is_modelled = sample.followed is not sample.unmodelled
-        if sample.followed.latest_entries.size or (self._competes and is_modelled):
-            return ByLeastSquares.of_weighted_cases(terms, sample.ranks, sample.followed)
-        if self._competes:
-            return ByLeastSquares.of_pseudo_values(terms, sample.ranks, sample.followed)
-        return ByCox(terms, sample.ranks, sample.unmodelled, self.horizon)
+        followed = sample.followed
+        if not self._competes:
+            return ByCox(terms, sample.ranks, sample.unmodelled, self.horizon)
+        if followed.latest_entries.size or followed is not sample.unmodelled:
+            return ByLeastSquares.of_weighted_cases(terms, sample.ranks, followed)
+        return ByLeastSquares.of_pseudo_values(terms, sample.ranks, followed)
+
+    def modelling_censoring(self, y: Outcomes, terms: Matrix) -> tuple[Self, Outcomes]:
+        """With weights that depend on these terms, which the outcomes then carry."""
+        if self.outcome.has_delayed_entry:
+            raise SettingError(
+                "With delayed entry the weights cannot depend on the predictors; "
+                "use censoring='marginal'."
+            )
+        scorer = copy(self)
+        scorer.methods_text = wording.methods(self.outcome, is_modelled=True)
+        return scorer, with_censoring_model(y, terms, self.horizon)
+
+    def notice_assumptions(self, predictions: Predictions, log: Log) -> None:
+        if not (self.outcome.has_delayed_entry or models_censoring(predictions.y)):
+            rows, _ = predictions.weighted(np.ones(predictions.y.size))
+            linear = self._linear(predictions.risks[rows])
+            notice_dependence(predictions.y[rows], linear, self.horizon, log)
 
     def recalibration(self, predictions: Predictions, slope: bool) -> tuple[float, float]:
         sample = _Sample.of(predictions, np.ones(predictions.y.size), self.horizon)

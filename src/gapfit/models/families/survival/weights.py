@@ -97,7 +97,7 @@ def _shared_out(stops: Vector, is_known: Mask, counts: Vector, log_ratios: Vecto
     rows = rows[order]
     offsets = (log_ratios[rows] + np.log(counts[rows]))[None]
     no_terms, events = np.ones((1, 1, rows.size)), censored * counts[rows]
-    hazards = fit_cox(no_terms, offsets, ranks, events, 0.0, np.inf, np.zeros((1, 1)))[1][0]
+    hazards = fit_cox(no_terms, offsets, ranks, events, 0.0, np.inf, np.zeros((1, 1))).hazards[0]
     known = rows[censored == 0]
     logs = hazards[censored == 0] * np.exp(log_ratios[known])
     shared = np.zeros(counts.size)

@@ -22,14 +22,20 @@ def key(outcome: SurvivalOutcome) -> str:
     )
 
 
-def methods(outcome: SurvivalOutcome) -> str:
+def methods(outcome: SurvivalOutcome, is_modelled: bool) -> str:
+    return f"{_weighting(outcome, is_modelled)} {_calibration(outcome, is_modelled)}"
+
+
+def _calibration(outcome: SurvivalOutcome, is_modelled: bool) -> str:
     if not outcome.has_competing_causes:
         return (
             "The calibration curve was a Cox model with a three-knot spline of the complementary "
             "log-log of risk (Austin 2020). For it and for the calibration slope, follow-up was "
             "censored at the horizon."
         )
-    observed = "the weighted outcomes" if outcome.has_delayed_entry else "pseudo-values"
+    observed = (
+        "the weighted outcomes" if outcome.has_delayed_entry or is_modelled else "pseudo-values"
+    )
     return (
         "Patients with a competing event counted as never having the event (Wolbers 2014). The "
         f"calibration slope was from regressing {observed} on the complementary log-log of risk "
@@ -37,7 +43,7 @@ def methods(outcome: SurvivalOutcome) -> str:
     )
 
 
-def weighting(outcome: SurvivalOutcome, is_modelled: bool) -> str:
+def _weighting(outcome: SurvivalOutcome, is_modelled: bool) -> str:
     chance = "the inverse Kaplan-Meier probability of remaining uncensored (Uno 2011)"
     if is_modelled:
         chance = (
