@@ -151,3 +151,11 @@ def test_a_mean_that_does_not_exist_is_not_carried_forward():
     data.loc[3, VISITS] = np.nan
     with pytest.raises(gf.SettingError, match=r"Patient 4 .* no last mean"):
         completed(data, DESIGN | {"visits": [1, 2, 3]}, assume="last-mean")
+
+
+def test_a_kept_zero_fits_the_scale_that_positive_values_chose():
+    data = with_events(400)
+    data[VISITS] = np.exp(data[VISITS])
+    row = data.index[data.why == "jump-to-reference"][0]
+    data.loc[row, ["y_2", "y_3"]] = 0, np.nan
+    assert (completed(data, events())[:, 3, row] >= 0).all()

@@ -11,7 +11,8 @@ from gapfit.imputation.methods.protocol import PRIOR_PRECISION
 from gapfit.imputation.steps import Prepared
 from gapfit.numerics.mixed import CrossProducts, Mixed, gibbs
 from gapfit.trials.history import History
-from gapfit.trials.predictors import ModelTerms, Predictors
+from gapfit.trials.model_terms import ModelTerms
+from gapfit.trials.predictors import Predictors
 from gapfit.trials.shrinkage import Prior
 
 _FIRST_ITERATIONS, _LATER_ITERATIONS = 12, 4

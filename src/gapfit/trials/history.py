@@ -4,12 +4,14 @@ Coded values are blocks shaped (imputations, columns, patients), and are 0 where
 """
 
 from bisect import bisect_right
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gapfit.arrays import Cube, Indices, Matrix
-from gapfit.trials.layout import Layout, Slot
+from gapfit.trials.estimand import Estimand
+from gapfit.trials.layout import Slot
 from gapfit.trials.paths import last_seen
 from gapfit.trials.scales import VariableModel, variable_models
 
@@ -31,12 +33,12 @@ class Treatments(NamedTuple):
 
 
 class History:
-    def __init__(self, layout: Layout, count: int) -> None:
-        self.layout = layout
+    def __init__(self, estimand: Estimand, count: int) -> None:
+        self.layout = layout = replace(estimand.layout, values=estimand.modelled_values())
         self.count = count
         self.last = last_seen(layout)
         self.arms = layout.arms  # whose models the patients follow
-        self.models = variable_models(layout)
+        self.models = variable_models(estimand)
         self.values = [row[None].repeat(count, axis=0) for row in layout.values]
         # Later models see neither the shifts of a sensitivity analysis, nor the offsets by which
         # an estimand moves a patient's means from those of the arm that they follow.

@@ -1,7 +1,6 @@
 """Multiple imputation of a trial under an estimand: what the analysis calls."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from gapfit.imputation.steps import run_schedule
 from gapfit.notices import Log
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.history import History
-from gapfit.trials.layout import Layout
 from gapfit.trials.reference import require_means
 from gapfit.trials.scales import variable_models
 from gapfit.trials.schedule import schedule
@@ -27,7 +25,7 @@ def impute_trial(
     `estimand.analysed_values()` is NaN. For a bootstrap sample, give `estimand.taking(rows)`.
     """
     require_means(estimand)
-    history = History(_modelled(estimand), count)
+    history = History(estimand, count)
     for _ in run_schedule(history, schedule(TrialSteps(history, estimand, shifts, seed))):
         pass
     return np.stack(history.values, axis=1)
@@ -39,7 +37,7 @@ def note_models(estimand: Estimand, log: Log) -> None:
     smooth = [name for name, variable in design.variables.items() if variable.smooth]
     if smooth and (reason := bars_smoothing(estimand)):
         log.add("smooth-not-used", f"With {reason}, {{}} has a model for each visit.", smooth)
-    for name, model in variable_models(_modelled(estimand)).items():
+    for name, model in variable_models(estimand).items():
         if model.scale.power != 1 and name not in design.imputation.scales:
             scale = "square-root" if model.scale.power else "log"
             log.add(
@@ -47,7 +45,3 @@ def note_models(estimand: Estimand, log: Log) -> None:
                 f"Being skewed, {{}} is imputed on the {scale} scale.",
                 [name],
             )
-
-
-def _modelled(estimand: Estimand) -> Layout:
-    return replace(estimand.layout, values=estimand.modelled_values())

@@ -23,7 +23,8 @@ from gapfit.trials.estimand import (
     LAST_MEAN,
     Estimand,
 )
-from gapfit.trials.predictors import ModelTerms, Predictors
+from gapfit.trials.model_terms import ModelTerms
+from gapfit.trials.predictors import Predictors
 
 _HALVINGS = 12
 

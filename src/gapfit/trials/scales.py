@@ -8,6 +8,7 @@ from gapfit.arrays import Cube, Indices, Matrix, Vector
 from gapfit.data.column_names import find_name
 from gapfit.errors import SettingError
 from gapfit.imputation.rules import UNBOUNDED, PossibleValues
+from gapfit.trials.estimand import Estimand
 from gapfit.trials.layout import Layout
 
 POWERS = {"identity": 1.0, "sqrt": 0.5, "log": 0.0}
@@ -46,42 +47,51 @@ class VariableModel(NamedTuple):
     support: PossibleValues | None  # None for levels
 
 
-def variable_models(layout: Layout) -> dict[str, VariableModel]:
-    declared = layout.design.imputation
-    scales = {find_name(list(layout.series), name): each for name, each in declared.scales.items()}
+def variable_models(estimand: Estimand) -> dict[str, VariableModel]:
+    """Values that are kept but not modelled have no say in the choice, yet must fit the scale."""
+    layout, kept, modelled = estimand.layout, estimand.analysed_values(), estimand.modelled_values()
+    declared = layout.design.imputation.scales
+    scales = {find_name(list(layout.series), name): each for name, each in declared.items()}
     slots: dict[str, list[int]] = {}
     for index, slot in enumerate(layout.slots):
         slots.setdefault(slot.variable, []).append(index)
-    return {name: _model(layout, indices, scales.get(name)) for name, indices in slots.items()}
+    return {
+        name: _model(
+            layout, own[0], kept[own], modelled[layout.series.get(name, [])], scales.get(name)
+        )
+        for name, own in slots.items()
+    }
 
 
-def _model(layout: Layout, indices: list[int], scale_name: str | None) -> VariableModel:
-    slot, declared = layout.slots[indices[0]], layout.declared(indices[0])
-    values, method = layout.values[indices], declared.method
-    known = values[~np.isnan(values)]
-    if scale_name and (slot.column.levels or known.min() < 0):
+def _model(
+    layout: Layout, index: int, values: Matrix, visits: Matrix, scale_name: str | None
+) -> VariableModel:
+    slot, declared = layout.slots[index], layout.declared(index)
+    known, method = values[~np.isnan(values)], declared.method
+    is_number = not slot.column.levels and known.size > 0
+    is_amount = is_number and known.min() >= 0 and known.max() > 0
+    power = POWERS[scale_name or "identity"]
+    if power != 1 and not is_amount:
         raise SettingError(
             f"{slot.variable!r} holds categories or negative numbers; "
             "take it out of the imputation's scales."
         )
-    if slot.column.levels or not known.size:
+    if not is_number:
         return VariableModel(method, Scale(), None)
     if layout.design.imputation.terms is not None:
         method = method or "linear"
-    power, offset = POWERS[scale_name or "identity"], 0.0
-    bounds = declared.bounds or UNBOUNDED
-    if known.min() >= 0 and known.max() > 0:
-        offset = known[known > 0].min() if known.min() == 0 else 0.0
-        bounds = declared.bounds or (0.0 if offset else np.finfo(float).tiny, np.inf)
-        visits = [p for p in layout.series.get(slot.variable, ()) if layout.period_of(p)]
-        if visits and not (method or scale_name):
-            if np.mean(known == 0) >= _MANY_ZEROS:
-                method = "pmm"  # a regression's draws, cut off at zero, would be too high
-            else:
-                power = _best_power(
-                    layout.values[layout.series[slot.variable]] + offset, layout.arms
-                )
-    return VariableModel(method, _scale(known, power, offset), PossibleValues(values, bounds))
+    low, high = declared.bounds or UNBOUNDED
+    offset = known[known > 0].min() if is_amount and known.min() == 0 else 0.0
+    is_followed = any(map(layout.period_of, layout.series.get(slot.variable, ())))
+    if is_amount and is_followed and not (method or scale_name):
+        zeros, seen = (visits == 0).sum(axis=1), (~np.isnan(visits)).sum(axis=1)
+        if (zeros >= _MANY_ZEROS * seen.clip(1)).any():
+            method = "pmm"  # a regression's draws, cut off at zero, would be too high
+        else:
+            power = _best_power(visits + offset, layout.arms)
+    if is_amount and (power != 1 or not declared.bounds):
+        low = max(low, 0.0 if offset else np.finfo(float).tiny)
+    return VariableModel(method, _scale(known, power, offset), PossibleValues(values, (low, high)))
 
 
 def _scale(known: Vector, power: float, offset: float) -> Scale:

@@ -16,7 +16,8 @@ from gapfit.trials.conditionals import Fitted, fit
 from gapfit.trials.curves import MixedCurve
 from gapfit.trials.estimand import MAR, Estimand
 from gapfit.trials.history import History, Period
-from gapfit.trials.predictors import ModelTerms, Predictors
+from gapfit.trials.model_terms import ModelTerms
+from gapfit.trials.predictors import Predictors
 from gapfit.trials.shifts import VisitShift
 
 
