@@ -35,7 +35,7 @@ def test_coefficients_and_risks_are_rs_in_the_model_and_its_file(case, tmp_path)
     assert fitted.summary().se.tolist() == pytest.approx(in_r["se"], abs=1e-6)
     risks = fitted.predict(DATA[:60])
     assert pytest.approx(np.array(in_r["risks"]), abs=1e-6) == risks.to_numpy().T
-    fitted.save(tmp_path / "model.json")
+    fitted.save(tmp_path / "model.json", min_cell=1 if case == "three" else 5)  # one cause is rare
     loaded = gf.load(tmp_path / "model.json")
     assert loaded.predict(DATA[:60]).equals(risks)
     assert loaded.at(3).predict(DATA[:60]).equals(fitted.predict(DATA[:60], horizon=3))
