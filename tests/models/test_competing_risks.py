@@ -50,6 +50,13 @@ def test_the_sickest_pbc_patients_have_rs_risks_too():
     assert risks.tolist() == pytest.approx(IN_R["pbc"]["risks"][0], abs=1e-6)
 
 
+def test_only_coarse_times_are_said_to_overstate_the_risk():
+    fine, coarse = fit(), fit("tied")
+    assert "coarse-times" not in notices(fine)
+    assert "coarse-times" in notices(coarse)
+    assert 1.03 < coarse.predict(DATA)[2].mean() / fine.predict(DATA)[2].mean() < 1.15
+
+
 def test_other_horizons_are_near_the_exact_ones_and_never_fall():
     fitted = fit()
     ratios = fitted.predict(DATA[:60], horizon=[1, 3, 5]).to_numpy().T / IN_R["between"]["risks"]

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gapfit.arrays import Cube, Mask, Vector
+from gapfit.arrays import Cube, Mask, Outcomes, Vector
 from gapfit.errors import DataError, SettingError
 from gapfit.models.design import Design
 from gapfit.models.families.fitted_regression import Regression
@@ -21,6 +21,7 @@ from gapfit.models.learners.backward import Backward
 from gapfit.notices import Log
 
 _LARGEST_LOG = 50.0
+_COARSE = 0.06  # of those at risk having an event at one time, which adds about 3% to a risk
 _SAID_OF_EVERY_CAUSE = "stratum-empty", "stratum-short"
 
 
@@ -87,6 +88,12 @@ class ForEachCause:
             if cause > 1 and own.y["event"].any():  # with none it has no hazard, which is no fault
                 _pass_on(notices, name, log)
         horizons = tuple(sorted(outcome.horizons))
+        if cases.is_final and _share_tied(cases.y, horizons[-1]) > _COARSE:
+            message = (
+                "Many events share each time, so the product limit overstates the risks, by about "
+                "half the share of patients who have an event at one time; give finer times."
+            )
+            log.add("coarse-times", message)
         largest = np.array([_largest_multiple(fit, batches, design) for fit in fits])
         times, steps = _on_common_times([fit.steps for fit in fits])
         series = []
@@ -111,6 +118,14 @@ def _pass_on(notices: Log, cause: str, log: Log) -> None:
     for (code, message), subjects in notices.entries.items():
         if code not in _SAID_OF_EVERY_CAUSE:
             log.add(code, message, [of_competing(cause, each) for each in subjects])
+
+
+def _share_tied(y: Outcomes, horizon: float) -> float:
+    """For the average event, the share of those at risk who had another at the same time."""
+    ended = y["time"][(y["cause"] > 0) & (y["time"] <= horizon)]
+    times, counts = np.unique(ended, return_counts=True)
+    at_risk = np.sort(y["entry"]).searchsorted(times) - np.sort(y["time"]).searchsorted(times)
+    return float(counts @ ((counts - 1) / at_risk) / max(ended.size, 1))
 
 
 def _largest_multiple(fit: SteppedRegression, batches: Sequence[Cube], design: Design) -> float:
