@@ -97,3 +97,26 @@ def test_a_custom_model_gives_a_column_for_each_horizon():
 def test_bad_input_gets_its_remedy(data, settings, message):
     with pytest.raises(gf.GapfitError, match=message):
         fit(data, **settings)
+
+
+def test_imputation_allows_for_a_predictor_that_goes_with_the_entry_time():
+    """Without the entry time in the gaps' own model, the estimates are 0.1 out or more."""
+    rng, rows = np.random.default_rng(0), 12_000
+    entry = rng.uniform(0, 4, rows)
+    x = 0.6 * (entry - 2) + 0.7 * rng.standard_normal(rows)
+    failure, censoring = rng.exponential(6 * np.exp(-0.7 * x)), entry + rng.uniform(0, 3, rows)
+    data = pd.DataFrame({"entry": entry, "time": np.minimum(failure, censoring), "x": x})
+    data = data.assign(status=failure < censoring)[failure > entry]
+    formula = "Surv(entry, time, status) ~ x"
+    full = gf.Model(formula, horizon=2).fit(data).coefficients.x
+    data["x"] = data.x.mask(rng.random(len(data)) < 0.6)
+    model = gf.Model(formula, horizon=2, missing=gf.MultipleImputation(3))
+    assert model.fit(data, jobs=1).coefficients.x == pytest.approx(full, abs=0.06)
+    pooled = gf.impute(data, 3, analysis=formula, jobs=1).analyse(formula)
+    assert pooled.summary().estimate.x == pytest.approx(full, abs=0.06)
+
+
+def test_no_time_is_imputed_that_could_come_before_its_entry():
+    data = DATA[["entry", "time", "status", "x"]].assign(time=DATA.time.mask(DATA.index < 9))
+    with pytest.raises(gf.DataError, match="could come before the entry; remove those rows"):
+        gf.impute(data, 2, analysis="Surv(entry, time, status) ~ x", event=1)

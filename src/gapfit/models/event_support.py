@@ -28,13 +28,13 @@ def of_events(outcome: Outcome, y: Outcomes, design: Design, values: Matrix) -> 
             if where or cause > 1 or horizons[1:]:  # otherwise it is the outcome's own group
                 remedy = _MERGE_CAUSES if cause > 1 else "choose a later horizon"
                 yield Support(
-                    np.count_nonzero(times <= horizons[0]),
+                    int(np.sum(times <= horizons[0])),
                     f"{where}had {name} by {horizons[0]:g}",
                     f"merge that stratum with another, or {remedy}" if where else remedy,
                 )
             for start, end in itertools.pairwise(horizons):
                 yield Support(
-                    np.count_nonzero((start < times) & (times <= end)),
+                    int(np.sum((start < times) & (times <= end))),
                     f"{where}had {name} between {start:g} and {end:g}",
                     "choose horizons that are further apart",
                 )

@@ -37,6 +37,7 @@ class WhereNeeded:
     response: Basis | None = None  # any transformation of the outcome's column
     has_own_terms: bool = False  # whether the learner finds curves and products for itself
     predictors_bend: bool = False  # whether curves or products relate them to each other
+    given: Collection[int] = ()  # any column of entry times
 
     def is_needed(self, sampler: Sampler) -> bool:
         """A censored column is imputed on a scale of its own, where no term is straight."""
@@ -61,7 +62,13 @@ class WhereNeeded:
             return sampler.models
         design, following = regression.design, Following(sampler.rules)
         model = OutcomeModel(
-            design, self.outcome, self.outcome_columns, self.read, following, self.response
+            design,
+            self.outcome,
+            self.outcome_columns,
+            self.read,
+            following,
+            self.response,
+            self.given,
         )
         return compatible_models(sampler, in_strata(model, for_every_cause), following, self.log)
 
@@ -80,8 +87,9 @@ def development_analysis(
     log: Log,
 ) -> WhereNeeded:
     """The outcome's auxiliaries are the last of the columns."""
-    first = len(columns) - len(cases.outcome.auxiliaries) + len(cases.outcome.conditioned_on)
-    outcome_columns = range(first, len(columns))
+    first = len(columns) - len(cases.outcome.auxiliaries)
+    given = range(first, first + len(cases.outcome.conditioned_on))
+    outcome_columns = range(given.stop, len(columns))
     y, has_own_terms = cases.y[None], not learner.is_regression
     return WhereNeeded(
         design,
@@ -92,4 +100,5 @@ def development_analysis(
         None,
         has_own_terms,
         predictors_bend,
+        given,
     )

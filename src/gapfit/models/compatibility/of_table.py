@@ -71,12 +71,19 @@ class TableAnalysis:
             basis = Design.of([(replace(response, column=outcome.name),)], table.columns).bases[0]
         observed = {table.columns[index]: table.values[index] for index in indices}
         reader = _Reader(outcome, response, indices, observed, frame.attrs)
-        regression = WhereNeeded(design, outcome, indices, reader, imputation_log, basis)
+        given, own = indices[: len(outcome.conditioned_on)], indices[len(outcome.conditioned_on) :]
+        if given and np.isnan(table.values[indices[:-1]]).any():
+            raise DataError(
+                f"The times of {outcome.name} have gaps, and an imputed time could come before the "
+                "entry; remove those rows."
+            )
+        regression = WhereNeeded(design, outcome, own, reader, imputation_log, basis, given=given)
         return cls(table, regression, response)
 
     @property
     def column_names(self) -> list[str]:
-        indices = *self.regression.outcome_columns, *self.regression.design.column_indices
+        regression = self.regression
+        indices = *regression.given, *regression.outcome_columns, *regression.design.column_indices
         return [self.table.names[index] for index in indices]
 
     def options_for(self, options: Options) -> Options:

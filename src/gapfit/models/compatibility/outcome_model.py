@@ -57,11 +57,13 @@ class OutcomeModel:
     read: ReadOutcomes
     following: Following
     response: Basis | None  # any transformation of the outcome
+    given: Collection[int] = ()  # columns without a term, that the likelihood is conditional on
     part: int = 0  # tells apart the regressions that one set of chains is under
 
     @property
     def predictors(self) -> Collection[int]:
-        return self.design.column_indices
+        """A gap's own model must be conditional on whatever the likelihood is."""
+        return [*self.design.column_indices, *self.given]
 
     def straightened(self, values: Vector) -> Vector:
         if self.response:

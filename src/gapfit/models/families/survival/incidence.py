@@ -121,7 +121,7 @@ def _rounded(values: Vector, to_whole: np.ufunc) -> Vector:
 
 def _coefficients(shares: Matrix, limits: Vector) -> np.ndarray:
     """With an axis for each cause's degree. They interpolate the exact ratio on a grid."""
-    has_events = shares.any(axis=0)
+    has_events = shares.sum(axis=0) > 0
     counts = _node_counts(limits, has_events)
     hazards = np.empty((len(counts), *counts))
     for cause, points in enumerate(np.ix_(*(_nodes(count)[0] for count in counts))):
