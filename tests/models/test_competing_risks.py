@@ -51,10 +51,17 @@ def test_the_sickest_pbc_patients_have_rs_risks_too():
 
 
 def test_only_coarse_times_are_said_to_overstate_the_risk():
-    fine, coarse = fit(), fit("tied")
+    """Each year, 14% of those at risk have an event. Nobody is censored before the horizon."""
+    rng = np.random.default_rng(0)
+    latent = np.array([np.full(5000, 4.0), rng.exponential(10, 5000), rng.exponential(20, 5000)])
+    data = pd.DataFrame(rng.standard_normal((5000, 2)), columns=["x", "z"])
+    data = data.assign(time=latent.min(0), tied=np.ceil(latent.min(0)), status=latent.argmin(0))
+    observed = np.mean((data.status == 1) & (data.time <= 3))
+    fine, coarse = (fit(case, data, 3) for case in ("untied", "tied"))
     assert "coarse-times" not in notices(fine)
+    assert fine.predict(data).mean() == pytest.approx(observed, rel=0.002)
     assert "coarse-times" in notices(coarse)
-    assert 1.03 < coarse.predict(DATA)[2].mean() / fine.predict(DATA)[2].mean() < 1.15
+    assert 1.03 < coarse.predict(data).mean() / observed < 1 + 0.14 / 2
 
 
 def test_other_horizons_are_near_the_exact_ones_and_never_fall():

@@ -21,7 +21,7 @@ from gapfit.models.learners.backward import Backward
 from gapfit.notices import Log
 
 _LARGEST_LOG = 50.0
-_COARSE = 0.06  # of those at risk having an event at one time, which adds about 3% to a risk
+_COARSE = 0.06  # of those at risk having an event at one time, which adds up to 3% to a risk
 _SAID_OF_EVERY_CAUSE = "stratum-empty", "stratum-short"
 
 
@@ -90,7 +90,7 @@ class ForEachCause:
         horizons = tuple(sorted(outcome.horizons))
         if cases.is_final and _share_tied(cases.y, horizons[-1]) > _COARSE:
             message = (
-                "Many events share each time, so the product limit overstates the risks, by about "
+                "Many events share each time, so the product limit overstates the risks, by up to "
                 "half the share of patients who have an event at one time; give finer times."
             )
             log.add("coarse-times", message)
