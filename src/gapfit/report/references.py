@@ -6,6 +6,7 @@ _SOURCES = {
     "Austin 2019": "Austin PC, Steyerberg EW. Stat Med 2019;38:4051-65.",
     "van Buuren 2011": "van Buuren S, Groothuis-Oudshoorn K. J Stat Softw 2011;45(3).",
     "van Buuren 2018": "van Buuren S. Flexible Imputation of Missing Data, 2nd ed. CRC; 2018.",
+    "Benichou 1990": "Benichou J, Gail MH. Biometrics 1990;46:813-26.",
     "Bartlett 2015": "Bartlett JW, et al. Stat Methods Med Res 2015;24:462-87.",
     "Carpenter 2013": "Carpenter JR, Roger JH, Kenward MG. J Biopharm Stat 2013;23:1352-71.",
     "von Hippel 2021": "von Hippel PT, Bartlett JW. Stat Sci 2021;36:400-20.",
