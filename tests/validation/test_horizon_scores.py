@@ -153,6 +153,14 @@ def test_censoring_that_follows_a_predictor_is_noticed_and_can_be_allowed_for():
     assert not scored("time", "status", data=by_chance, horizon=3).attrs["notices"]
 
 
+def test_weights_that_nobody_can_carry_are_refused():
+    rng = np.random.default_rng(4)
+    year = pd.DataFrame({"year": rng.uniform(0, 6, 400)})
+    seen = censored_at(population(400, rng), 6.5 - year.year)
+    with pytest.raises(gf.DataError, match="no chance of being followed to 3"):
+        scored("time", "status", data=seen, horizon=3, censoring=year)
+
+
 def test_compared_models_share_one_model_of_censoring():
     data = TIED.assign(x=TIED.x.mask(TIED.index % 7 == 0))
     models = {
