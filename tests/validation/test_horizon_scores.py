@@ -89,9 +89,13 @@ def test_competing_c_and_net_benefit_match_their_definitions():
     result = of_given_risks("Surv(time, status)")
     expected = cases @ (pairs * order).sum(axis=1) / (cases @ pairs.sum(axis=1))
     assert result.summary().apparent["C"] == pytest.approx(expected)
-    controls = weight * ((status == 2) | (time > HORIZON))
-    benefit = np.mean((risk >= 0.2) * (cases - controls / 4))
-    assert result.decision_curve([0.2]).apparent.item() == pytest.approx(benefit)
+    benefits = result.decision_curve([0.4, 0.2, 0.99]).apparent
+    for threshold in (0.2, 0.4):
+        treated = TIED[threshold <= TIED.risk]
+        observed = scored("time", "status", data=treated)["O/E"] * treated.risk.mean()
+        benefit = observed - (1 - observed) * threshold / (1 - threshold)
+        assert benefits[threshold] == pytest.approx(benefit * len(treated) / len(TIED))
+    assert benefits[0.99] == 0
 
 
 def test_a_patient_censored_at_the_horizon_is_a_control():

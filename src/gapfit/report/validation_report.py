@@ -136,7 +136,10 @@ def performance(result: ValidationResult, min_cell: int) -> list[Section]:
     blocks = scores_and_calibration(result, min_cell)
     if not result.cohort.outcome.has_events:
         return [Section("Performance", "23a", blocks)]
-    blocks.append(Picture.of(performance_plots.plot_roc(result), "The ROC curve."))
+    roc = Picture.of(performance_plots.plot_roc(result), "The ROC curve.")
+    sections = [Section("Performance", "23a", [*blocks, roc])]
+    if len(result.horizons) > 1:  # each picture then needs the page's whole width
+        sections = [Section("Performance", "23a", blocks), Section("Discrimination", "23a", [roc])]
     caption = (
         "The model helps at the thresholds where it lies above treating all and treating none."
     )
@@ -146,7 +149,7 @@ def performance(result: ValidationResult, min_cell: int) -> list[Section]:
     ]
     figure = performance_plots.plot_decision_curve(result, benefits)
     benefit = Section("Net benefit", "12e, 23a", [Picture.of(figure, caption)])
-    return [Section("Performance", "23a", blocks), *risk_group_sections(result, min_cell), benefit]
+    return [*sections, *risk_group_sections(result, min_cell), benefit]
 
 
 def _described(result: ValidationResult, min_cell: int) -> Mask:

@@ -10,12 +10,16 @@ import pandas as pd
 
 from gapfit.arrays import Vector
 from gapfit.errors import SettingError
+from gapfit.models.families.survival.observed import cases_among_treated
+from gapfit.models.families.survival.outcome import SurvivalOutcome
+from gapfit.models.families.survival.weights import models_censoring
 from gapfit.notices import Log
 from gapfit.scoring.scorer import Measure, Predictions, Scored, Scorer
 from gapfit.validation.assessment import Assessment, assess
 from gapfit.validation.intervals import Interval
 from gapfit.validation.limits import IntervalDraws
 from gapfit.validation.performance import ScoringTask
+from gapfit.validation.predicted import Predicted
 
 _POINTS = 100
 
@@ -49,7 +53,34 @@ class NetBenefit(_OverThresholds):
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)
         treated = np.searchsorted(risks, self.points)
-        return Scored(cases[treated] - controls[treated] * self.points / (1 - self.points), None)
+        return Scored(self._benefit(cases[treated], controls[treated]), None)
+
+    def _benefit(self, cases: Vector, controls: Vector) -> Vector:
+        return cases - controls * self.points / (1 - self.points)
+
+
+class CompetingNetBenefit(NetBenefit):
+    """By the Aalen-Johansen risk among the treated, as van Geloven et al. (2022) have it.
+
+    The whole cohort's weights stand in where the follow-up of the treated runs out.
+    """
+
+    @staticmethod
+    def suits(predicted: Predicted) -> bool:
+        outcome = predicted.outcome
+        if not isinstance(outcome, SurvivalOutcome) or models_censoring(predicted.y):
+            return False
+        return outcome.has_competing_causes and not outcome.has_delayed_entry
+
+    def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
+        rows, weights = predictions.weighted(counts)
+        shares, horizon = weights / weights.sum(), self.outcome.horizons[0]
+        y, risks = predictions.y[rows], predictions.risks[rows]
+        cases, treated = cases_among_treated(y, risks, shares, self.points, horizon)
+        benefits = self._benefit(cases, treated - cases)
+        if (ran_out := np.isnan(benefits)).any():
+            benefits[ran_out] = super().compute(predictions, counts, curved, log).values[ran_out]
+        return Scored(benefits, None)
 
 
 class Sensitivity(_OverThresholds):
@@ -99,7 +130,8 @@ def net_benefit(task: ScoringTask, given: Any = None) -> NetBenefit:
         step = 10.0 ** np.ceil(np.log10(max(top, 1e-4) / _POINTS))
         step = next(step / part for part in (5, 2, 1) if step / part * _POINTS >= top)
         given = np.round(step * np.arange(1, np.clip(top / step + 1, 10, 0.955 / step)), 10)
-    return NetBenefit(task, as_thresholds(given))
+    kind = CompetingNetBenefit if CompetingNetBenefit.suits(task.predicted) else NetBenefit
+    return kind(task, as_thresholds(given))
 
 
 def as_thresholds(given: Any) -> Vector:

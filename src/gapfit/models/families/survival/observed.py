@@ -1,9 +1,10 @@
-"""The observed risk by a time, with each patient's influence on it."""
+"""Observed risks by a time: of a group with each patient's influence, and above thresholds."""
 
 import numpy as np
 
 from gapfit.arrays import Outcomes, Vector
 from gapfit.models.families.survival.weights import FollowUp, follow_up
+from gapfit.numerics.treated_risks import risks_of_treated
 
 
 def observed_risk(y: Outcomes, time: float) -> tuple[float, Vector]:
@@ -15,6 +16,25 @@ def observed_risk(y: Outcomes, time: float) -> tuple[float, Vector]:
     is_known = followed.times[0] >= time or followed.is_complete
     influence = followed.as_given(followed.counts * _derivatives(followed, time))
     return followed.risk if is_known else np.nan, influence
+
+
+def cases_among_treated(
+    y: Outcomes, risks: Vector, counts: Vector, thresholds: Vector, horizon: float
+) -> tuple[Vector, Vector]:
+    """The cases, and all patients, whose risk reaches each threshold (Vickers et al. 2008).
+
+    Each group's cases come from its own follow-up, and are NaN if that runs out.
+    """
+    rising = np.argsort(thresholds)
+    reached = thresholds[rising].searchsorted(risks, "right")
+    treated = np.bincount(reached, counts, thresholds.size + 1)[:0:-1].cumsum()[::-1].astype(float)
+    times, causes = y["time"], y["cause"]
+    leaves = (counts > 0) & np.where(causes > 0, times <= horizon, times < horizon)
+    rows = np.flatnonzero(leaves)
+    rows = rows[np.lexsort([causes[rows] == 0, times[rows]])]
+    cases = treated * risks_of_treated(causes[rows], counts[rows], reached[rows], treated)
+    as_given = np.argsort(rising)
+    return cases[as_given], treated[as_given]
 
 
 def _derivatives(rows: FollowUp, horizon: float) -> Vector:
