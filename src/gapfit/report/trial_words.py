@@ -9,7 +9,6 @@ from gapfit.report.tables import number
 from gapfit.sharing import count_text, few, splits_off_few
 from gapfit.trials import description, paths
 from gapfit.trials.analysis import Analysis
-from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.weighted_means import WeightedMeans
 
 
@@ -73,19 +72,17 @@ def target(analysis: Analysis) -> str:
     summary = "share with" if endpoint.binary else "mean of"
     if not layout.stages:
         return f"The estimand is the {summary} {endpoint.label}, in all patients.{_dead(analysis)}"
-    treated = "assigned to each arm"
-    if unit(analysis) == "regime":
-        treated = "to follow each regime"
-    elif layout.stages[1:]:
-        treated += ", and randomised later as the protocol says"
+    later = ""
+    if layout.stages[1:] and unit(analysis) == "arm":
+        later = " Later treatments are randomised as the protocol says."
     return (
-        f"The estimand is the {summary} {endpoint.label}, were all randomised patients {treated}, "
-        f"and the differences between those.{_dead(analysis)}"
+        f"The estimand is the difference between {unit(analysis)}s in the {summary} "
+        f"{endpoint.label}, among all randomised patients.{later}{_dead(analysis)}"
     )
 
 
 def _dead(analysis: Analysis) -> str:
-    endpoint: Endpoint = analysis.endpoint
+    endpoint = analysis.endpoint
     death = analysis.layout.design.death
     if not death or death in endpoint.events.values():
         return ""
@@ -118,7 +115,7 @@ def diagnostics(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
         advice = "enough" if advised <= analysis.settings.m else f"too few; {advised} are advised"
         error = number(summary["mc_error"].max(), 1 - int(np.log10(summary["mc_error"].max()) // 1))
         found["Monte Carlo"] = (
-            f"another seed would move a mean by up to about {error}, {ratios.max():.0%} of its "
+            f"error of up to {error} in a mean, or {ratios.max():.0%} of its "
             f"standard error; {analysis.settings.m} imputations are {advice}"
         )
     return found
@@ -128,9 +125,11 @@ def methods(analysis: Analysis, has_subgroups: bool, has_curve: bool) -> str:
     said, endpoints = [analysis.comparisons.method.paragraph], analysis.endpoints.values()
     if has_curve or any(endpoint.declared.time_to for endpoint in endpoints):
         said.append(
-            "Times to events were summarised by shares and restricted means. Dropouts' times of "
-            "changing stage were imputed; for an intercurrent event, dropout counted as one."
+            "Times to events were summarised by shares and restricted means, and dropout was "
+            "timed at the first visit that was missed for good."
         )
+        if analysis.layout.event_period is not None:
+            said.append("A dropout with no recorded intercurrent event had it on leaving.")
     if has_curve or any(endpoint.binary for endpoint in endpoints):
         said.append("Shares have exact limits at their effective sample size (Korn 1998).")
     if any(endpoint.binary for endpoint in endpoints) and len(analysis.comparisons.pairs):

@@ -13,6 +13,7 @@ from gapfit.trials import paths
 from gapfit.trials.combining import Combined, Elementwise
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.estimation import Estimator, RegimeMeans, estimate
+from gapfit.trials.event_times import stage_times
 from gapfit.trials.layout import Layout
 from gapfit.trials.leverage import Leverage, unit_totals
 from gapfit.trials.methods import Combinations, Question
@@ -169,7 +170,12 @@ class Recorded(NamedTuple):
     def complete_cases(self, question: Question) -> WeightedMeans:
         """From those who stayed, and whose outcome and covariates were recorded."""
         layout, table = self.estimand.layout, self.estimand.analysed_values()
-        complete = ~paths.dropped_out(layout) & question.endpoint.observed(layout, table)
+        complete = question.endpoint.observed(layout, table)
+        if (
+            question.endpoint.slots
+            or stage_times(layout).keys() & question.endpoint.events.values()
+        ):
+            complete &= ~paths.dropped_out(layout)  # other times are known of everyone
         for index in question.endpoint.adjust:
             complete &= ~(np.isnan(table[index]) & paths.may_apply(layout, index))
         y = question.endpoint.values(layout, table, completed=False)
