@@ -50,6 +50,8 @@ def test_switches_that_dropout_hid_are_recovered_by_arm_and_by_regime():
     result = gf.trial(switching(3000, dropout=True), SWITCHING, m=3)
     shares = 1 - np.exp(-3 * RATES)
     assert result.summary()["mean"].tolist() == pytest.approx(np.repeat(shares, 2), abs=0.04)
+    alike = result.contrasts().iloc[0]
+    assert alike[["estimate", "lower", "upper", "p"]].tolist() == [0, 0, 0, 1]
     curve = result.time_to(times=[3])
     assert curve.share.tolist() == pytest.approx(shares, abs=0.03)
     assert curve.mean_time.tolist() == pytest.approx(shares / RATES, abs=0.06)

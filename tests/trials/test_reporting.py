@@ -9,7 +9,7 @@ import pytest
 import gapfit as gf
 from gapfit.cli import run
 from gapfit.report import trial_report, trial_sharing
-from tests.trials.support import ORDINARY, ordinary
+from tests.trials.support import ORDINARY, SMART, ordinary, smart
 
 TOML = """
 visits = [0, 1, 2, 3]
@@ -89,6 +89,13 @@ def test_few_events_and_small_subgroups_are_not_shared():
     groups = trial_sharing.shared_groups(result, result.by_group("ward"), 5)
     assert groups.index.unique("ward").tolist() == ["west"]
     assert groups.p_interaction.isna().all()
+
+
+def test_a_regime_with_a_small_branch_is_not_shared():
+    data = smart(200)
+    branch = data.index[(data["first"] == 1) & (data.second == 1)]
+    result = gf.trial(data.drop(branch[2:]), SMART, m=2)
+    assert trial_sharing.shared_summary(result, 5).index.tolist() == ["1; -1", "-1; 1", "-1; -1"]
 
 
 def test_a_shared_curve_steps_by_five_events_or_more():

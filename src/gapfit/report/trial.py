@@ -8,7 +8,7 @@ import pandas as pd
 from gapfit.report import trial_words
 from gapfit.report.page import Cells, Facts, Page, Printable, cells, notice_records, records
 from gapfit.report.profiles import cohort_cells
-from gapfit.report.trial_cells import contrast_cells, means_table
+from gapfit.report.trial_cells import contrast_cells, folded, means_table
 from gapfit.trials import description, paths
 from gapfit.trials.analysis import Analysis
 from gapfit.trials.inference import SCALES
@@ -56,7 +56,7 @@ def _contrast_blocks(analysis: Analysis) -> list[Cells | str]:
     if lists_contrasts(analysis, MOST_ON_A_SCREEN):
         names = list(analysis.endpoints)
         blocks: list[Cells | str] = [
-            contrast_cells(on_each_scale(analysis, name), name if names[1:] else "")
+            folded(contrast_cells(on_each_scale(analysis, name), name if names[1:] else ""))
             for name in names
         ]
         return [*blocks, SIMULTANEOUS] if count > 1 else blocks
@@ -84,7 +84,7 @@ def row_records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _outcome_data(analysis: Analysis, name: str) -> dict[str, Any]:
-    found = {"regimes": records(analysis.summary(outcome=name)), "contrasts": []}
+    found: dict[str, Any] = {"regimes": records(analysis.summary(outcome=name)), "contrasts": []}
     if len(analysis.comparisons.pairs):
         for scale, table in on_each_scale(analysis, name).items():
             key = "contrasts" if scale == "difference" else scale.replace("-", "_") + "s"

@@ -1,5 +1,6 @@
 """A trial's tables of results, as text."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -9,6 +10,7 @@ from gapfit.report.page import Cells, cells
 from gapfit.report.tables import interval, number
 
 _LIMITS = ["estimate", "lower", "upper"]
+_LONGEST_NAME = 60
 
 
 def intervals(table: pd.DataFrame, columns: list[str] = _LIMITS, se: str = "se") -> list[str]:
@@ -53,6 +55,18 @@ def contrast_cells(by_scale: Mapping[str, pd.DataFrame], corner: str = "") -> Ce
     shown |= {scale_name(t): intervals(t) for scale, t in by_scale.items() if scale != "difference"}
     names = pair_names(table, "against" if len(by_scale) > 1 else "less")
     return cells(pd.DataFrame(shown, names), {}, corner=corner)
+
+
+def folded(contrasts: Cells) -> Cells:
+    """For a terminal, with each long name over two lines."""
+    header, *rows = contrasts
+    lines = [header]
+    for name, *values in rows:
+        if len(name) > _LONGEST_NAME and (parts := re.fullmatch(r"(.*\]) (\w+ \[.*)", name)):
+            lines += [[parts[1], *[""] * len(values)], [f"  {parts[2]}", *values]]
+        else:
+            lines.append([name, *values])
+    return lines
 
 
 def stacked_cells(table: pd.DataFrame) -> Cells:

@@ -102,7 +102,8 @@ class _Outcome:
         if len(self.summary) < len(self.analysis.regimes):
             blocks.append(
                 f"Means and their contrasts are withheld where they rest on fewer than "
-                f"{self.min_cell} patients, or show that so few had an event or did not. For a "
+                f"{self.min_cell} patients, in all or on a branch, or show that so few had an "
+                "event or did not. For a "
                 "report that stays with the data, pass min_cell=1 (--min-cell 1)."
             )
         if "complete_n" not in self.summary:
@@ -160,7 +161,7 @@ def _by_visit(analysis: Analysis, min_cell: int) -> Blocks:
         blocks.append(trial_cells.stacked_cells(contrasts))
     if len(means):
         figure = result_plots.plot_by_visit(means, contrasts, analysis.layout.design)
-        blocks.append(Picture.of(figure, "Intervals make no allowance for the number of visits."))
+        blocks.append(Picture.of(figure, "Any intervals are for each visit alone."))
     return blocks
 
 

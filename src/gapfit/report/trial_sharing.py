@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from gapfit.arrays import Mask
 from gapfit.sharing import few, splits_off_few, withheld
 from gapfit.trials.analysis import Analysis
+from gapfit.trials.regimes import branch_sizes
 
 
 def _rests_on_few(n: pd.Series, mean: pd.Series, binary: bool, min_cell: int) -> pd.Series:
@@ -14,6 +16,13 @@ def _rests_on_few(n: pd.Series, mean: pd.Series, binary: bool, min_cell: int) ->
         events = (n * mean).round()
         hidden |= few(events, min_cell) | few(n.round() - events, min_cell)
     return hidden
+
+
+def _has_small_branch(analysis: Analysis, table: pd.DataFrame, min_cell: int) -> Mask:
+    """Set against a regime that differs only there, its mean would give that branch's."""
+    sizes = branch_sizes(analysis.layout, analysis.regimes)
+    small = analysis.comparisons.names[[bool(few(each, min_cell).any()) for each in sizes]]
+    return np.asarray(table.index.get_level_values("regime").isin(small))
 
 
 def shared_summary(analysis: Analysis, min_cell: int, outcome: str | None = None) -> pd.DataFrame:
@@ -26,6 +35,7 @@ def shared_summary(analysis: Analysis, min_cell: int, outcome: str | None = None
     if min_cell == 1:
         return summary
     binary = (analysis.endpoint if outcome is None else analysis.endpoints[outcome]).binary
+    summary = summary[~_has_small_branch(analysis, summary, min_cell)]
     summary = summary[~_rests_on_few(summary["n"], summary["mean"], binary, min_cell)]
     sizes = zip(summary["complete_n"], summary["n"], strict=True)
     if (
@@ -50,6 +60,7 @@ def shared_visits(analysis: Analysis, min_cell: int) -> pd.DataFrame:
     seen = [np.bincount(layout.arms, each.observed(layout, recorded)) for each in endpoints]
     sparse = np.repeat([few(counts, min_cell).any() for counts in seen], len(analysis.regimes))
     binary = any(each.binary for each in endpoints)
+    sparse |= _has_small_branch(analysis, table, min_cell)
     return table[~(sparse | _rests_on_few(table["n"], table["mean"], binary, min_cell))]
 
 
@@ -62,7 +73,8 @@ def shared_groups(analysis: Analysis, table: pd.DataFrame, min_cell: int) -> pd.
         events = np.nan_to_num(counts * means["mean"].to_numpy().reshape(counts.shape)).round()
         counts = np.hstack([events, counts - events])
     hidden = np.any([withheld(each.astype(int), min_cell) for each in counts.T], axis=0)
-    table = among(table, means[~np.repeat(hidden, len(analysis.regimes))])
+    means = means[~np.repeat(hidden, len(analysis.regimes))]
+    table = among(table, means[~_has_small_branch(analysis, means, min_cell)])
     return table.assign(p_interaction=np.nan) if hidden.any() else table
 
 

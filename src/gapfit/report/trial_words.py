@@ -112,11 +112,13 @@ def diagnostics(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
     summary = answer.summary(0.95)
     if (ratios := (summary["mc_error"] / summary["se"]).dropna()).any():
         advised = analysis.advised_m or 0
-        advice = "enough" if advised <= analysis.settings.m else f"too few; {advised} are advised"
+        advice = "the imputations are enough"
+        if advised > analysis.settings.m:
+            advice = f"{advised} imputations are advised"
         error = number(summary["mc_error"].max(), 1 - int(np.log10(summary["mc_error"].max()) // 1))
         found["Monte Carlo"] = (
             f"error of up to {error} in a mean, or {ratios.max():.0%} of its "
-            f"standard error; {analysis.settings.m} imputations are {advice}"
+            f"standard error; {advice}"
         )
     return found
 

@@ -12,7 +12,7 @@ from gapfit.data.schema import Column
 from gapfit.data.trees import ColumnReference, Operation, Tree, Value
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.trials.declared_outcome import DeclaredOutcome
-from gapfit.trials.event_times import event_names, event_time
+from gapfit.trials.event_times import event_names, event_time, stage_times
 from gapfit.trials.layout import Layout
 from gapfit.trials.linear_form import LinearForm, linear_form
 
@@ -75,6 +75,13 @@ class Endpoint:
 
     def unadjusted(self) -> "Endpoint":
         return replace(self, adjust=[])
+
+    def stages_before(self, layout: Layout) -> int:
+        """How many randomisations can affect it. None from a stage on affects that stage's time."""
+        numbers = [stage_times(layout).get(name) for name in self.events.values()]
+        if self.slots or None in numbers or self.declared.if_dead is not None:
+            return len(layout.stages)
+        return max(filter(None, numbers))
 
     def last_period(self, layout: Layout) -> int:
         """That of its last visit, or the trial's last if it reads none."""

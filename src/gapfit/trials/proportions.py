@@ -60,6 +60,7 @@ class Differences:
         product = 2 * np.sqrt(first.variance * second.variance)
         shared = first.variance + second.variance - variance
         self.correlation = (shared / np.where(product > 1e-20, product, np.inf)).clip(-1, 1)
+        self.are_one = (variance < 1e-10 * product) & np.isclose(first.share, second.share)
 
     def margins(self, critical: Vector) -> tuple[Vector, Vector]:
         """Below and above each difference."""
@@ -68,7 +69,8 @@ class Differences:
         return self._joined(first_down, second_up), self._joined(first_up, second_down)
 
     def _joined(self, one: Vector, other: Vector) -> Vector:
-        return np.sqrt((one**2 + other**2 - 2 * self.correlation * one * other).clip(0))
+        squared = one**2 + other**2 - 2 * self.correlation * one * other
+        return np.where(self.are_one, 0, np.sqrt(squared.clip(0)))
 
     def statistics(self) -> Vector:
         """The critical value at which a limit reaches 0, so that p agrees with the limits."""
@@ -78,4 +80,5 @@ class Differences:
             middle = (low + high) / 2
             reaches = np.where(difference > 0, *self.margins(middle)) >= np.abs(difference)
             low, high = np.where(reaches, low, middle), np.where(reaches, middle, high)
+        low[self.are_one] = 0
         return np.where(np.isnan(self.correlation + difference), np.nan, low)

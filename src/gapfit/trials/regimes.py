@@ -103,6 +103,25 @@ def _describe(layout: Layout, stages: Sequence[Choices]) -> str:
     return "; ".join(said) or "everyone"
 
 
+def branch_sizes(layout: Layout, regimes: Sequence[Regime]) -> list[Indices]:
+    """For each regime, how many patients were really given each of its treatments, on its path."""
+    groups = [paths.membership(layout, stage, layout.values.__getitem__) for stage in layout.stages]
+    found = []
+    for regime in regimes:
+        on_path, sizes = np.ones(layout.patients, bool), []
+        for stage, group, choices in zip(layout.stages, groups, regime.stages, strict=False):
+            given = layout.values[stage.treatment]
+            branches = [
+                on_path & (group == number) & (given == code)
+                for number, code in enumerate(choices)
+                if code >= 0
+            ]
+            sizes += [branch.sum() for branch in branches]
+            on_path &= np.isnan(given) | np.any(branches, axis=0)
+        found.append(np.array(sizes, np.int64))
+    return found
+
+
 def cross_classify(keys: Matrix | Sequence[np.ndarray]) -> Indices:
     """A number for each patient, which those who agree in every key share."""
     return np.unique(keys, axis=1, return_inverse=True)[1].ravel()

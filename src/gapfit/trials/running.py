@@ -19,7 +19,7 @@ from gapfit.trials.inference import Answer
 from gapfit.trials.layout import Layout
 from gapfit.trials.methods import Method, Question
 from gapfit.trials.mmrm.method import Mmrm
-from gapfit.trials.regimes import Regime, choose_regimes, first_treatments
+from gapfit.trials.regimes import Regime, branch_sizes, choose_regimes, first_treatments
 from gapfit.trials.settings import Settings
 from gapfit.trials.weighted_means import WeightedMeans
 
@@ -93,27 +93,16 @@ def _note_outcome(
 
 
 def _note_weights(layout: Layout, regimes: Sequence[Regime], heaviest: Vector, log: Log) -> None:
-    """A cell is the patients who were really given one of a regime's treatments, on its path."""
-    groups = [paths.membership(layout, s, layout.values.__getitem__) for s in layout.stages]
-    for regime, share in zip(regimes, heaviest, strict=True):
+    for regime, share, sizes in zip(regimes, heaviest, branch_sizes(layout, regimes), strict=True):
         if np.isnan(share):
             message = "Under two patients follow {} in some imputation, so it has no mean."
             log.add("regime-empty", message, [regime.name])
         elif share > _HEAVY:
             message = "One patient has over a tenth of the weight in {}."
             log.add("extreme-weight", message, [regime.name])
-        on_path = np.ones(layout.patients, bool)
-        for stage, group, choices in zip(layout.stages, groups, regime.stages, strict=False):
-            given = layout.values[stage.treatment]
-            cells = [
-                on_path & (group == g) & (given == code)
-                for g, code in enumerate(choices)
-                if code >= 0
-            ]
-            if any(cell.sum() < _THIN for cell in cells):
-                message = (
-                    f"Under {_THIN} patients were seen on a branch of {{}}, "
-                    "so its interval may be too narrow."
-                )
-                log.add("thin-cell", message, [regime.name])
-            on_path &= np.isnan(given) | np.any(cells, axis=0)
+        if (sizes < _THIN).any():
+            message = (
+                f"Under {_THIN} patients were seen on a branch of {{}}, "
+                "so its interval may be too narrow."
+            )
+            log.add("thin-cell", message, [regime.name])

@@ -54,7 +54,11 @@ class WeightedMeans:
 
         def projected(means: Matrix | Cube) -> Matrix:
             lacking = np.isnan(means) @ (weights != 0).T
-            return np.where(lacking, np.nan, np.nan_to_num(means) @ weights.T)
+            known = np.nan_to_num(means)
+            values = known @ weights.T
+            # Regimes that have the same patients differ only by rounding.
+            values[np.abs(values) < 1e-13 * np.abs(known).max()] = 0
+            return np.where(lacking, np.nan, values)
 
         combined = self.combined
         return replace(
@@ -90,7 +94,9 @@ class Estimators:
 
     def for_subgroups(self, question: Question, y: Vector) -> list[Estimator]:
         usable, adjust = ~np.isnan(y), question.endpoint.adjust
-        regimes = question.regimes or self.regimes
+        # To weigh by a randomisation that comes after the outcome would only add noise.
+        stages = question.endpoint.stages_before(self.layout)
+        regimes = [Regime(r.name, r.stages[:stages]) for r in question.regimes or self.regimes]
         key = usable.tobytes(), tuple(adjust), question.subgroups, tuple(regimes)
         if key not in self._made:
             self._made[key] = [
