@@ -5,6 +5,7 @@ options(warn = -1)
 suppressPackageStartupMessages({library(survival); library(prodlim); library(riskRegression); library(mice)})
 arguments <- commandArgs(trailingOnly = TRUE)
 table <- read.csv(arguments[2], na.strings = "", stringsAsFactors = TRUE)
+table$status <- match(table$status, c("censored", "transplant", "death")) - 1
 predictors <- setdiff(names(table), c("days", "status"))
 formula <- reformulate(predictors, quote(Hist(days, status)))
 horizon <- 1461

@@ -9,7 +9,6 @@ from benchmarks.validation import PBC_COLUMNS, RESAMPLES
 PREDICTORS = PBC_COLUMNS.split()[1:]
 OPTIONS = {"jobs": 1, "progress": False}
 ROUNDS = 3
-DEATH = 2  # and a transplant, which competes, is 1
 FOUR_YEARS = 1461
 THREE_HORIZONS = [730, FOUR_YEARS, 2922]
 
@@ -19,7 +18,7 @@ def one_cause(missing="multiple", horizon=FOUR_YEARS):
 
 
 def competing(horizon=FOUR_YEARS):
-    return gf.Model("Surv(days, status) ~ .", event=DEATH, horizon=horizon)
+    return gf.Model("Surv(days, status) ~ .", event="death", horizon=horizon)
 
 
 def beside_r(name, model, data, script, job, count, target):
@@ -45,8 +44,8 @@ def beside_one_horizon(name, model, data):
 
 
 def run():
-    pbc = gf.example("pbc")
-    died, causes = (pbc[["days", status, *PREDICTORS]] for status in ("died", "status"))
+    died = gf.example("pbc")[["days", "died", *PREDICTORS]]
+    causes = gf.example("pbc-competing")[["days", "status", *PREDICTORS]]
     plain, compatible = (gf.MultipleImputation(5, 5, compatible=each) for each in (False, True))
     yield beside_r("Complete data", one_cause(), died.dropna(), "survival.R", "complete", 200, 5)
     for name, missing in [

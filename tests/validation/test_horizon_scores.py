@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.duration.survfunc import SurvfuncRight
 
 import gapfit as gf
 from gapfit.models.families.survival.outcome import SurvivalOutcome
@@ -195,6 +196,17 @@ def test_mclernons_validation_is_reproduced():
         [0.652401, 0.635371, 0.224778, 0.100639], abs=5e-7
     )
     assert (round(ours["O/E"], 5), round(ours.Slope, 4)) == (1.01739, 1.0562)
+
+
+def test_the_top_tenth_in_rotterdam_shows_its_kaplan_meier_risk_at_one_year():
+    data = pd.read_csv(REFERENCE / "rotterdam5.csv")
+    model = gf.Model("Surv(years, event) ~ size + nodes + nodes_spline + grade3", horizon=1)
+    result = gf.validate(model, data, method="none")
+    top = data[result.predictions > result.predictions.quantile(0.9, "lower")]
+    curve = SurvfuncRight(top.years, top.event)
+    shown = result.calibration_groups().iloc[-1]
+    assert shown.observed == pytest.approx(1 - curve.surv_prob[curve.surv_times <= 1][-1])
+    assert shown.predicted < shown.lower
 
 
 def test_too_few_at_risk_is_an_error_that_gives_a_horizon():
