@@ -305,3 +305,13 @@ def test_a_comparison_or_a_dot_may_go_with_strata():
 def test_misplaced_strata_are_refused(formula, message):
     with pytest.raises(gf.FormulaError, match=message):
         fit(formula, horizon=8 if "Surv" in formula else None)
+
+
+def test_a_stratum_that_whole_clusters_lack_is_imputed_from_their_events():
+    whole = crossing(1500, np.random.default_rng(6)).reset_index(drop=True)
+    whole["ward"] = whole.site + (whole.index % 15).astype(str)
+    data = whole.assign(site=whole.site.mask(whole.index % 15 < 5))
+    fitted = fit(CROSSING, data, 0.3, missing=gf.MultipleImputation(3), cluster="ward")
+    patients = pd.DataFrame({"x": 0, "z": 0, "site": ["a", "b"]})
+    expected = fit(CROSSING, whole, 0.3).predict(patients)
+    np.testing.assert_allclose(fitted.predict(patients), expected, atol=0.02)

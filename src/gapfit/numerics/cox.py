@@ -215,7 +215,8 @@ def fit_cox(
     )
     at_risk, penalty = at_risk or AtRisk.of(times), np.zeros((size - 1, size - 1))
     penalty.flat[::size] = ridge
-    count = _fit_cox(x, offsets, times, events, *at_risk, penalty, tolerance, beta, *found)
+    arguments = x, offsets, times, events, *at_risk, penalty, tolerance, beta, *found
+    count = _fit_cox(*arguments)
     return CoxFit(*found[:4], found.endless[: 0 if ridge else count], found.gradients)
 
 

@@ -93,7 +93,7 @@ class _DrawnStrata:
             rows, places = np.nonzero(state.clusters[:, None] == clusters)
             by_row = tried.take(places, axis=2).reshape(len(tried), -1)
             found = self._of_strata(state, target, rows)(np.arange(by_row.shape[1]), by_row)
-            np.add.at(logs, (..., places), found.reshape(len(tried), state.count, -1))
+            np.add.at(logs.T, places, found.reshape(len(tried), state.count, -1).T)
         return logs
 
     def _of_strata(self, state: Chains, target: int, rows: Indices) -> LogChance:
