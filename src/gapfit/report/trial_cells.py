@@ -14,8 +14,8 @@ _LONGEST_NAME = 60
 
 
 def intervals(table: pd.DataFrame, columns: list[str] = _LIMITS, se: str = "se") -> list[str]:
-    """With the decimals that show two figures of a standard error."""
-    smallest = np.nanmin([1.0, *table[se].where(table[se] > 1e-12)])
+    """With two decimals, or enough to show two figures of a standard error."""
+    smallest = np.nanmin([0.5, *table[se].where(table[se] > 1e-12)])
     digits = int(np.ceil(-np.log10(smallest))) + 1
     if table.attrs.get("scale", "difference") != "difference":
         digits = 2

@@ -146,5 +146,6 @@ def methods(analysis: Analysis, has_subgroups: bool, has_curve: bool) -> str:
         )
     said.append("Tests are two-sided, with no allowance for the number of outcomes or visits.")
     if has_subgroups:
-        said.append("Each subgroup was estimated apart, and interactions had Wald tests.")
+        how = "apart" if analysis.settings.method == "imputation" else "in one model"
+        said.append(f"Subgroups were estimated {how}, and interactions had Wald tests.")
     return " ".join(said)
