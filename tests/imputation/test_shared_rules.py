@@ -51,7 +51,7 @@ def test_a_scale_keeps_its_ceiling_and_nearly_its_mean(imputed):
 @both
 def test_a_value_that_is_always_positive_is_never_drawn_as_zero(imputed):
     y = np.exp(0.5 * X + 0.7 * NOISE)
-    assert imputed(y).min() < 0
+    assert (imputed(y).min() > 0) == (imputed is by_trial)  # which needs no bounds for it
     assert imputed(y, (0, 1000)).min() > 0
 
 
