@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from gapfit.arrays import Matrix
 from gapfit.data.frames import as_frame, as_series
@@ -70,7 +71,7 @@ def score(
     frame, log = frame.reset_index(drop=True), Log()
     response = Response(tuple(map(str, frame)))
     outcome = choose_outcome(response, frame, event, horizon, kind, "kind", censored)
-    columns = _by_output(risk, outcome.for_prediction().horizons if np.ndim(horizon) else ())
+    columns = _by_output(risk, outcome.for_prediction().horizons if is_list_like(horizon) else ())
     _require_paired(y, len(frame), "risk", risk, len(columns[0]))
     outcome, outcomes, known = outcome.read(frame)
     risks = _read_risks(columns, outcome)

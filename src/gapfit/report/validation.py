@@ -61,7 +61,10 @@ def heading(result: AtHorizons, part: AtHorizons) -> list[str]:
 
 
 def score_blocks(result: ValidationResult) -> list[Cells | str]:
-    return [block for one in result._each for block in (*heading(result, one), score_cells(one))]
+    blocks: list[Cells | str] = []
+    for each in result._each:
+        blocks += [*heading(result, each), score_cells(each)]
+    return blocks
 
 
 def without_cells(result: ValidationResult, columns: Sequence[Hashable]) -> Cells:

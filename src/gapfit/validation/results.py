@@ -14,8 +14,9 @@ from gapfit.data.table import Table, as_names
 from gapfit.errors import SettingError
 from gapfit.models.cohort import Cohort
 from gapfit.models.families.survival.weights import models_censoring
-from gapfit.models.fitted import Fitted, labelled
+from gapfit.models.fitted import Fitted
 from gapfit.models.recipe import Development, FittedModel
+from gapfit.models.wording import labelled
 from gapfit.notices import Log, Notice
 from gapfit.scoring.sample_size import SampleSize
 from gapfit.scoring.scorer import Scorer

@@ -54,6 +54,10 @@ class ByCox:
         return float(self._fit(0, self._log_counts + self._linear)[0, 0])
 
 
+def _totals(ranks: Indices, values: Vector) -> Vector:
+    return np.bincount(ranks, values).astype(float, copy=False)
+
+
 class ByLeastSquares:
     """Regressions of the risk itself, as van Geloven et al. (2022) have for pseudo-values."""
 
@@ -73,7 +77,7 @@ class ByLeastSquares:
     ) -> "ByLeastSquares":
         counts = followed.counts
         pseudo_values = followed.risk + (counts.sum() - 1) * (followed.risk - followed.left_out)
-        return cls(terms, np.bincount(ranks, counts * pseudo_values), np.bincount(ranks, counts))
+        return cls(terms, _totals(ranks, counts * pseudo_values), _totals(ranks, counts))
 
     @classmethod
     def of_weighted_cases(
@@ -81,7 +85,7 @@ class ByLeastSquares:
     ) -> "ByLeastSquares":
         """A pseudo-value is biased if entry is delayed, or censoring depends on the predictors."""
         known = followed.cases + followed.controls
-        return cls(terms, np.bincount(ranks, followed.cases), np.bincount(ranks, known))
+        return cls(terms, _totals(ranks, followed.cases), _totals(ranks, known))
 
     def _fit(self, terms: int, offsets: Vector, start: float) -> Matrix:
         """Where the coefficients would be infinite, a weak prior stands in."""

@@ -82,7 +82,7 @@ def censoring_as_event(stops: Vector, is_known: Mask) -> tuple[Indices, Vector, 
     """
     ranks = 2.0 * np.unique(stops, return_inverse=True)[1] + ~is_known
     order = (-ranks).argsort()
-    return order, ranks[order], 1.0 - is_known[order]
+    return order, ranks[order], (~is_known[order]).astype(float)
 
 
 def _shared_out(stops: Vector, is_known: Mask, counts: Vector, log_ratios: Vector) -> Vector:
