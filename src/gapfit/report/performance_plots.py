@@ -77,7 +77,7 @@ def _calibration(canvas: Canvas, result: ValidationResult, min_cell: int) -> Non
     curve.plot(ends, ends, color=NEUTRAL, lw=0.8, label="Ideal")
     _apparent_and_corrected(curve, table, result)
     if result.horizons and (points := shareable_points(result, min_cell)):
-        _grouped_risks(curve, points.at_horizon(0.95), result)
+        _grouped_risks(curve, points.at_horizon(0.95))
     curve.set(ylabel=f"Observed {quantity}", xlim=ends)
     curve.legend(loc="upper left")
     groups = cohort.outcome.groups(cohort.y) or {"Patients": np.ones(predicted.size, bool)}
@@ -89,17 +89,16 @@ def _calibration(canvas: Canvas, result: ValidationResult, min_cell: int) -> Non
     }
     _distribution(below, samples, ends, min_cell)
     below.set_xlabel(f"Predicted {quantity}")
-    if len(samples) > 2:  # too many names to fit beside the bars
-        named = below.get_legend_handles_labels()
-        canvas.legend(*named, loc="outside lower center", ncols=2, handlelength=1)
+    if result.horizons:  # the names are too many, or too long, to fit beside the bars
+        named, across = below.get_legend_handles_labels(), 2 if len(samples) == len(groups) else 1
+        canvas.legend(*named, loc="outside lower center", ncols=across, handlelength=1)
     elif len(samples) > 1:
         below.legend(loc="lower right", ncols=2, handlelength=1, borderaxespad=0)
 
 
-def _grouped_risks(axes: Axes, table: pd.DataFrame, result: ValidationResult) -> None:
-    label = "Groups, apparent" if result.development else "Groups"
+def _grouped_risks(axes: Axes, table: pd.DataFrame) -> None:
     axes.vlines(table["predicted"], table["lower"], table["upper"], color="black", lw=0.7)
-    axes.plot(table["predicted"], table["observed"], "o", color="black", ms=3.5, label=label)
+    axes.plot(table["predicted"], table["observed"], "o", color="black", ms=3.5, label="Groups")
 
 
 def _distribution(axes: Axes, groups: Mapping[str, Vector], ends: Vector, min_cell: int) -> None:

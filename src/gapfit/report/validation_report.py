@@ -128,6 +128,8 @@ def scores_and_calibration(result: ValidationResult, min_cell: int) -> list[Cell
     caption = "Calibration, with the distribution of predictions below."
     if result.horizons:
         caption += " The points are the observed risks of groups of patients, with 95% intervals."
+    if result.horizons and result.resamples:
+        caption += " They are not corrected for overfitting."
     picture = Picture.of(performance_plots.plot_calibration(result, min_cell), caption)
     return [*score_blocks(result), f"{result.scorer.key} {DISTANCE_KEY}", picture]
 

@@ -87,10 +87,13 @@ class RiskGroups:
     def over_time(self, risks: Mapping[float, Vector], level: float) -> pd.DataFrame:
         """`risks` has everyone's prediction by each time."""
         found = {}
+        first_entry = self.y["entry"].min()
         for number, rows in self.members:
             weights = self._weights(rows)
             for time, predicted in risks.items():
-                found[number, time] = {"at_risk": int(count_at_risk(self.y[rows], time))}
+                # Those who enter at the very start are counted there, as they are without a delay.
+                counted_at = np.nextafter(time, np.inf) if time == first_entry else time
+                found[number, time] = {"at_risk": int(count_at_risk(self.y[rows], counted_at))}
                 found[number, time] |= self._compare(rows, time, predicted, weights, level)
         return pd.DataFrame.from_dict(found, "index").rename_axis(["group", "time"])
 
