@@ -23,6 +23,7 @@ BENCHMARKS = (
     "reporting",
     "prediction",
     "trials",
+    "mmrm",
     "starting",
     "breadth",
     "commands",
