@@ -166,7 +166,9 @@ class Fitted:
             return self.at(horizon).predict(data, details=details, level=level, jobs=jobs)
         outcome = self.outcome if horizon is None else self.outcome.at(horizon)
         if details and (horizon is not None or outcome.outputs > 1):
-            raise SettingError("details are for one horizon; ask for each in turn with horizon=.")
+            raise SettingError(
+                "details are for one horizon; ask for each with horizon= (--horizon)."
+            )
         log = Log()
         if isinstance(data, Mapping):
             index, values = _ONE_ROW, self._predictors.encode_cells(*one_row(data))

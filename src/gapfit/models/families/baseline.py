@@ -12,6 +12,7 @@ from gapfit.sharing import few, round_above, round_below, round_step
 
 MOST_KNOTS = 256  # or nearly, so that a model does not grow with the patients
 _NO_HAZARD = -1e300
+_AS_GOOD_AS_NONE = 500.0  # below the last log hazard
 _STEPS_IN_SPAN = 10  # at most, between a knot and the one before
 _STEPS_IN_FOLLOW_UP = 50
 
@@ -30,6 +31,12 @@ class Baseline(Record, frozen=True):
 
     def check(self, context: Context) -> None:
         require(self.times.size == self.intercepts.size == self.gradual.size, "a baseline is wrong")
+
+    @property
+    def onset(self) -> float:
+        """A time until which there is no hazard."""
+        is_nil = self.intercepts < self.intercepts[-1] - _AS_GOOD_AS_NONE
+        return float(self.times[is_nil].max(initial=0.0))
 
     def intercept(self, horizon: float) -> float:
         passed = int(self.times.searchsorted(horizon, "right"))
@@ -65,11 +72,22 @@ def place_knots(deaths: Vector, ends: Iterable[float], fewest: int) -> tuple[Vec
     ordered = np.sort(deaths).tolist()
     each, knots = max(fewest, len(ordered) // MOST_KNOTS), []
     start, used = 0.0, 0
-    for end in sorted(set(ends)):
+    for end in sorted({*ends, round_onset(ordered, fewest)} - {0.0}):
         reached = bisect_right(ordered, end)
         knots += knots_up_to(ordered[used:reached], start, end, each, fewest)
         start, used = end, reached
     return np.array([time for time, _ in knots]), np.array([gradual for _, gradual in knots])
+
+
+def round_onset(ordered: list[float], fewest: int) -> float:
+    """A round time before the first event, or 0. When time is age, hazards start long after 0.
+
+    It is rounded by as much as the first events span, so that it tells of none of them.
+    """
+    early = ordered[: 2 * fewest]
+    if len(early) < 2 * fewest or early[0] == early[-1]:
+        return 0.0
+    return max(round_below(early[0], round_step(early[-1] - early[0])), 0.0)
 
 
 def knots_up_to(

@@ -143,6 +143,10 @@ class Outcome(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fiel
     def events(self, y: Outcomes) -> int | None:
         return None
 
+    def cases(self, y: Outcomes) -> int | None:
+        """The events that a prediction is of: those by the horizon, if there is one."""
+        return self.events(y)
+
     def effective_events(self, y: Outcomes) -> int:
         """The count that limits how much can be learnt. At 0, nothing can."""
         return y.size if y.size and y.min() < y.max() else 0

@@ -4,10 +4,13 @@ import numpy as np
 
 from gapfit.arrays import Indices, Outcomes, Vector
 from gapfit.errors import DataError
+from gapfit.models.families.outcome import Outcome
+from gapfit.models.families.survival.observed import observed_risk
 from gapfit.models.families.survival.outcome import SurvivalOutcome
 from gapfit.notices import Log
 
 FEWEST_AT_RISK = 10  # they stand for everyone who is free of events, so one can decide a score
+MOST_UNSEEN = 0.05  # the share of a risk that may lie before anyone is observed
 _FIGURES = 3  # of a suggested horizon
 
 
@@ -28,6 +31,16 @@ def require_enough_at_risk(outcome: SurvivalOutcome, y: Outcomes, log: Log) -> N
         )
     if outcome.has_delayed_entry:
         _check_early_risk_sets(outcome, y, log)
+
+
+def enters_too_late(outcome: Outcome, y: Outcomes, rows: Indices) -> bool:
+    """Whether some rows came under observation only after a real part of everyone's risk."""
+    if not (isinstance(outcome, SurvivalOutcome) and outcome.has_delayed_entry):
+        return False
+    unseen, whole = (
+        observed_risk(y, time)[0] for time in (y["entry"][rows].min(), outcome.horizon)
+    )
+    return bool(unseen > MOST_UNSEEN * whole)
 
 
 def _remedy(y: Outcomes, horizon: float) -> str:

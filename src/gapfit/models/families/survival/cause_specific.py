@@ -90,12 +90,16 @@ class CauseSpecific(Record, tag="cause-specific", frozen=True):
                 logs[place, cause] = sum_of_terms(matrix, coefficients)
         return np.exp(np.minimum(logs, _LARGEST_LOG_HAZARD, out=logs), out=logs)
 
+    @property
+    def _onset(self) -> float:
+        return min(each.onset for cause in self.regressions for each in cause.baselines)
+
     def _interpolated(
         self, matrix: Matrix, outcome: SurvivalOutcome, time: float, exact: Sequence[Vector]
     ) -> Vector:
         """The baselines say how the risk grows from one exact value to the next, or beyond."""
         passed = bisect_left(self.horizons, time)
-        start = self.horizons[passed - 1] if passed else 0.0
+        start = self.horizons[passed - 1] if passed else min(self._onset, time)
         before = exact[passed - 1] if passed else np.zeros(matrix.shape[1])
         is_beyond = passed == len(self.horizons)
         end = (outcome.follow_up or time) if is_beyond else self.horizons[passed]

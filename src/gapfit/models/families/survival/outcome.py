@@ -145,7 +145,7 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
     def target(self) -> str:
         event = f" = {self.event}" if self.event is not None else ""
         happened = self._event_in_words or self.status
-        horizons = ", ".join(f"{horizon:g}" for horizon in self.horizons)
+        horizons = " and ".join(f"{horizon:g}" for horizon in self.horizons)
         return f"the risk of {happened!r}{event} by {self.time} = {horizons}"
 
     @property
@@ -322,6 +322,9 @@ class SurvivalOutcome(Outcome, frozen=True, tag="time-to-event"):
 
     def events(self, y: Outcomes) -> int:
         return int(np.count_nonzero(y["event"]))
+
+    def cases(self, y: Outcomes) -> int:
+        return self.events(y[y["time"] <= self.horizon])
 
     def effective_events(self, y: Outcomes) -> int:
         """Rows say nothing of a horizon unless some have the event by then, and some reach it."""

@@ -13,7 +13,7 @@ from gapfit.arrays import Cube, Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.errors import DataError
 from gapfit.imputation.pooling import Pooled
 from gapfit.models.design import Design
-from gapfit.models.families.baseline import knots_up_to, last_horizon
+from gapfit.models.families.baseline import knots_up_to, last_horizon, round_onset
 from gapfit.models.families.hazard_check import HazardCheck
 from gapfit.models.families.outcome import Cases
 from gapfit.models.families.regression import BatchFit
@@ -183,6 +183,6 @@ def _period_ends(cases: Cases) -> Vector:
     periods = min(max(len(deaths) // _EVENTS_IN_PERIOD, 2), _MOST_PERIODS)
     each = max(len(deaths) // periods, fewest)
     end = last_horizon(y["time"], y["event"], max(cases.outcome.horizons), fewest)
-    knots = knots_up_to(deaths, 0.0, end, each, max(each // 2, fewest))
+    knots = knots_up_to(deaths, round_onset(deaths, fewest), end, each, max(each // 2, fewest))
     ends = np.array([time for time, _ in knots])
     return ends[:-1] if ends.size > 1 and deaths[-1] <= ends[-2] else ends  # no empty last period

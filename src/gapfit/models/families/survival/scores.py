@@ -44,7 +44,7 @@ _COMPETING = (
     _AUC,
     BRIER,
     _SCALED,
-    SLOPE,
+    SLOPE._replace(heavy_tailed=True),
     Measure("CITL", fixed_by_fitting=True),
     _RATIO,
 )
