@@ -54,6 +54,7 @@ class Measure(NamedTuple):
     fixed_by_fitting: bool = False  # a regression makes it perfect on its own rows
     linked: bool = False  # its limits are found on the log or logit scale that its bounds give
     aligned: bool = False  # with folds of clusters, risks are pooled once their intercepts agree
+    heavy_tailed: bool = False  # a few samples give wild values, which must not set its limits
     lower_is_better: bool = False
     sentence: str = ""  # for a report's opening, with {} for the value
     # One that is added on request has a function of outcomes and risks: ours take weights too.

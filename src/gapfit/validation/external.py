@@ -28,6 +28,7 @@ from gapfit.validation.predicted import Predicted, Resampling
 from gapfit.validation.results import AppliedModel
 from gapfit.validation.run import Request
 from gapfit.validation.splits import Splits
+from gapfit.validation.unlike_follow_up import require_early_entry, require_the_same_causes
 
 _METHOD = ValidationMethod("external", "external validation", None)
 
@@ -61,6 +62,8 @@ def run_evaluation(
     if cluster is None:
         cluster = cluster_in_cohort(frame, fitted._cluster, here.columns)
     cohort = gather_cohort(frame, here, cluster, log)
+    if censored is None:
+        require_the_same_causes(fitted, cohort)
     values = fitted._predictors.encode(cohort.frame)
     for column, numbers in zip(fitted.columns, values, strict=True):
         # A whole cohort can show a code that no single patient's value would.
@@ -70,6 +73,7 @@ def run_evaluation(
     predictions = fitted.checked_predictions(
         values, log, cohort.frame.index, jobs=request.workers.jobs
     )
+    require_early_entry(fitted, cohort, values)
     covered = np.isnan(predictions).sum(axis=0) == 0
     if not cohort.outcome.effective_events(cohort.y[covered]):
         raise DataError("Too few patients get a prediction to be scored; use a larger cohort.")

@@ -17,6 +17,7 @@ DRAWS = 200
 NO_NOISE = np.empty((0, 1))
 _RESCORING = 3  # the random stream for weighting the held-out risks
 _UNCLUSTERED_DRAWS = 100
+_CLIPPED_SPREAD = 0.9556  # of a standard normal that is held within its central 95%
 _VERSIONS = 10  # of each patient's risk, for the refit noise
 _DRAWS_PER_VERSION = 4
 
@@ -62,6 +63,15 @@ class Sampling:
         except UserCodeError:  # a user's score may have no value on some samples
             return self.task.unknown()
 
+    def deviations(self, rescored: Matrix) -> Matrix:
+        """From the mean, or for a heavy-tailed score from the median, with its tails drawn in."""
+        away = centred(rescored)
+        for index, measure in enumerate(self.task.scorer.measures):
+            if measure.heavy_tailed and np.isfinite(values := rescored[:, index]).any():
+                low, middle, high = np.nanquantile(values, [0.025, 0.5, 0.975])
+                away[:, index] = (values.clip(low, high) - middle) / _CLIPPED_SPREAD
+        return away
+
     def without_curve(self) -> "Sampling":
         return replace(self, task=replace(self.task, scorer=self.task.scorer.without_curve()))
 
@@ -70,7 +80,7 @@ class Sampling:
         if self.groups.max() + 1 == self.scored.size:
             return NO_NOISE
         singly = replace(self, groups=np.arange(self.scored.size))
-        return centred(singly.rescore(_UNCLUSTERED_DRAWS).scores)
+        return self.deviations(singly.rescore(_UNCLUSTERED_DRAWS).scores)
 
     def refit_noise(self, rescored: Matrix) -> Matrix:
         """Deviations for the error that arises because patients help to predict each other.
@@ -90,7 +100,10 @@ class Sampling:
         noise = centred(moved - rescored[: len(moved)]) * np.sqrt(inflation)
 
         # Inflation exaggerates a learner's own randomness, so the bound above is enforced.
-        bound = mean_of_known(centred(rescored) ** 2)
+        away = self.deviations(rescored)
+        heavy = [measure.heavy_tailed for measure in self.task.scorer.measures]
+        away[:, heavy] = np.sqrt(2) * np.minimum(away[:, heavy], 0)  # their long tail is the upper
+        bound = mean_of_known(away**2)
         variance = mean_of_known(noise**2)
         excess = variance > bound
         noise[:, excess] *= np.sqrt(bound[excess] / variance[excess])

@@ -74,7 +74,8 @@ class HeldOut(Interval):
         task, estimate = assessment.task, assessment.estimate
         sampling = Sampling.of(task)
         rescored = sampling.rescore(DRAWS)
-        draws = by_part(np.add, estimate, by_part(centred, rescored))
+        away = Performance(sampling.deviations(rescored.scores), centred(rescored.gaps))
+        draws = by_part(np.add, estimate, away)
         bounds = _bounds(task)
         patients = sampling.units, sampling.groups, task.apparent[task.rows[sampling.scored]]
         linked = [index for index, measure in enumerate(task.scorer.measures) if measure.linked]

@@ -14,6 +14,7 @@ from gapfit.data.limits import is_censored, is_plain_gap, spelled
 from gapfit.data.patterns import split_by_pattern
 from gapfit.data.table import Table
 from gapfit.errors import SettingError, some
+from gapfit.models.families.survival.at_risk import enters_too_late
 from gapfit.notices import Log
 from gapfit.scoring.scorer import DISTANCES, Scorer
 from gapfit.sharing import rounded_quartiles
@@ -88,12 +89,13 @@ def assess_groups(
     found = {}
     for label, rows in groups.items():
         scored = rows[~np.isnan(task.apparent[rows])]
-        events = outcome.events(y[rows]) if rows.size >= _FEWEST_ROWS else None
+        events = outcome.cases(y[rows]) if rows.size >= _FEWEST_ROWS else None
         rarer = outcome.effective_events(y[scored])
         if outcome.has_events:  # events after a horizon say nothing of it
             rarer = min(rarer, int(informative_rows(outcome, y[scored]).sum()))
         found[label] = {"rows": rows.size, "events": events, "small": rarer < SMALL}
-        if scored.size >= _FEWEST_ROWS and rarer >= max(FEWEST_EVENTS, fewest_rows):
+        is_enough = scored.size >= _FEWEST_ROWS and rarer >= max(FEWEST_EVENTS, fewest_rows)
+        if is_enough and not enters_too_late(outcome, y, scored):
             draws = interval.draw(assess(task.predicted, scorer, scored)).scores
             found[label] |= _with_limits(scorer, draws, level)
     table = pd.DataFrame.from_dict(found, "index")
