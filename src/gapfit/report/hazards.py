@@ -95,7 +95,8 @@ def plot_periods(checks: list[NamedCheck], time: str) -> "Figure":
         for place, (term, value) in enumerate(shown.items(), 1):
             axes = figure.add_subplot(down, across, place)
             _draw_steps(axes, periods.loc[term])
-            axes.set_title(short(term) + ("" if np.isnan(value) else f", p = {value:.2g}"))
+            name = "]\n".join(map(short, term.split("] ", 1)))  # a competing cause has its own line
+            axes.set_title(name + ("" if np.isnan(value) else f", p = {value:.2g}"))
         title = "Effects over time"
         if shown.size < p.size:
             title += f": the {shown.size} least proportional of {p.size} terms"
