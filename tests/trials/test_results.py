@@ -170,8 +170,8 @@ def test_a_cell_of_the_grid_is_the_analysis_with_those_shifts(binary, options):
 def test_a_grid_of_numbers_imputes_nothing_and_spares_other_visits(monkeypatch):
     result = gf.trial(ordinary(100), ORDINARY, m=2)
     monkeypatch.setattr("gapfit.trials.imputed_tables.impute_trial", None)
-    grid = result.tipping_grid([5], visits=[2])
-    assert grid.estimate.item() == pytest.approx(result.contrasts().estimate.item())
+    grid = result.tipping_grid([5], visits=[2, 3])
+    assert grid.estimate.item() == result.tipping_grid([5], visits=[3]).estimate.item()
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,8 @@ def _show(result: "TrialResult", tables: list[tuple[str, "pd.DataFrame"]], json:
         if name == "by_group":
             rows = row_records(table.rename_axis(["group", "regime", "less"]))
             printed.setdefault(name, {})[table.index.names[0]] = rows
+        elif name.startswith("tipping"):
+            printed[name] = row_records(table.assign(contrast=table.attrs["contrast"]))
         else:
             printed[name] = row_records(table)
     show_page(Page(blocks, page.notices), printed if json else None)

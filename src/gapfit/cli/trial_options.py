@@ -73,7 +73,7 @@ class FurtherTables:
     time_to_by: Literal["arm", "regime"] = "arm"
     """Whose curves they are."""
     tipping: Shifts = None
-    """Shifts to try on the first contrast, such as "2,4,6 at 12 if arm == 'drug'"."""
+    """Shifts to try on the first contrast they move, such as "2,4 at 12 if arm == 'drug'"."""
     tipping_grid: Shifts = None
     """Shifts to try in both of its arms, such as "-2,0,2", or in each, such as "0,2,4; -2,0"."""
     tipping_variable: str | None = None

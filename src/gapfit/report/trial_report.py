@@ -13,7 +13,9 @@ from gapfit.report.profiles import key, rare_levels
 from gapfit.sharing import MIN_CELL, few, require_enough, rounded_counts, shared_notices
 from gapfit.trials import description
 from gapfit.trials.analysis import Analysis
+from gapfit.trials.comparisons import UNTESTED
 from gapfit.trials.event_times import stage_times
+from gapfit.trials.inference import FEWEST_DF
 
 Blocks = list[Facts | Cells | Picture | str]
 
@@ -171,6 +173,10 @@ def _by_group(analysis: Analysis, whole: pd.DataFrame, min_cell: int) -> Blocks:
     if len(table):
         picture = Picture.of(result_plots.plot_by_group(table), "")
         blocks += [trial_cells.stacked_cells(table), picture]
+    if len(table) and (table["df"] < FEWEST_DF).any():
+        blocks.append("A subgroup with under one degree of freedom has no limits or p.")
+    if len(table) and whole["p_interaction"].isna().any():
+        blocks.append(UNTESTED.format(whole.index.names[0]))
     if len(table) < len(whole):
         blocks.append(
             f"Subgroups of {whole.index.names[0]} that would show fewer than {min_cell} patients "
@@ -204,6 +210,8 @@ def _shifts(line: pd.DataFrame | None, grid: pd.DataFrame | None, min_cell: int)
             f"For {table.attrs['outcome']}. After dropout or the event, the missing values of "
             f"{table.attrs['variable']} are shifted{whom}."
         )
+        if table.attrs["simultaneous"]:
+            caption += f" {trial.SIMULTANEOUS}"
         if table is line:
             picture = Picture.of(result_plots.plot_tipping_point(table), caption)
             blocks += [trial_cells.tipping_cells(table), picture]
@@ -220,7 +228,10 @@ def _gaps(analysis: Analysis, min_cell: int) -> Iterator[Section]:
     by_visit = by_visit.rename(columns=lambda name: name.replace("_", " "))
     figure = trial_plots.plot_missing(analysis, None, min_cell)
     picture = Picture.of(figure, f"Missing values at each visit.{rounded}")
-    yield Section("Missing values", "", [cells(by_visit, {}, "{:,}", "Values at visit"), picture])
+    blocks: Blocks = [cells(by_visit, {}, "{:,}", "Values at visit")]
+    if min_cell > 1:
+        blocks.append(f"Each variable's counts are rounded to the nearest {min_cell}, then added.")
+    yield Section("Missing values", "", [*blocks, picture])
 
     at_baseline = trial.dropout_cells(analysis, min_cell)
     yield Section("Completers and dropouts", "", [at_baseline, key(min_cell)])

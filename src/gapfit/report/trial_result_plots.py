@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import cycle, product
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -108,7 +108,9 @@ def plot_by_visit(
 
 
 def plot_time_to(curve: pd.DataFrame) -> Figure:
-    """Points are joined by straight lines, since events fall between the times."""
+    """In steps for events that are timed at visits. Others fall between, so lines join them."""
+    step: Literal["post"] | None = "post" if curve.attrs["at_visits"] else None
+    joined = "steps-post" if step else "default"
     names = list(curve.index.unique("regime"))
     with styled_figure(5.6, 3.3 + 0.17 * len(names) / _across(names)) as figure:
         axes = figure.subplots()
@@ -116,9 +118,11 @@ def plot_time_to(curve: pd.DataFrame) -> Figure:
             own = curve.xs(name, level="regime")
             times = [curve.attrs["start"], *own.index]
             share, lower, upper = ([0, *own[column]] for column in ("share", "lower", "upper"))
-            axes.plot(times, share, ms=3, lw=1.2, label=short(name, 56), **look)
+            axes.plot(times, share, drawstyle=joined, ms=3, lw=1.2, label=short(name, 56), **look)
             if len(names) <= _MOST_WITH_LIMITS:
-                axes.fill_between(times, lower, upper, color=look["color"], alpha=0.12, lw=0)
+                axes.fill_between(
+                    times, lower, upper, step=step, color=look["color"], alpha=0.12, lw=0
+                )
         axes.set(xlabel="Time", ylabel="Share who have had the event", ylim=(0, None))
         axes.set_title(f"Time to {short(curve.attrs['event'], 50)}")
         figure.legend(loc="outside lower center", ncols=_across(names))

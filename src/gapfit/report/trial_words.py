@@ -40,6 +40,7 @@ def facts(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
         left_text = count_text(left, min_cell) if few(left, min_cell) else "nearly all"
     if total and (few(left, min_cell) or few(gaps[["dropout", "skipped"]], min_cell).any()):
         missing = "some scheduled values"
+    missing += _set_aside(analysis, min_cell)
     clusters = "" if layout.clusters is None else f" in {layout.clusters.max() + 1:,} clusters"
     return {
         "Trial": layout.design.title,
@@ -49,6 +50,15 @@ def facts(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
         "Assumed": assumed(analysis, min_cell),
         "Method": analysis.comparisons.method.label,
     }
+
+
+def _set_aside(analysis: Analysis, min_cell: int) -> str:
+    analysed = analysis.comparisons.estimand.analysed_values()
+    replaced = np.isnan(analysed) & ~np.isnan(analysis.layout.values)
+    if not replaced.any():
+        return ""
+    count = "some" if few(int(replaced.any(axis=0).sum()), min_cell) else f"{replaced.sum():,}"
+    return f"; {count} values seen after the event are set aside, as if missing"
 
 
 def assumed(analysis: Analysis, min_cell: int) -> str:

@@ -13,9 +13,9 @@ from gapfit.notices import Notice
 from gapfit.trials.comparisons import Comparisons, find_pair
 from gapfit.trials.declared_outcome import DeclaredOutcome
 from gapfit.trials.endpoints import Endpoint
-from gapfit.trials.event_times import event_names
+from gapfit.trials.event_times import DROPOUT, event_names
 from gapfit.trials.imputation_method import Imputation
-from gapfit.trials.inference import AT_ONCE, Answer, differences
+from gapfit.trials.inference import AT_ONCE, FEWEST_DF, Answer, differences
 from gapfit.trials.layout import Layout
 from gapfit.trials.methods import Question
 from gapfit.trials.regimes import Regime, first_treatments
@@ -234,7 +234,11 @@ class Analysis:
         """
         answer, levels = self._in_subgroups(column, outcome)
         rows = pd.MultiIndex.from_product([levels, self.comparisons.names])
-        return answer.summary(level).set_axis(rows)
+        table = answer.summary(level).set_axis(rows)
+        table.loc[answer.means.combine(np.eye(answer.count)).df < FEWEST_DF, ["lower", "upper"]] = (
+            np.nan
+        )
+        return table
 
     def _in_subgroups(self, column: str, outcome: str | None) -> tuple[Answer, pd.Index]:
         subgroups, endpoint = (
@@ -286,13 +290,18 @@ class Analysis:
         spans = pd.concat(tables[len(times) :], keys=times, names=["time"]).drop(columns="n")
         table = shares.join(spans.add_prefix("mean_time_"))
         table = table.rename(columns={"mean": "share", "mean_time_mean": "mean_time"})
-        table.attrs = {"event": " or ".join(events), "start": float(self.layout.times[0])}
+        table.attrs = {
+            "event": " or ".join(events),
+            "start": float(self.layout.times[0]),
+            "at_visits": set(events) <= {DROPOUT, self.layout.design.intercurrent.visit},
+        }
         return table
 
     def _tipping(
         self, contrast: tuple[str, str] | None, outcome: str | None, **options: Any
     ) -> Tipping:
-        pair = find_pair(self.regimes, contrast or self.comparisons.pair_names[0])
+        self.comparisons.require_pairs()
+        pair = find_pair(self.regimes, contrast) if contrast else None
         endpoint = self.endpoints[self._name(outcome)]
         return Tipping(comparisons=self.comparisons, endpoint=endpoint, pair=pair, **options)
 
@@ -307,6 +316,7 @@ class Analysis:
         outcome: str | None = None,
         scale: str = "difference",
         level: float = 0.95,
+        simultaneous: bool = True,
     ) -> pd.DataFrame:
         """How a contrast moves as the values imputed after dropout are shifted.
 
@@ -315,17 +325,20 @@ class Analysis:
             where: A condition that picks the patients to shift. By default, all dropouts.
             variable: The variable to shift. By default, the outcome's.
             visits: The visits to shift. By default, all of them.
-            contrast: The names of two regimes. By default, the first row of `contrasts`.
+            contrast: The names of two regimes. By default, the first row of `contrasts` that the
+                shift can move.
             outcome: As for `contrasts`.
             scale: As for `contrasts`.
-            level: The confidence level, for this contrast alone.
+            level: The confidence level.
+            simultaneous: As for `contrasts`, so that no shift gives the same limits and `p`.
 
         Returns:
             A row for each delta, with `estimate`, `se`, `lower`, `upper` and `p`. `tipped` marks
             those whose interval leads to another conclusion than no shift does.
         """
         shifted = {"where": where, "variable": variable, "visits": visits}
-        return self._tipping(contrast, outcome, scale=scale, level=level, **shifted).along(deltas)
+        limits = {"scale": scale, "level": level, "simultaneous": simultaneous}
+        return self._tipping(contrast, outcome, **shifted, **limits).along(deltas)
 
     def tipping_grid(
         self,
@@ -339,6 +352,7 @@ class Analysis:
         outcome: str | None = None,
         scale: str = "difference",
         level: float = 0.95,
+        simultaneous: bool = True,
     ) -> pd.DataFrame:
         """`tipping_point` with a shift for each of the contrast's two arms.
 
@@ -351,11 +365,13 @@ class Analysis:
             contrast: As for `tipping_point`.
             outcome: As for `contrasts`.
             scale: As for `contrasts`.
-            level: The confidence level, for this contrast alone.
+            level: The confidence level.
+            simultaneous: As for `contrasts`, so that no shift gives the same limits and `p`.
 
         Returns:
             The columns of `tipping_point`, in a row for each `delta` and `delta_less`.
         """
         shifted = {"where": where, "variable": variable, "visits": visits}
-        tipping = self._tipping(contrast, outcome, scale=scale, level=level, **shifted)
+        limits = {"scale": scale, "level": level, "simultaneous": simultaneous}
+        tipping = self._tipping(contrast, outcome, **shifted, **limits)
         return tipping.grid(deltas, deltas if deltas_less is None else deltas_less)

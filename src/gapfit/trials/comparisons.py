@@ -13,11 +13,16 @@ from gapfit.notices import Log
 from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.imputation_method import Imputation
-from gapfit.trials.inference import Answer
+from gapfit.trials.inference import FEWEST_DF, Answer
 from gapfit.trials.methods import Means, Method, Question
 from gapfit.trials.regimes import Regime
 from gapfit.trials.settings import Settings
 from gapfit.trials.weighted_means import Recorded
+
+UNTESTED = (
+    "The interaction with {} has no p, which needs two subgroups with estimates, and a degree of "
+    "freedom left over; merge the small subgroups."
+)
 
 
 def find_pair(regimes: Sequence[Regime], pair: object) -> tuple[int, int]:
@@ -65,10 +70,13 @@ class Comparisons:
     def names(self) -> pd.Index:
         return pd.Index([regime.name for regime in self.regimes], name="regime")
 
-    @property
-    def pair_names(self) -> pd.MultiIndex:
+    def require_pairs(self) -> None:
         if not len(self.pairs):
             raise SettingError("There is only one regime, so nothing to contrast it with.")
+
+    @property
+    def pair_names(self) -> pd.MultiIndex:
+        self.require_pairs()
         sides = [self.names[side] for side in self.pairs.T]
         return pd.MultiIndex.from_arrays(sides, names=["regime", "less"])
 
@@ -128,4 +136,13 @@ class Comparisons:
             table.insert(0, "n", answer.means.patients[pairs[:, 0]])
             table.insert(1, "n_less", answer.means.patients[pairs[:, 1]])
             tables.append(table.assign(p_interaction=interactions))
-        return pd.concat(tables, keys=levels, names=[levels.name])
+        table = pd.concat(tables, keys=levels, names=[levels.name])
+        thin, known = table["df"] < FEWEST_DF, self.log.notices()
+        table.loc[thin, ["lower", "upper", "p"]] = np.nan
+        if thin.any():
+            message = "Some subgroups of {} have under one degree of freedom, so no limits or p."
+            self.log.add("subgroup-thin", message, [str(levels.name)])
+        if np.isnan(interactions).any():
+            self.log.add("interaction-untested", UNTESTED, [str(levels.name)])
+        self.log.warn(known)
+        return table

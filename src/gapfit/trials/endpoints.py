@@ -88,7 +88,9 @@ class Endpoint:
         return max(map(layout.period_of, self.slots), default=0) or layout.times.size - 1
 
     def dead(self, layout: Layout) -> Mask:
-        return layout.death < layout.times[self.last_period(layout)]
+        """Those who died before its last visit, or at that visit with it unrecorded."""
+        earlier = layout.death < layout.times[self.last_period(layout)]
+        return np.asarray(earlier | layout.blank_at_death[self.slots].any(axis=0))
 
     def values(self, layout: Layout, table: Matrix, completed: bool = True) -> Vector:
         """From a table (slots, patients). NaN where it is undefined, or rests on a gap."""
@@ -107,7 +109,8 @@ class Endpoint:
         for index in self.slots:
             new = layout.slots[index].column.numbers(table[index])
             if self.declared.if_dead is not None:
-                new = np.where(layout.death < layout.time_of(index), self.declared.if_dead, new)
+                dead = (layout.death < layout.time_of(index)) | layout.blank_at_death[index]
+                new = np.where(dead, self.declared.if_dead, new)
             now = np.where(np.isnan(new), np.nan, layout.time_of(index))
             area += np.nan_to_num((now - then) * (new + value) / 2)
             span += np.nan_to_num(now - then)

@@ -31,6 +31,7 @@ class Imputation:
         self.settings = settings
         self.estimand = Estimand.of(layout, settings.assume, settings.reference)
         self.shifts = read_shifts(layout, settings.delta)
+        self._deciding = layout.deciding
         self.tables = self._impute(())
         note_models(self.estimand, log)
 
@@ -48,13 +49,6 @@ class Imputation:
     def _impute(self, shifts: Sequence[VisitShift]) -> ImputedTables:
         every = [*self.shifts, *shifts]
         return ImputedTables.of(self.estimand, self.settings, every, self._needed())
-
-    @cached_property
-    def _deciding(self) -> set[int]:
-        """The slots that the protocol's conditions read."""
-        layout = self.layout
-        conditions = [c for s in layout.stages for c in (s.when, *(g.when for g in s.groups)) if c]
-        return set().union(*map(layout.sources, [*conditions, *layout.applies.values()]))
 
     def _needed(self) -> Mask:
         """Later visits matter only to the outcomes and the protocol."""

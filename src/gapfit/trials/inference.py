@@ -15,6 +15,7 @@ from gapfit.trials.weighted_means import WeightedMeans
 
 SCALES = ("difference", "risk-ratio", "odds-ratio")
 AT_ONCE = 200  # contrasts, since their covariance grows with the square of their number
+FEWEST_DF = 1 - 1e-9  # for a subgroup's limits and tests; 1, but for rounding
 
 
 def differences(pairs: Indices, count: int) -> Matrix:
@@ -117,7 +118,7 @@ class Answer:
         found = means.combine(gaps)
         wald = found.estimate @ np.linalg.pinv(found.covariance) @ found.estimate
         df = count / np.sum(1 / found.df)
-        if (left := df - count + 1) <= 0:
+        if (left := df - count + 1) < FEWEST_DF:
             return np.nan
         return float(fdtrc(count, left, wald * left / (df * count)))
 

@@ -11,18 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Indices, Matrix, Vector
+from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.data.column_names import column_names, find_column, find_name
 from gapfit.data.expressions import Expression, read_tree
 from gapfit.data.frames import as_frame
 from gapfit.data.inference import infer_column, unusable
 from gapfit.data.limits import refuse_censored
-from gapfit.data.schema import Column, to_numbers
+from gapfit.data.schema import Column
 from gapfit.data.values import Level, distinct_values, loose, parse_number, plain
 from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
+from gapfit.trials.declared_outcome import DeclaredOutcome
 from gapfit.trials.design import DeclaredStage, DeclaredVariable, TrialDesign
 from gapfit.trials.long_form import to_wide, wide_name
+from gapfit.trials.recorded_times import read_times, require_mostly_in_follow_up
 from gapfit.trials.visits import visit_times
 
 Lookup = Callable[[int], Matrix]
@@ -63,9 +65,11 @@ class Layout:
     series: dict[str, list[int]]  # each variable's slots at visits, in the order of imputation
     stages: list[Stage]
     death: Vector  # infinite for those not known to have died
+    blank_at_death: Mask  # (slots, patients): not recorded, at a visit at the very time of death
     applies: dict[str, Expression]
     undeclared: tuple[str, ...] = ()  # the file's columns that the design does not name
     outcome_variable: str | None = None  # what the main outcome mostly rests on
+    further_variables: tuple[str, ...] = ()  # what the further outcomes do, if not that
     strata: tuple[int, ...] = ()  # the slots of the randomisation's strata, all categories
     clusters: Indices | None = None  # each patient's randomised cluster, counted from 0
     event_period: Vector | None = None  # the first that an intercurrent event affects, if recorded
@@ -124,6 +128,16 @@ class Layout:
             found.update([index] if index < count else self.series[self.repeated[index - count]])
         return found
 
+    @property
+    def deciding(self) -> set[int]:
+        """The slots that the protocol's conditions read."""
+        conditions = [c for s in self.stages for c in (s.when, *(g.when for g in s.groups)) if c]
+        return set().union(*map(self.sources, [*conditions, *self.applies.values()]))
+
+    def judged_on(self, variable: str) -> "Layout":
+        """With dropout judged on another variable than the main outcome's."""
+        return replace(self, outcome_variable=variable)
+
     def evaluate(self, expression: Expression, lookup: Lookup, period: int | Indices) -> Matrix:
         def value(index: int) -> Matrix:
             if index < len(self.slots):
@@ -166,6 +180,7 @@ class Layout:
             frame=self.frame.iloc[rows],
             values=self.values.take(rows, axis=1),
             death=self.death[rows],
+            blank_at_death=self.blank_at_death[:, rows],
             clusters=clusters,
             event_period=None if self.event_period is None else self.event_period[rows],
         )
@@ -192,8 +207,9 @@ def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
             builder.add_variable(name, scheduled=False)
     values, death = np.array(builder.values), np.full(len(frame), np.inf)
     if design.death:
-        known = to_numbers(design.death, find_column(builder.frame, design.death))
+        known = read_times(design.death, builder.cells(design.death), builder.times, log)
         death = np.where(np.isnan(known), np.inf, known)
+    due = np.array([builder.times[s.period] if s.period else np.nan for s in builder.slots])
     # Smooth variables go first, so that the other models carry the relations within a visit.
     order = sorted(
         series, key=lambda n: (not design.variables[n].smooth, np.isnan(values[series[n]]).mean())
@@ -208,6 +224,7 @@ def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
         series,
         stages,
         death,
+        blank_at_death=np.isnan(values) & (due[:, None] == death),
         applies={},
         undeclared=builder.unread(in_file),
         strata=tuple(builder.index_of(name) for name in design.strata),
@@ -215,20 +232,19 @@ def lay_out(data: Any, design: TrialDesign, log: Log) -> Layout:
         event_period=builder.event_period(),
         event_reason=builder.index_of(design.event_reason) if design.event_reason else None,
     )
-    return _with_conditions(replace(layout, outcome_variable=_outcome_variable(layout)))
+    main = _outcome_variable(layout, design.outcome)
+    further = {_outcome_variable(layout, each) for each in design.outcomes.values()} - {main}
+    others = tuple(sorted(filter(None, further)))
+    return _with_conditions(replace(layout, outcome_variable=main, further_variables=others))
 
 
-def _outcome_variable(layout: Layout) -> str | None:
-    """Of the variables that the main outcome reads, the one that is measured last."""
-    design = layout.design
-    for outcome in (design.outcome, *design.outcomes.values()):
-        for name in filter(None, [outcome.average, *outcome.adjust]):
-            layout.require_declared(name)
-        if outcome.value is not None:
-            layout.names_in(outcome.value)
-    if design.outcome.average is not None:
-        return find_name(layout.repeated, design.outcome.average)
-    named = layout.names_in(design.outcome.value) if design.outcome.value else []
+def _outcome_variable(layout: Layout, outcome: DeclaredOutcome) -> str | None:
+    """Of the variables that an outcome reads, the one that is measured last."""
+    for name in filter(None, [outcome.average, *outcome.adjust]):
+        layout.require_declared(name)
+    if outcome.average is not None:
+        return find_name(layout.repeated, outcome.average)
+    named = layout.names_in(outcome.value) if outcome.value else []
     read = [
         index
         for index in layout.visit_slots
@@ -299,7 +315,8 @@ class _Builder:
         """A visit at the very time of an event comes before it, and so does baseline."""
         events = self.design.intercurrent
         if events.time:
-            times = to_numbers(events.time, self.cells(events.time))
+            times = read_times(events.time, self.cells(events.time), self.times, self.log)
+            require_mostly_in_follow_up(events.time, times, self.times)
             periods = np.searchsorted(self.times, times, "right")
         elif events.visit:
             times = visit_times(self.design, events.visit, self.cells(events.visit))

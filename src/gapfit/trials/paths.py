@@ -37,6 +37,7 @@ def last_seen(layout: Layout) -> Indices:
 
 
 def last_alive(layout: Layout) -> Indices:
+    """The last period that may have a record. At the very time of death, none need be made."""
     return np.searchsorted(layout.times, layout.death, "right") - 1
 
 
@@ -48,14 +49,15 @@ def dropout_period(layout: Layout) -> Indices:
     """
     never = layout.times.size
     after_last_record = last_seen(layout) + 1
+    last_due = np.searchsorted(layout.times, layout.death) - 1
     if layout.outcome_variable is None:
-        return np.where(after_last_record <= last_alive(layout), after_last_record, never)
+        return np.where(after_last_record <= last_due, after_last_record, never)
     missed_from = np.full(layout.patients, never)
     seen_later = np.zeros(layout.patients, bool)
     for index in reversed(layout.outcome_slots):
         seen_later |= ~np.isnan(layout.values[index])
         missed_from[~seen_later & may_apply(layout, index)] = max(layout.period_of(index), 1)
-    left = (missed_from < never) & (missed_from <= last_alive(layout))
+    left = (missed_from < never) & (missed_from <= last_due)
     return np.where(left, np.minimum(missed_from, after_last_record), never)
 
 
@@ -72,7 +74,8 @@ def may_apply(layout: Layout, index: int) -> Mask:
 
 def applies(layout: Layout, index: int, lookup: Lookup, period: int | Indices) -> Matrix:
     """1 where a variable has a value in a period, 0 where it has none, and NaN if that is open."""
-    alive = 1.0 * (period <= last_alive(layout) + (layout.slots[index].period is None))
+    alive = period <= last_alive(layout) + (layout.slots[index].period is None)
+    alive = alive & ~layout.blank_at_death[index]
     if (condition := layout.applies.get(layout.slots[index].variable)) is None:
         return alive + np.zeros(lookup(index).shape)
     return np.where(alive, layout.evaluate(condition, lookup, period), 0.0)

@@ -19,6 +19,7 @@ from gapfit.trials.inference import Answer
 from gapfit.trials.layout import Layout
 from gapfit.trials.methods import Method, Question
 from gapfit.trials.mmrm.method import Mmrm
+from gapfit.trials.reach import check_reach
 from gapfit.trials.regimes import Regime, branch_sizes, choose_regimes, first_treatments
 from gapfit.trials.settings import Settings
 from gapfit.trials.weighted_means import WeightedMeans
@@ -47,6 +48,7 @@ def analyse(layout: Layout, settings: Settings, log: Log, result: type[Result]) 
     estimand = Estimand.of(layout, settings.assume, settings.reference)
     for endpoint in endpoints.values():
         require_outcomes_in_each_arm(estimand, endpoint)
+    check_reach(estimand, endpoints, settings, log)
     method = _METHODS[settings.method](layout, regimes, settings, log)
     comparisons = Comparisons(estimand, regimes, pairs, method, log)
     found = comparisons.answers([Question(endpoint) for endpoint in endpoints.values()])

@@ -18,7 +18,7 @@ from gapfit.trials.estimand import MAR, Estimand
 from gapfit.trials.history import History, Period
 from gapfit.trials.model_terms import ModelTerms
 from gapfit.trials.predictors import Predictors
-from gapfit.trials.shifts import VisitShift
+from gapfit.trials.shifts import VisitShift, shifted_from
 
 
 def bars_smoothing(estimand: Estimand) -> str | None:
@@ -45,11 +45,10 @@ class TrialSteps:
         self.terms = ModelTerms(history, shares_slopes=bool((estimand.assumption != MAR).any()))
         self.estimand = estimand
         self.shifts = shifts
-        self.shifted_from = np.minimum(estimand.first, paths.dropout_period(estimand.layout))
+        self.shifted_from = shifted_from(estimand)
         self.seed = seed
         self.curves: dict[str, MixedCurve] = {}
-        conditions = [c for s in layout.stages for c in (s.when, *(g.when for g in s.groups)) if c]
-        self.deciding = set().union(*map(layout.sources, [*conditions, *layout.applies.values()]))
+        self.deciding = layout.deciding
 
     def stream(self, *key: int) -> np.random.Generator:
         """Each step has its own, so that a change of assumption changes nothing else."""
@@ -134,7 +133,7 @@ class TrialSteps:
         rules.append(cells)
         if is_final and (shifts := self._shifts_of(index)):
             total = total_shift(shifts, lambda where: layout.evaluate(where, history, at))
-            amounts = cells.drawn * total * (self.shifted_from <= at)
+            amounts = cells.drawn * total * (self.shifted_from[index] <= at)
             rules.append(_Shifted(index, amounts, self._declared_support(index)))
         return Step(index, np.flatnonzero(wanted.any(axis=0)), model, rng, rules=rules)
 
