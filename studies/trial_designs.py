@@ -121,6 +121,15 @@ def counts(rng, patients, effect):
     return _two_arms(np.where(lost, np.nan, y), drug, 1.6 * np.expm1(effect))
 
 
+def frail_counts(rng, patients, effect):
+    """Four visits of counts with a lasting frailty. Those with high counts mostly leave."""
+    drug = _randomise(rng, patients)
+    rate = 4 * rng.gamma(0.8, 1 / 0.8, (patients, 1)) * np.exp(_benefit(drug, effect, 4))
+    y = 1.0 * rng.poisson(rate)
+    lost = _lost(rng, np.where(np.arange(5) > 0, -3.2 + 0.25 * y, -np.inf))
+    return _two_arms(np.where(lost, np.nan, y), drug, 4 * np.expm1(effect))
+
+
 def subgroups(rng, patients, effect):
     """Three visits. The drug does more for those with a marker, who also leave it more often."""
     drug, marker = _randomise(rng, patients), rng.random(patients) < 0.4
@@ -179,6 +188,7 @@ DESIGNS = {
     "a skewed marker, 200 patients": TrialSimulator(skewed_marker, 200, -0.4, False),
     "a binary outcome, 300 patients": TrialSimulator(binary, 300, 0.5, False),
     "counts, 500 patients": TrialSimulator(counts, 500, -0.4, False),
+    "counts whose tail leaves, 300 patients": TrialSimulator(frail_counts, 300, -0.7, False),
     "effects that differ by subgroup, 200 patients": TrialSimulator(subgroups, 200, 0.5, True),
     "two stages, 100 patients": TrialSimulator(two_stages, 100, 3.0, False),
     "30 randomised clusters, 450 patients": TrialSimulator(clusters, 450, -0.4, True),

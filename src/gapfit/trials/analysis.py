@@ -1,7 +1,7 @@
 """A trial's tables of results, whichever method of analysis made them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -245,7 +245,10 @@ class Analysis:
             read_subgroups(self.layout, column),
             self.endpoints[self._name(outcome)],
         )
-        (answer,) = self.comparisons.later_answers([Question(endpoint, subgroups)])
+        comparisons = self.comparisons
+        if isinstance(method := comparisons.method, Imputation):
+            comparisons = replace(comparisons, method=method.for_subgroups(subgroups))
+        (answer,) = comparisons.later_answers([Question(endpoint, subgroups)])
         return answer, pd.Index(subgroups.levels, name=subgroups.name)
 
     def time_to(

@@ -15,7 +15,8 @@ from gapfit.numerics.chains import draw_regression, select
 from gapfit.trials.cluster_effects import draw_cluster_effects
 from gapfit.trials.layout import Layout
 from gapfit.trials.predictors import Predictors
-from gapfit.trials.scales import Scale, VariableModel
+from gapfit.trials.scaled_matching import ScaledMatching
+from gapfit.trials.scales import SCALED_MATCHING, Scale, VariableModel
 from gapfit.trials.shrinkage import Prior, shrink
 
 _DONORS = 5
@@ -148,6 +149,8 @@ def _regress(
     slots = np.delete(np.arange(x.shape[1]), 1)
     if is_linear:
         return regression._replace(model=_linear(x, slots, parameters, variable, rng))
+    if variable.method == SCALED_MATCHING:
+        return regression._replace(model=ScaledMatching.fit(x, slots, y, rng))
     target = CodedVariable(column, 0, range(1, 2), 0.0, 1.0, np.arange(rows.size), _NO_ROWS, y)
     method = named_method(column, variable.method, _DONORS)
     return regression._replace(model=method.fit(Training(x, target, slots), None, rng))

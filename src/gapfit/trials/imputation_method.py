@@ -1,6 +1,8 @@
 """Multiple imputation as a method of analysis: one set of imputations answers every question."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +11,7 @@ from gapfit.arrays import Mask, Matrix
 from gapfit.imputation.rules import UNBOUNDED, PossibleValues
 from gapfit.notices import Log
 from gapfit.seeds import generator
+from gapfit.trials.division import Subgroups
 from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.imputation_words import imputation_paragraph
@@ -33,6 +36,7 @@ class Imputation:
         self.shifts = read_shifts(layout, settings.delta)
         self._deciding = layout.deciding
         self.tables = self._impute(())
+        self._for_subgroups: dict[str, Imputation] = {}
         note_models(self.estimand, log)
 
     @property
@@ -49,6 +53,19 @@ class Imputation:
     def _impute(self, shifts: Sequence[VisitShift]) -> ImputedTables:
         every = [*self.shifts, *shifts]
         return ImputedTables.of(self.estimand, self.settings, every, self._needed())
+
+    def for_subgroups(self, subgroups: Subgroups) -> "Imputation":
+        """Models that lack the subgroups would draw their effects together, so impute again."""
+        if subgroups.is_column and self.layout.design.imputation.terms is None:
+            return self
+        if subgroups.name not in self._for_subgroups:
+            again = copy(self)
+            again.estimand = replace(
+                self.estimand, layout=replace(self.layout, subgroups=subgroups)
+            )
+            again.tables = again._impute(())
+            self._for_subgroups[subgroups.name] = again
+        return self._for_subgroups[subgroups.name]
 
     def _needed(self) -> Mask:
         """Later visits matter only to the outcomes and the protocol."""

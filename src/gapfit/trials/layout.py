@@ -23,6 +23,7 @@ from gapfit.errors import DataError, SettingError
 from gapfit.notices import Log
 from gapfit.trials.declared_outcome import DeclaredOutcome
 from gapfit.trials.design import DeclaredStage, DeclaredVariable, TrialDesign
+from gapfit.trials.division import Subgroups
 from gapfit.trials.long_form import to_wide, wide_name
 from gapfit.trials.recorded_times import read_times, require_mostly_in_follow_up
 from gapfit.trials.visits import visit_times
@@ -74,6 +75,7 @@ class Layout:
     clusters: Indices | None = None  # each patient's randomised cluster, counted from 0
     event_period: Vector | None = None  # the first that an intercurrent event affects, if recorded
     event_reason: int | None = None  # a slot
+    subgroups: Subgroups | None = None  # those that the imputation gives effects of their own
 
     @property
     def patients(self) -> int:

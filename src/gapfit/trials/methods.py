@@ -5,23 +5,15 @@ work then. It is asked for regime means once for each outcome, visit, set of sub
 It raises a `SettingError`, with a remedy, for a question that it cannot answer.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from gapfit.arrays import Matrix, Vector
-from gapfit.data.values import Level
+from gapfit.trials.division import Subgroups
 from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.regimes import Regime
 from gapfit.trials.shifts import VisitShift
-
-
-class Subgroups(NamedTuple):
-    """A division of the patients by what was known at baseline."""
-
-    name: str
-    levels: tuple[Level, ...]
-    codes: Callable[[Matrix], Vector]  # from a table (slots, patients); NaN where it is unknown
 
 
 @dataclass(frozen=True)

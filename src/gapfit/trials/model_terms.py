@@ -11,6 +11,7 @@ from gapfit.trials.history import History, Period, Treatments
 from gapfit.trials.layout import Stage
 from gapfit.trials.predictors import Term
 from gapfit.trials.prespecified import Factor, read_terms
+from gapfit.trials.scales import SCALED_MATCHING
 from gapfit.trials.shrinkage import Prior
 
 _LEADS = 2
@@ -57,6 +58,8 @@ class ModelTerms:
         name = layout.slots[index].variable
         given = self.history.treatments_at(max(period, 1))
         terms = [*self._own_past(index), *self._treatment_terms(given, name)]
+        if period:
+            terms += _terms(self._subgroup_effects(given.taken), Prior.WEAK)
         if len(layout.stages) > 1:
             terms += [Term(given.exposure, Prior.WEAK), *self._end_of_stage(index)]
         if self.prespecified is not None and period:
@@ -64,6 +67,7 @@ class ModelTerms:
             named = {factor.variable for term in self.prespecified for factor in term}
             return terms + self._future(index, {name, *named} if ahead else set())
         terms += [*self._others_past(index), *self._interactions(index, given)]
+        terms += self._slopes_by_arm(index, given)
         return terms + self._future(index, set(layout.series) if ahead else set())
 
     def _is_analysed(self, name: str) -> bool:
@@ -170,6 +174,29 @@ class ModelTerms:
         )
         return _terms(products, Prior.INTERACTION)
 
+    def _slopes_by_arm(self, index: int, given: Treatments) -> list[Term]:
+        """A treatment multiplies a count, and so its slopes. With zeros, no log can undo that."""
+        history, layout = self.history, self.layout
+        name = layout.slots[index].variable
+        earlier = history.before(name, layout.period_of(index), index)
+        is_count = history.model_of(index).method == SCALED_MATCHING
+        is_settled = self.shares_slopes or layout.design.imputation.by_arm
+        if is_settled or not (is_count and earlier and self._is_analysed(name)):
+            return []
+        past = [history.coded[earlier[-1]]]
+        if len(earlier) > 1:
+            past.append(history.mean(earlier[:-1]))
+        products = (_crossed(_contrasts(arms), each) for arms in given.taken[:1] for each in past)
+        return _terms(products, Prior.WEAK)
+
+    def _subgroup_effects(self, treatments: Sequence[Cube]) -> list[Cube]:
+        """The subgroups that are being compared, if any, and their products with treatments."""
+        if (subgroups := self.layout.subgroups) is None:
+            return []
+        codes = self.history.constant(subgroups.codes(self.history.values))
+        members = 1.0 * (codes == np.arange(1, len(subgroups.levels))[:, None])
+        return [members, *(_crossed(_contrasts(taken), members) for taken in treatments)]
+
     def _end_of_stage(self, index: int) -> list[Term]:
         """An end-of-stage value is the latest one, if it was taken since the last visit."""
         history, layout, blocks = self.history, self.layout, []
@@ -222,6 +249,7 @@ class ModelTerms:
         present = 1.0 * (history(before.treatment)[:, None] == levels)
         given = [present, *(history.coded[other.treatment] for other in layout.stages[: stage - 1])]
         terms += _terms(given, Prior.TREATMENT)
+        terms += _terms(self._subgroup_effects([present]), Prior.WEAK)
         terms += _terms(
             (history.mean_so_far(name, period) for name in layout.repeated), Prior.OLDER
         )
@@ -263,6 +291,8 @@ class ModelTerms:
                 _crossed(_contrasts(taken), history.coded[p]) for p in self._baseline()
             ):
                 terms += _terms([subgroups, subgroups * scaled], Prior.INTERACTION)
+        for effects in self._subgroup_effects(given.taken):
+            blocks += [effects, effects * scaled]
         for stage in layout.stages[1:]:
             # A stage ends when something has gone wrong, which its last visit may show.
             ending = float(target in stage.asked)

@@ -12,6 +12,7 @@ from gapfit.trials.estimand import Estimand
 from gapfit.trials.layout import Layout
 
 POWERS = {"identity": 1.0, "sqrt": 0.5, "log": 0.0}
+SCALED_MATCHING = "scaled-matching"  # a method that only the data choose
 _CLEAR_GAIN = 3.0  # in log-likelihood, before a variable leaves its own scale
 _MANY_ZEROS = 0.1
 
@@ -86,7 +87,7 @@ def _model(
     if is_amount and is_followed and not (method or scale_name):
         zeros, seen = (visits == 0).sum(axis=1), (~np.isnan(visits)).sum(axis=1)
         if (zeros >= _MANY_ZEROS * seen.clip(1)).any():
-            method = "pmm"  # a regression's draws, cut off at zero, would be too high
+            method = SCALED_MATCHING  # a regression's draws, cut off at zero, would be too high
         else:
             power = _best_power(visits + offset, layout.arms)
     if is_amount and (power != 1 or not declared.bounds):

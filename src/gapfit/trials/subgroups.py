@@ -7,8 +7,8 @@ from gapfit.arrays import Matrix, Vector
 from gapfit.data.expressions import Expression
 from gapfit.data.values import loose
 from gapfit.errors import SettingError
+from gapfit.trials.division import Subgroups
 from gapfit.trials.layout import Layout
-from gapfit.trials.methods import Subgroups
 
 
 def read_subgroups(layout: Layout, text: str) -> Subgroups:
@@ -26,11 +26,11 @@ def read_subgroups(layout: Layout, text: str) -> Subgroups:
                 f"{column.name!r} holds numbers; divide it with a condition, such as "
                 f"'{column.name} > {layout.slots[index].centre:.3g}'."
             )
-        return Subgroups(column.name, column.levels, itemgetter(index))
+        return Subgroups(column.name, column.levels, itemgetter(index), is_column=True)
     layout.names_in(text)
     condition = Expression.condition(text, layout.columns)
     _require_baseline(layout, text, condition.column_indices)
-    return Subgroups(condition.text, ("no", "yes"), partial(_truth, condition))
+    return Subgroups(condition.text, ("no", "yes"), partial(_truth, condition), is_column=False)
 
 
 def _truth(condition: Expression, table: Matrix) -> Vector:

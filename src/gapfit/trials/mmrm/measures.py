@@ -9,9 +9,9 @@ from gapfit.arrays import Indices, Mask, Matrix, Vector
 from gapfit.errors import DataError, SettingError, listed
 from gapfit.notices import Log
 from gapfit.trials import paths
+from gapfit.trials.division import Subgroups
 from gapfit.trials.endpoints import Endpoint
 from gapfit.trials.layout import Layout
-from gapfit.trials.methods import Subgroups
 from gapfit.trials.regimes import Regime
 
 _REMEDY = "use method='imputation'"
