@@ -42,6 +42,9 @@ def test_the_readme_shows_what_the_demo_prints(capsys):
     run(["demo"])
     printed = capsys.readouterr().out
     shown = re.search(r"```text\n(.*?)```", TEXTS["README.md"], re.DOTALL)[1]
+    # How many resamples are enough rests on random numbers too.
+    count = re.compile(r"\d+( resamples|$)", re.MULTILINE)
+    shown, printed = (count.sub("", text) for text in (shown, printed))
     number = r"-?\d+\.\d+"
     assert (
         re.sub(number, "", shown).split()

@@ -31,10 +31,9 @@ def facts(analysis: Analysis, min_cell: int = 1) -> dict[str, str]:
     left, gaps = int(paths.dropped_out(layout).sum()), description.missing_by_visit(layout).sum()
     missing = "nothing"
     if total := gaps["dropout"] + gaps["skipped"]:
-        missing = (
-            f"{total:,} scheduled values, {gaps['dropout'] / total:.0%} of them "
-            "from dropout and the rest skipped"
-        )
+        missing = f"{total:,} scheduled values, {gaps['dropout'] / total:.0%} of them from dropout"
+        if gaps["skipped"]:
+            missing += " and the rest skipped"
     left_text = f"{left:,} ({left / layout.patients:.0%})"
     if splits_off_few(left, layout.patients, min_cell):
         left_text = count_text(left, min_cell) if few(left, min_cell) else "nearly all"

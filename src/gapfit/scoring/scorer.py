@@ -136,6 +136,7 @@ class Scorer:
     methods_text = ""  # how they are computed, for its methods
     headline: tuple[str, ...] = ()  # for tables with no room for all; the first ranks models
     loss = 0  # the index of the score that says how overfitted the curve is
+    follows_counts = True  # a small change of the rows' counts moves the scores in proportion
     smooth = True  # a small change of the risks moves the scores in proportion
 
     def __init__(

@@ -87,6 +87,7 @@ class Sensitivity(_OverThresholds):
     """The ROC curve's height at each false-positive rate."""
 
     each = Measure("", low=0, high=1, aligned=True)
+    follows_counts = False  # it moves in steps
 
     def compute(self, predictions: Predictions, counts: Vector, curved: bool, log: Log) -> Scored:
         risks, cases, controls = self._above(predictions, counts)

@@ -41,7 +41,7 @@ def removes_luck(resampling: Resampling) -> bool:
 def measure_luck(
     task: ScoringTask, apparent: Performance[Vector], failed: set[int]
 ) -> Performance[Luck] | None:
-    if not removes_luck(task.predicted.resampling):
+    if not (removes_luck(task.predicted.resampling) and task.scorer.follows_counts):
         return None
     counts = task.predicted.counts
     numbers = np.setdiff1d(np.arange(len(counts)), list(failed))
