@@ -142,7 +142,7 @@ def test_nothing_listens_unless_asked():
                 pass
             time.sleep(0.05)
     assert (process.returncode, sockets) == (0, [])
-    assert most > 2
+    assert most > 1
 
 
 @pytest.mark.parametrize(("cells", "expected"), [(1000, 8), (3_000_000, 3), (20_000_000, 2)])

@@ -203,7 +203,7 @@ def test_a_condition_on_the_status_is_the_same_as_recoding(event, statuses, data
     [
         ("Surv(days, status == 2 & age > 50) ~ bili", "a condition on one"),
         ("Surv(days, status - 1) ~ bili", "a condition on one"),
-        ("Surv(days, status) ~ bili", "status == 2"),
+        ("Surv(days, status) ~ bili", "which of them is the event"),
         ("Surv(days, status == 2) ~ I(age / days)", "cannot also be a predictor"),
         ("I(bili > 2) ~ age", "one outcome column"),
         ("I(bili / age) ~ sex", "one outcome column"),

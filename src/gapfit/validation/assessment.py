@@ -51,7 +51,7 @@ def assess(
         task = replace(task, grid=risk_grid(scored.curve))
     apparent = task.on_grid(scored)
     samples, tally = _score_refits(task)
-    luck = measure_luck(task, apparent, tally.failed)
+    luck = measure_luck(task, apparent.scores, tally.failed)
     correction = correct(task, apparent, scored.curve, samples, luck)
     return Assessment(task, apparent, scored.curve, samples, correction, tally)
 

@@ -46,7 +46,7 @@ def correct(
     apparent: Performance[Vector],
     curve: Curve | None,
     samples: Samples,
-    luck: Performance[Luck] | None,
+    luck: Luck | None,
 ) -> Correction:
     """Row 0 of each working array is the estimate, and the other rows vary as it would."""
     scorer, resampling = task.scorer, task.predicted.resampling
@@ -57,7 +57,7 @@ def correct(
     aligns = task.predicted.aligns_folds
     pooled = np.array([each.pooled or (each.aligned and aligns) for each in scorer.measures])
     by_sample = {name: each.scores for name, each in samples.items()}
-    tested, fits = _mean_estimate(task, by_sample, pooled, luck.scores if luck else None)
+    tested, fits = _mean_estimate(task, by_sample, pooled, luck)
     scores = method.correct(apparent.scores, tested)
     curve_weight = None
     if method.adapts:
@@ -68,7 +68,7 @@ def correct(
         scores += extra
     estimate = scores[0].copy()
     by_sample = {name: each.gaps for name, each in samples.items()}
-    tested, _ = _mean_estimate(task, by_sample, True, luck.gaps if luck else None)
+    tested, _ = _mean_estimate(task, by_sample, True, None)
     gaps = method.correct(apparent.gaps, tested, curve_weight)
 
     # Distances do not subtract, so the curve is corrected and then measured. Out-of-fold curves

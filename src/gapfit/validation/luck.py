@@ -15,8 +15,8 @@ import numpy as np
 
 from gapfit.arrays import Indices, Matrix, Vector
 from gapfit.notices import Log
-from gapfit.scoring.scorer import Predictions
-from gapfit.validation.performance import Performance, ScoringTask, by_part, stacked
+from gapfit.scoring.scorer import Predictions, Scorer
+from gapfit.validation.performance import ScoringTask
 from gapfit.validation.predicted import Resampling
 
 _FEWEST_SAMPLES = 10
@@ -27,7 +27,7 @@ _STEP = 0.1  # of the way to a sample's counts, which leaves a tenth of the seco
 class Luck(NamedTuple):
     """What the full-data model gains from the samples, to first order."""
 
-    mean: Vector  # NaN for a user's score, which takes no weights and so keeps its luck
+    mean: Vector  # NaN for the distances, and for a user's score, which takes no weights
     numbers: Indices  # of the first few samples
     each: Matrix  # on those
 
@@ -38,9 +38,8 @@ def removes_luck(resampling: Resampling) -> bool:
     return method.paired and not (splits.folds or splits.given) and splits.count >= _FEWEST_SAMPLES
 
 
-def measure_luck(
-    task: ScoringTask, apparent: Performance[Vector], failed: set[int]
-) -> Performance[Luck] | None:
+def measure_luck(task: ScoringTask, apparent: Vector, failed: set[int]) -> Luck | None:
+    """Of the scores alone. Little of a curve's noise is linear in the counts."""
     if not (removes_luck(task.predicted.resampling) and task.scorer.follows_counts):
         return None
     counts = task.predicted.counts
@@ -50,15 +49,10 @@ def measure_luck(
     excess = np.vstack([mean_counts, counts[first]])[:, task.rows] - 1
     reach = 1 / max(1, 2 * np.abs(excess[0]).max())  # so that every row keeps a weight
     samples = [1 + reach * excess[0], 1 - reach * excess[0], *(1 + _STEP * excess[1:])]
-    job = partial(_score, task, task.paired(task.apparent), samples)
-
-    def luck(scored: Matrix, own: Vector) -> Luck:
-        return Luck((scored[0] - scored[1]) / (2 * reach), first, (scored[2:] - own) / _STEP)
-
-    return by_part(luck, stacked(task.run(job, len(samples), "Scoring")), apparent)
+    job = partial(_score, task.scorer.without_curve(), task.paired(task.apparent), samples)
+    up, down, *each = task.run(job, len(samples), "Scoring")
+    return Luck((up - down) / (2 * reach), first, (np.array(each) - apparent) / _STEP)
 
 
-def _score(
-    task: ScoringTask, predictions: Predictions, samples: list[Vector], number: int
-) -> Performance[Vector]:
-    return task.score(predictions, samples[number], Log())
+def _score(scorer: Scorer, predictions: Predictions, samples: list[Vector], number: int) -> Vector:
+    return scorer.score(predictions, samples[number], Log()).values
