@@ -55,7 +55,9 @@ def effect(analysis, weights=(1, -1), by=None):
     layout, subgroups = analysis.layout, None
     if by:
         slot = layout.series[by][0]
-        subgroups = Subgroups(by, layout.slots[slot].column.levels, lambda table: table[slot])
+        subgroups = Subgroups(
+            by, layout.slots[slot].column.levels, lambda table: table[slot], is_column=True
+        )
     means = analysis.means(Question(Endpoint.of(layout), subgroups))
     found = means.combine(np.array([weights], float))
     return found.estimate[0], np.sqrt(found.covariance[0, 0]), found.df[0]
