@@ -39,12 +39,6 @@ _NO_TIME = 1e-6  # of the follow-up, added so that a time of 0 has a log
 TIME_AND_EVENT = np.dtype([("time", float), ("event", float), ("cause", float), ("entry", float)])
 
 
-def longest_first(y: Outcomes) -> tuple[Indices, Vector, Vector]:
-    """The order that the kernels want, with the times and events in it."""
-    order = (-y["time"]).argsort()
-    return order, y["time"][order], y["event"][order]
-
-
 def of_cause(y: Outcomes, cause: int) -> Outcomes:
     """As that cause's own hazard sees them: every other event is a censoring."""
     view = y.copy()

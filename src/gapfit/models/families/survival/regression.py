@@ -39,7 +39,7 @@ from gapfit.numerics.cox import CoxFit, fit_cox
 from gapfit.numerics.cox_lasso import fit_cox_lasso
 from gapfit.numerics.elementary import LARGEST_EXPONENT
 from gapfit.numerics.newton import EXACT, drifting_terms
-from gapfit.numerics.risk_sets import AtRisk, at_rows, first_rows_by
+from gapfit.numerics.risk_sets import AtRisk
 
 
 def fit_finite(
@@ -64,12 +64,6 @@ def fit_finite(
         )
         beta[endless] = again
     return beta, found.roots, found.hazards, drifting_terms(found.drift, endless)
-
-
-def log_hazard_by(times: Vector, hazards: Matrix, horizons: Vector | float) -> Matrix:
-    """From each table's sum up to each row, for rows from the longest time down."""
-    rows = first_rows_by(times, None, np.array(horizons, ndmin=1), None)
-    return np.log(np.maximum(at_rows(hazards, rows), NO_HAZARD))
 
 
 def _log_chance(linear: Matrix, events: Matrix, shifts: Matrix) -> Matrix:
