@@ -10,9 +10,9 @@ import pandas as pd
 
 from gapfit.arrays import Indices, Outcomes, Vector
 from gapfit.errors import SettingError, require_count, require_level
-from gapfit.models.families.survival.at_risk import count_at_risk
 from gapfit.models.families.survival.observed import observed_risk
 from gapfit.models.families.survival.outcome import SurvivalOutcome
+from gapfit.models.families.survival.times import count_at_risk
 from gapfit.models.families.survival.weights import cases_and_controls
 from gapfit.sharing import round_step, run_starts
 from gapfit.validation.limits import limits_within, multiplier

@@ -16,6 +16,7 @@ from gapfit.models.families.survival.hazards import HazardSteps
 from gapfit.models.families.survival.incidence import MOST_CAUSES, IncidenceSeries
 from gapfit.models.families.survival.outcome import SurvivalOutcome, of_cause
 from gapfit.models.families.survival.regression import Cox, SteppedCox, SteppedRegression
+from gapfit.models.families.survival.times import count_at_risk
 from gapfit.models.learners import Learner
 from gapfit.models.learners.backward import Backward
 from gapfit.notices import Log
@@ -124,7 +125,7 @@ def _share_tied(y: Outcomes, horizon: float) -> float:
     """For the average event, the share of those at risk who had another at the same time."""
     ended = y["time"][(y["cause"] > 0) & (y["time"] <= horizon)]
     times, counts = np.unique(ended, return_counts=True)
-    at_risk = np.sort(y["entry"]).searchsorted(times) - np.sort(y["time"]).searchsorted(times)
+    at_risk = count_at_risk(y, times)
     return float(counts @ ((counts - 1) / at_risk) / max(ended.size, 1))
 
 

@@ -2,21 +2,17 @@
 
 import numpy as np
 
-from gapfit.arrays import Indices, Outcomes, Vector
+from gapfit.arrays import Indices, Outcomes
 from gapfit.errors import DataError
 from gapfit.models.families.outcome import Outcome
 from gapfit.models.families.survival.observed import observed_risk
 from gapfit.models.families.survival.outcome import SurvivalOutcome
+from gapfit.models.families.survival.times import count_at_risk
 from gapfit.notices import Log
 
 FEWEST_AT_RISK = 10  # they stand for everyone who is free of events, so one can decide a score
 MOST_UNSEEN = 0.05  # the share of a risk that may lie before anyone is observed
 _FIGURES = 3  # of a suggested horizon
-
-
-def count_at_risk(y: Outcomes, times: Vector | float) -> Indices:
-    """The rows that entered before each time, and had not left before it."""
-    return np.sort(y["entry"]).searchsorted(times) - np.sort(y["time"]).searchsorted(times)
 
 
 def require_enough_at_risk(outcome: SurvivalOutcome, y: Outcomes, log: Log) -> None:

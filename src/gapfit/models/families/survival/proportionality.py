@@ -19,6 +19,7 @@ from gapfit.models.families.outcome import Cases
 from gapfit.models.families.regression import BatchFit
 from gapfit.models.families.survival.residuals import Deaths
 from gapfit.models.families.survival.sorted_rows import SortedRows
+from gapfit.models.families.survival.times import count_at_risk
 from gapfit.notices import Log
 
 CLEAR_P = 0.01  # over all the terms, by Bonferroni's rule
@@ -171,7 +172,7 @@ def note_clear_failures(check: HazardCheck, log: Log) -> None:
 def _risk_before(y: Outcomes) -> Vector:
     """The Kaplan-Meier risk just before each row's time, with all strata together."""
     times, place = np.unique(y["time"], return_inverse=True)
-    at_risk = np.sort(y["entry"]).searchsorted(times) - np.sort(y["time"]).searchsorted(times)
+    at_risk = count_at_risk(y, times)
     survival = np.cumprod(1 - np.bincount(place, y["event"]) / at_risk)
     return 1 - np.append(1.0, survival)[place]
 

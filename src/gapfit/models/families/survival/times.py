@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gapfit.arrays import Mask, Matrix, Outcomes, Vector
+from gapfit.arrays import Indices, Mask, Matrix, Outcomes, Vector
 from gapfit.data.schema import to_numbers
 from gapfit.data.values import locate
 from gapfit.errors import DataError
@@ -60,6 +60,11 @@ def require_times_for_all(name: str, times: Vector, causes: Vector) -> None:
                 f"{name!r} is blank for {count} of the {rows.sum()} rows that {what}, and leaving "
                 "them out would distort every risk; give each the time when follow-up ended."
             )
+
+
+def count_at_risk(y: Outcomes, times: Vector | float) -> Indices:
+    """The rows that entered before each time, and had not left before it."""
+    return np.sort(y["entry"]).searchsorted(times) - np.sort(y["time"]).searchsorted(times)
 
 
 def nelson_aalen(y: Outcomes, events: Mask) -> Vector:
