@@ -9,7 +9,7 @@ from gapfit.notices import Log
 from gapfit.trials import paths
 from gapfit.trials.design import as_design
 from gapfit.trials.estimand import ASSUMPTIONS, Estimand
-from gapfit.trials.layout import lay_out
+from gapfit.trials.laying_out import lay_out
 from tests.trials.support import ORDINARY, ordinary
 
 GAP = np.nan

@@ -10,7 +10,7 @@ from gapfit.notices import Log
 from gapfit.trials.design import as_design
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.imputer import impute_trial
-from gapfit.trials.layout import lay_out
+from gapfit.trials.laying_out import lay_out
 from studies.trial_designs import clusters, counts, skewed_marker
 from tests.support import notices
 from tests.trials.support import SMART, smart

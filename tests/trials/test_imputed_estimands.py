@@ -9,7 +9,7 @@ from gapfit.notices import Log
 from gapfit.trials.design import as_design
 from gapfit.trials.estimand import Estimand
 from gapfit.trials.imputer import impute_trial
-from gapfit.trials.layout import lay_out
+from gapfit.trials.laying_out import lay_out
 from gapfit.trials.shifts import read_shifts
 
 MEANS = {"drug": np.array([0, -2, -3, -5.0]), "placebo": np.array([0, -0.5, -1, -2.0])}

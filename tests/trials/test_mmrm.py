@@ -12,7 +12,7 @@ from gapfit.notices import Log
 from gapfit.trials.conditional_mean import ConditionalMean
 from gapfit.trials.design import as_design
 from gapfit.trials.endpoints import Endpoint
-from gapfit.trials.layout import lay_out
+from gapfit.trials.laying_out import lay_out
 from gapfit.trials.methods import Question, Subgroups
 from gapfit.trials.mmrm import patterns
 from gapfit.trials.mmrm.method import Mmrm

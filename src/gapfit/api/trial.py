@@ -20,7 +20,7 @@ from gapfit.sharing import MIN_CELL
 from gapfit.trials import description
 from gapfit.trials.analysis import Analysis
 from gapfit.trials.design import as_design
-from gapfit.trials.layout import lay_out
+from gapfit.trials.laying_out import lay_out
 from gapfit.trials.paths import impossible_paths
 from gapfit.trials.running import analyse
 from gapfit.trials.settings import Settings
